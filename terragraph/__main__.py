@@ -1,0 +1,3 @@
+from terragraph.cli.main import run
+
+run()

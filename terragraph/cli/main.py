@@ -1,0 +1,91 @@
+"""The entry point: global options, and the one place where errors become exit codes."""
+
+import gc
+import os
+import sys
+from collections.abc import Sequence
+from typing import NoReturn
+
+import click
+
+from terragraph.cli.commands import LazyGroup, format_option
+from terragraph.cli.session import Session
+from terragraph.model.errors import RoleNotFoundError, TerragraphError
+
+FAILED, BAD_USAGE, ROLE_MISSING, INTERRUPTED = 1, 2, 3, 130
+
+
+@click.group(
+    "terragraph",
+    cls=LazyGroup,
+    modules={"main": "memory role", "upkeep": "init eval doctor"},
+    params=[format_option()],
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
+@click.option("--data", metavar="PATH", help="Use this folder as the one isolated data root.")
+@click.option("--config", metavar="FILE", help="A Terraphim config file that names roles.")
+@click.option("--robot", is_flag=True, help="The same as --format json.")
+@click.version_option(package_name="terragraph-memory", prog_name="terragraph")
+@click.pass_obj
+def root(session: Session, data: str | None, config: str | None, robot: bool) -> None:
+    """A memory for people and coding agents, searched through a vocabulary that you can edit."""
+    session.data, session.config = data, config
+    if robot and not session.wants_json:
+        session.format = "json"
+
+
+memory_group = LazyGroup(
+    "memory",
+    help="Save memories and find them again.",
+    modules={
+        "saving": "capture",
+        "reading": "show list",
+        "retrieving": "retrieve apply",
+        "transfer": "export import",
+    },
+)
+role_group = LazyGroup(
+    "role",
+    help="Look at roles, and grow their vocabulary.",
+    modules={"role_reports": "list show check graph", "role_learning": "teach learn promote"},
+)
+
+
+def main(arguments: Sequence[str]) -> int:
+    session = Session()
+    try:
+        return int(root.main(arguments, "terragraph", standalone_mode=False, obj=session) or 0)
+    except click.UsageError as error:
+        return _report_usage(session, error, arguments)
+    except TerragraphError as error:
+        code = ROLE_MISSING if isinstance(error, RoleNotFoundError) else FAILED
+        session.print_error(str(error), type(error).__name__, code)
+        return code
+    except click.Abort:
+        return INTERRUPTED
+    except OSError as error:
+        # The library translates its own, so this one came from printing the reply.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        session.print_error(f"Cannot write the output: {error.strerror}.", "StorageError", FAILED)
+        return FAILED
+
+
+def _report_usage(session: Session, error: click.UsageError, arguments: Sequence[str]) -> int:
+    # Parsing may have stopped before it reached the option that asks for JSON.
+    joined = f" {' '.join(arguments)} ".replace("--format=", "--format ")
+    if any(asks in joined for asks in (" --format json", " --robot ", " --json ")):
+        session.format = "json"
+    if isinstance(error, click.exceptions.NoArgsIsHelpError) and not session.wants_json:
+        error.show()
+    else:
+        hint = f" See `{error.ctx.command_path} --help`." if error.ctx else ""
+        session.print_error(error.format_message() + hint, "UsageError", BAD_USAGE)
+    return BAD_USAGE
+
+
+def run() -> NoReturn:
+    # The process is short and makes few cycles, so collecting them, at exit too, is wasted time.
+    gc.set_threshold(1_000_000)
+    code = main(sys.argv[1:])
+    gc.freeze()
+    sys.exit(code)

@@ -1,0 +1,135 @@
+"""`memory retrieve` and `memory apply`."""
+
+import sys
+from collections.abc import Iterator
+from itertools import accumulate
+from typing import Any
+
+import click
+
+from terragraph.cli.commands import command, count_option, filter_options, paging, role_option
+from terragraph.cli.rendering import marks, one_line
+from terragraph.cli.session import Session, print_lines
+from terragraph.graph.answer import Answer, Evidence, Hit, TermMatch
+from terragraph.model.text import counted
+
+_RANK_PER_SCORE = 1_000
+_NEXT_STEPS = {
+    "no_concept": " `terragraph role teach` and `terragraph role learn` add concepts.",
+    "below_bar": " --all shows them.",
+}
+
+
+@command(
+    "retrieve", "memory retrieve 'validate brief' --role 'Brief Reviewer'", takes_dashed_words=True
+)
+@click.argument("words", metavar="QUERY", nargs=-1, required=True)
+@role_option
+@click.option("--explain", is_flag=True, help="Show the terms and edges behind each score.")
+@click.option("--all", is_flag=True, help="Drop the bar that weak evidence must clear.")
+@click.option("--brief", is_flag=True, help="Give one line for each memory.")
+@filter_options
+@paging(20)
+def retrieve(session: Session, words: tuple[str, ...], brief: bool, **request: Any) -> None:
+    """Find the memories that share a role's concepts with QUERY."""
+    if len(words) > 1 and (dashed := next((word for word in words if word[:1] == "-"), None)):
+        raise click.UsageError(f"There is no option {dashed}. To search for it, quote the query.")
+    query = " ".join(words)
+    answer = session.memory.retrieve(query, **request)
+
+    def data() -> dict[str, Any]:
+        items = [_hit_json(hit, with_evidence=request["explain"]) for hit in answer]
+        return {"query": query, **_answer_json(answer), "count": len(answer), "items": items}
+
+    def lines() -> Iterator[str]:
+        for place, hit in enumerate(answer, request["offset"] + 1):
+            yield from [one_line(hit.memory)] if brief else _hit_lines(place, hit)
+            if request["explain"]:
+                yield from map(_evidence_line, hit.evidence)
+            if not brief and hit is not answer[-1]:
+                yield ""
+        if answer.reason:
+            yield f"{answer.explanation}{_NEXT_STEPS.get(answer.reason, '')}"
+
+    session.reply(data, lines())
+
+
+@command("apply", "memory apply --prompt 'Please validate the brief.' --role 'Brief Reviewer'")
+@click.option("--prompt", multiple=True, metavar="TEXT", help="The prompt, if it is not piped in.")
+@role_option
+@count_option("--limit", 5, "The most memories to add.")
+@count_option("--budget", 8_000, "The most bytes to add.")
+def apply(session: Session, prompt: tuple[str, ...], **request: Any) -> None:
+    """Print the exact context that would be added to a prompt. Nothing is run."""
+    from terragraph.cli.inputs import given_text
+
+    text = given_text(prompt, (), "with --prompt, or through a pipe")
+    applied = session.memory.apply(text, **request)
+
+    def data() -> dict[str, Any]:
+        return {
+            **_answer_json(applied.answer),
+            "count": len(applied.matches),
+            "matches": _matches_json(text, applied.matches),
+            "retrieved_items": len(applied.hits),
+            "memory_ids": [hit.memory.id for hit in applied.hits],
+            "context": applied.text,
+            "injected_bytes": applied.injected_bytes,
+            "estimated_tokens": applied.estimated_tokens,
+        }
+
+    session.reply(data, [applied.text] if applied.text else [])
+    if applied.answer.reason and not session.wants_json:
+        print_lines([f"Nothing would be added. {applied.answer.explanation}"], sys.stderr)
+
+
+def _answer_json(answer: Answer) -> dict[str, Any]:
+    return {
+        "role": answer.role,
+        "query_concepts": answer.query_concepts,
+        "reason": answer.reason,
+        "message": answer.explanation,
+    }
+
+
+def _hit_json(hit: Hit, *, with_evidence: bool) -> dict[str, Any]:
+    return {
+        **hit.memory.as_json(),
+        "rank": max(1, round(hit.score * _RANK_PER_SCORE)),
+        "score": hit.score,
+        "matched_concepts": hit.matched_concepts,
+        "rests_on": hit.rests_on,
+        "full_match": hit.is_full_match,
+        "unmatched": hit.unmatched,
+        **({"evidence": hit.evidence} if with_evidence else {}),
+    }
+
+
+def _matches_json(text: str, matches: tuple[TermMatch, ...]) -> list[dict[str, Any]]:
+    """Terraphim's offsets count bytes."""
+    at = [0, *accumulate(map(len, map(str.encode, text)))]
+    return [
+        {"term": term, "normalized_term": concept, "start": at[start], "end": at[end]}
+        for term, concept, start, end in matches
+    ]
+
+
+def _hit_lines(place: int, hit: Hit) -> Iterator[str]:
+    memory = hit.memory
+    about = [memory.item_type, *marks(memory), memory.context]
+    about += [f"from {memory.provenance}"] if memory.provenance else []
+    yield f"{place}. {memory.id}  [{', '.join(about)}]  {memory.title or ''}".rstrip()
+    yield memory.content
+    partial = f"; partial match, nothing on: {', '.join(hit.unmatched)}" if hit.unmatched else ""
+    concepts = ", ".join(hit.matched_concepts)
+    yield f"   matched {concepts} ({hit.rests_on}, score {hit.score:.2f}){partial}"
+
+
+def _evidence_line(part: Evidence) -> str:
+    holders = counted(part.memories, "memory", "memories")
+    found = ", ".join(f'"{term}"' for term in part.memory_terms)
+    what = {
+        "term": f'{part.concepts[0]}: "{part.query_term}" in the query, {found} in the memory',
+        "related": f'{part.concepts[0]}: related to "{part.query_term}", {found} in the memory',
+    }.get(part.via, " + ".join(part.concepts))
+    return f"   {part.share:4.0%}  {part.via:9} {what} ({holders})"

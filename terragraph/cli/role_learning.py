@@ -1,0 +1,75 @@
+"""`role teach`, `role learn` and `role promote`."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import click
+
+from terragraph.cli.commands import command, dry_run_option
+from terragraph.cli.session import Session
+from terragraph.library.role_learning import Learned, Taught
+from terragraph.model.text import counted
+
+_CONCEPTS_SHOWN = 20
+
+
+@command("teach", "role teach default Deployment 'go live' ship", takes_dashed_words=True)
+@click.argument("role")
+@click.argument("concept")
+@click.argument("terms", metavar="[TERM]...", nargs=-1)
+def teach(session: Session, role: str, concept: str, terms: tuple[str, ...]) -> None:
+    """Add a concept, or terms to one, in a role's own files. Creates the role if needed."""
+    _reply_taught(session, session.memory.roles.teach(role, concept, terms))
+
+
+@command("promote", "role promote default pnpm")
+@click.argument("role")
+@click.argument("concept")
+def promote(session: Session, role: str, concept: str) -> None:
+    """Move a learned concept into the role's own files, where it needs to clear no bar."""
+    _reply_taught(session, session.memory.roles.promote(role, concept))
+
+
+@command("learn", "role learn default --related")
+@click.argument("role")
+@click.option("--related", is_flag=True, help="Add related terms, using an embedding model.")
+@click.option("--follow/--no-follow", default=None, help="Keep learning from later memories.")
+@click.option("--language", metavar="NAME", help="Set the role's language, such as french.")
+@dry_run_option
+def learn(session: Session, role: str, **choices: Any) -> None:
+    """Mine the memories for concepts, and write them as Markdown. Creates the role if needed."""
+    reply_learned(session, session.memory.roles.learn(role, **choices), dry_run=choices["dry_run"])
+
+
+def reply_learned(session: Session, learned: Learned, *, dry_run: bool = False) -> None:
+    names = [concept.name for concept in learned.concepts]
+
+    def lines() -> Iterator[str]:
+        if learned.created:
+            yield f"{'Would create' if dry_run else 'Created'} the role {learned.role!r}."
+        verb = "Would learn" if dry_run else "Learned"
+        shown = ", ".join(names[:_CONCEPTS_SHOWN]) + (", ..." if names[_CONCEPTS_SHOWN:] else "")
+        yield f"{verb} {counted(len(names), 'new concept')}{': ' if names else '.'}{shown}"
+        if learned.related:
+            yield f"Gave related terms to {counted(learned.related, 'concept')}."
+        if (names or learned.related) and not dry_run:
+            yield from (f"Review or edit them in {folder}" for folder in learned.folders)
+        if learned.following:
+            yield f"The role {learned.role!r} follows the store: it learns from every new memory."
+
+    session.reply(
+        lambda: {**learned._asdict(), "count": len(names), "concepts": names, "dry_run": dry_run},
+        lines(),
+    )
+
+
+def _reply_taught(session: Session, taught: Taught) -> None:
+    lines = [f"Created the role {taught.role!r}."] if taught.created else []
+    if taught.file:
+        lines += [
+            f"{taught.concept} now has: {', '.join(taught.added)}",
+            f"Written to {taught.file}",
+        ]
+    else:
+        lines += [f"{taught.concept} already has those terms."]
+    session.reply(taught._asdict, lines)

@@ -1,0 +1,134 @@
+"""`role list`, `role show`, `role check` and `role graph`."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import click
+
+from terragraph.cli.commands import command, count_option
+from terragraph.cli.rendering import one_line
+from terragraph.cli.session import Session
+from terragraph.library.role_reports import RoleInfo
+from terragraph.library.roles import DEFAULT_GRAPH_CONCEPTS
+from terragraph.model.text import counted
+from terragraph.thesaurus.concept import KINDS, Concept
+from terragraph.thesaurus.term_lists import format_terms
+
+_LINES_SHOWN = 20
+_CLUSTER_MEMBERS_SHOWN = 12
+
+
+@command("list", "role list")
+def list_(session: Session) -> None:
+    """List the roles. A star marks the one used when none is named."""
+    roles = session.memory.roles.list()
+    width = max(len(role.name) for role in roles)
+    session.reply(
+        lambda: {"count": len(roles), "roles": roles},
+        (f"{'*' if role.selected else ' '} {role.name:{width}}  {_about(role)}" for role in roles),
+    )
+
+
+@command("show", "role show 'Brief Reviewer'")
+@click.argument("role", required=False)
+@click.option("--kind", type=click.Choice(KINDS), help="Only concepts of this kind.")
+@count_option("--limit", None, "The most concepts to show: by default 100, and all in JSON.")
+def show(session: Session, role: str | None, kind: str | None, limit: int | None) -> None:
+    """Show a role and its concepts."""
+    info = session.memory.roles.show(role)
+    concepts = [each for each in session.memory.roles.concepts(role) if kind in (None, each.kind)]
+    concepts.sort(key=lambda concept: KINDS.index(concept.kind))
+    kinds = Counter(concept.kind for concept in concepts)
+
+    def lines() -> Iterator[str]:
+        yield f"{info.name}: {_about(info)}"
+        yield from [info.path] if info.path else []
+        yield "Concepts: " + (", ".join(f"{n:,} {name}" for name, n in kinds.items()) or "none")
+        yield from _some(list(map(_concept_line, concepts)), 100 if limit is None else limit)
+
+    def data() -> dict[str, Any]:
+        shown = {"count": len(concepts), "kinds": kinds, "concepts": concepts[:limit]}
+        return {"role": info.name, **info._asdict(), **shown}
+
+    session.reply(data, lines())
+
+
+@command("check", "role check default")
+@click.argument("role", required=False)
+def check(session: Session, role: str | None) -> None:
+    """Report clashing terms, dangling links, unused concepts and unreachable memories."""
+    report = session.memory.roles.check(role)
+    sections = {
+        "Terms that count for several concepts": [
+            f"{term}: {', '.join(concepts)}" for term, concepts in report.clashes
+        ],
+        "Links to no concept": [
+            f"{concept} -> {target} ({file}, line {line})"
+            for concept, target, file, line in report.dangling_links
+        ],
+        "Concepts in no memory": list(report.unused_concepts),
+    }
+
+    def lines() -> Iterator[str]:
+        for title, entries in sections.items():
+            yield f"{title}: {len(entries):,}"
+            yield from _some(entries, _LINES_SHOWN)
+        yield f"Memories that {report.role} cannot reach: {report.unreachable_count:,}"
+        yield from (f"  {one_line(memory)}" for memory in report.unreachable[:_LINES_SHOWN])
+
+    session.reply(report._asdict, lines())
+
+
+@command("graph", "role graph default pnpm")
+@click.argument("role", required=False)
+@click.argument("concept", required=False)
+@click.option("--output", "-o", metavar="PATH", help="Write the graph to a .graphml or .json file.")
+@count_option("--limit", None, "The most neighbours (20), or concepts in the graph (1000).")
+def graph(
+    session: Session, role: str | None, concept: str | None, output: str | None, limit: int | None
+) -> None:
+    """List a concept's neighbours, or without one the graph's clusters."""
+    roles = session.memory.roles
+    size = DEFAULT_GRAPH_CONCEPTS if limit is None else limit
+    if concept and output:
+        raise click.UsageError("--output writes the whole graph, so name no concept with it.")
+    if output:
+        format = "json" if output.lower().endswith(".json") else "graphml"
+        roles.export_graph(role, output, format=format, limit=size)
+        session.reply(lambda: {"output": output, "format": format}, [f"Wrote {output}."])
+    elif concept:
+        found = roles.neighbours(role, concept, limit=_LINES_SHOWN if limit is None else limit)
+        lines = [
+            f"{strength:.2f}  {name} ({counted(memories, 'memory', 'memories')}"
+            f"{', related' if related else ''})"
+            for name, memories, strength, related in found
+        ]
+        session.reply(
+            lambda: {"concept": concept, "neighbours": found}, lines or ["No neighbours."]
+        )
+    else:
+        clusters = roles.clusters(role, limit=size)
+        lines = [
+            f"{len(names):4}  {', '.join(names[:_CLUSTER_MEMBERS_SHOWN])}" for names in clusters
+        ]
+        session.reply(lambda: {"clusters": clusters}, lines or ["No concepts occur together."])
+
+
+def _about(role: RoleInfo) -> str:
+    extends = [f"extends {', '.join(role.extends)}"] if role.extends else []
+    return ", ".join(
+        (role.origin, role.language, *extends, *["follows the store"] * role.following)
+    )
+
+
+def _concept_line(concept: Concept) -> str:
+    synonyms = f": {format_terms(concept.synonyms)}" if concept.synonyms else ""
+    links = f" (related: {format_terms(concept.links)})" if concept.links else ""
+    return concept.name + synonyms + links
+
+
+def _some(entries: Sequence[str], limit: int) -> Iterator[str]:
+    yield from (f"  {entry}" for entry in entries[:limit])
+    if len(entries) > limit:
+        yield f"  and {len(entries) - limit:,} more, which --format json lists"

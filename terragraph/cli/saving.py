@@ -1,0 +1,79 @@
+"""`memory capture`."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import click
+
+from terragraph.cli.commands import command, context_option, options, role_option
+from terragraph.cli.inputs import given_text
+from terragraph.cli.session import Session
+from terragraph.library.saving import Receipt
+
+text_options = options(
+    click.option("--content", multiple=True, metavar="TEXT", help="The text."),
+    click.option("--file", "files", multiple=True, metavar="PATH", help="A UTF-8 file with it."),
+)
+field_options = options(
+    click.option("--title", help="A short name."),
+    click.option("--descriptor", help="One line that says when it matters."),
+    click.option("--type", "--item-type", "item_type", help="Such as Fact, Decision or Pattern."),
+    click.option("--status", help="Such as active or proposed."),
+    click.option("--importance", help="Low, Medium, High or Critical."),
+    click.option("--provenance", "--provenance-tag", "provenance", help="Where it comes from."),
+    click.option("--tag", "tags", multiple=True, help="A tag. Repeat for more."),
+    click.option("--path", "paths", multiple=True, metavar="GLOB", help="Files it applies to."),
+)
+TEXT_WAYS = "in quotes as one argument, with --content, with --file, or through a pipe"
+
+
+@command("capture", "memory capture 'We use pnpm, never npm.' --type decision")
+@click.argument("text", required=False)
+@text_options
+@field_options
+@click.option(
+    "--concept",
+    "concepts",
+    multiple=True,
+    metavar="'NAME: TERM, TERM'",
+    help="A concept that it is about, and other words for that.",
+)
+@context_option
+@role_option
+def capture(
+    session: Session,
+    text: str | None,
+    content: tuple[str, ...],
+    files: tuple[str, ...],
+    **rest: Any,
+) -> None:
+    """Save a memory, from TEXT, --content, --file or a pipe."""
+    texts = content if text is None else (text, *content)
+    reply_saved(session, session.memory.save(given_text(texts, files, TEXT_WAYS), **rest))
+
+
+def reply_saved(session: Session, receipt: Receipt) -> None:
+    memory = receipt.memory
+
+    def data() -> dict[str, Any]:
+        return {
+            "memory_id": memory.id,
+            "provenance_tag": memory.provenance,
+            "context": memory.context,
+            "created": receipt.created,
+            "private_removed": receipt.redacted,
+            "role": receipt.role,
+            "reachable": bool(receipt.concepts),
+            "concepts": receipt.concepts,
+        }
+
+    def lines() -> Iterator[str]:
+        verb = "Saved" if receipt.created else "Already saved as"
+        yield f"{verb} {memory.id} ({memory.context})."
+        if receipt.redacted:
+            yield "Its <private> parts were removed."
+        if receipt.concepts:
+            more = ", ..." if len(receipt.concepts) > 12 else ""
+            yield f"Concepts under {receipt.role}: {', '.join(receipt.concepts[:12])}{more}"
+
+    session.reply(data, lines(), receipt.warnings)

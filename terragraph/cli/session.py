@@ -1,0 +1,112 @@
+"""One run of the command line: its global options, its handle, and how it replies."""
+
+import re
+import sys
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from functools import cached_property
+from time import monotonic
+from typing import Any, TextIO
+
+import orjson
+
+import terragraph
+from terragraph.model.text import visible
+
+FORMATS = {"text": "text", "human": "text", "json": "json", "json-compact": "json-compact"}
+
+_PROGRESS_DELAY_SECONDS = 0.4
+
+
+class Session:
+    def __init__(self) -> None:
+        self.data: str | None = None
+        self.config: str | None = None
+        self.format = "text"
+        self.action: str | None = None
+
+    @cached_property
+    def memory(self) -> "terragraph.Terragraph":
+        return terragraph.open(self.data, config=self.config, progress=_progress)
+
+    @property
+    def wants_json(self) -> bool:
+        return self.format != "text"
+
+    def reply(
+        self,
+        data: Callable[[], dict[str, Any]],
+        lines: Iterable[str],
+        warnings: Iterable[str] = (),
+        *,
+        status: str = "ok",
+    ) -> None:
+        """Print `data` in JSON mode and `lines` otherwise. Only one of the two is worked out."""
+        notes = [*warnings, *self.store_warnings()]
+        if self.wants_json:
+            self.print_json({"status": status, "action": self.action, **data(), "warnings": notes})
+        else:
+            print_lines(lines, sys.stdout)
+            print_lines((f"Note: {note}" for note in notes), sys.stderr)
+
+    def store_warnings(self) -> tuple[str, ...]:
+        try:
+            return self.memory.warnings()
+        except terragraph.TerragraphError as error:
+            # The command has done its work, and must not be reported as failed.
+            return (str(error),)
+
+    def print_json(self, document: dict[str, Any]) -> None:
+        indent = orjson.OPT_INDENT_2 if self.format == "json" else 0
+        print_json_text(orjson.dumps(document, _as_json, indent).decode() + "\n")
+
+    def print_error(self, message: str, kind: str, exit_code: int) -> None:
+        message = message.encode(errors="replace").decode()
+        if self.wants_json:
+            details = {"error": message, "error_type": kind, "exit_code": exit_code}
+            self.print_json({"status": "error", "action": self.action, **details})
+        print_lines([f"Error: {message}"], sys.stderr)
+
+
+def _as_json(value: Any) -> Any:
+    return value.as_json() if hasattr(value, "as_json") else value._asdict()
+
+
+def print_json_text(text: str) -> None:
+    # JSON may leave these control characters raw, and a terminal obeys them.
+    if not text.isascii() or "\x7f" in text:
+        text = re.sub("[\x7f-\x9f]", lambda control: f"\\u{ord(control[0]):04x}", text)
+    print_exactly(text, sys.stdout)
+
+
+def print_lines(lines: Iterable[str], stream: TextIO) -> None:
+    if text := "".join(line if line.endswith("\n") else line + "\n" for line in lines):
+        print_exactly(visible(text), stream)
+
+
+def print_exactly(text: str, stream: TextIO) -> None:
+    """As UTF-8 and with no change of line endings, whatever the locale."""
+    stream.buffer.write(text.encode(errors="replace"))
+    stream.buffer.flush()
+
+
+@contextmanager
+def _progress(label: str, total: int | None) -> Iterator[Callable[[int], object]]:
+    """A bar on a terminal, once the work has gone on long enough to be worth loading one."""
+    bar, done, started = None, 0, monotonic()
+
+    def advance(amount: int) -> None:
+        nonlocal bar, done
+        done += amount
+        if bar is not None:
+            bar.update(amount)
+        elif monotonic() - started > _PROGRESS_DELAY_SECONDS:
+            from tqdm import tqdm
+
+            bar = tqdm(desc=label, total=total, initial=done, unit="", unit_scale=True, leave=False)
+
+    try:
+        yield advance if sys.stderr.isatty() else lambda amount: None
+    finally:
+        if bar is not None:
+            bar.close()

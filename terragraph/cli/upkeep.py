@@ -1,0 +1,81 @@
+"""`init`, `eval` and `doctor`."""
+
+from collections.abc import Iterator
+
+import click
+
+from terragraph.cli.commands import command, role_option
+from terragraph.cli.role_learning import reply_learned
+from terragraph.cli.session import Session
+from terragraph.model.text import counted, snippet
+
+
+@command("init", "init")
+def init(session: Session) -> None:
+    """Have the default role learn the words of your memories, now and from here on."""
+    reply_learned(session, session.memory.init())
+
+
+@command("eval", "eval questions.jsonl --role default --threshold 0.8")
+@click.argument("questions")
+@role_option
+@click.option(
+    "-k", "--k", type=click.IntRange(1), default=5, show_default=True, help="Hits counted."
+)
+@click.option(
+    "--threshold",
+    type=click.FloatRange(0, 1),
+    help="Exit 1 if recall, or the share of rightly empty answers, is under this.",
+)
+def eval_(
+    session: Session, questions: str, role: str | None, k: int, threshold: float | None
+) -> int:
+    """Score retrieval on your own questions.
+
+    QUESTIONS is JSON Lines of {"query", "expected_ids"}. An empty list means that the right
+    answer is none.
+    """
+    result = session.memory.evaluate(questions, role, k=k)
+    passed = threshold is None or result.meets(threshold)
+
+    def lines() -> Iterator[str]:
+        for miss in result.misses:
+            yield f'"{snippet(miss.query, 70)}" -> {miss.memory_id}: {miss.explanation}'
+        if result.questions:
+            figures = f"recall@{k} {result.recall:.3f}, MRR {result.mrr:.3f}"
+            yield f"{figures} over {counted(result.questions, 'question')}"
+        if result.silent_questions:
+            silent = counted(result.silent_questions, "question")
+            yield f"silence {result.silence:.3f} over {silent} that should get no answer"
+        if threshold is not None:
+            yield f"{'Meets' if passed else 'Falls short of'} the threshold of {threshold}."
+
+    session.reply(
+        lambda: {**result._asdict(), "threshold": threshold, "passed": passed},
+        lines(),
+        status="ok" if passed else "failed",
+    )
+    return 0 if passed else 1
+
+
+@command("doctor", "doctor --repair")
+@click.option("--repair", is_flag=True, help="Move damaged lines out of the log, and keep them.")
+def doctor(session: Session, repair: bool) -> int:
+    """Check the stores, indexes and roles. Exits 1 if a problem remains."""
+    checkup = session.memory.doctor(repair=repair)
+
+    def lines() -> Iterator[str]:
+        yield from (f"Checked {each}" for each in checkup.checked)
+        for area, place, problem, repaired in checkup.findings:
+            yield f"{'Repaired' if repaired else 'Problem'} ({area}) {place}: {problem}"
+        if checkup.is_healthy:
+            yield "All is well."
+        elif not repair and any(", line " in finding.place for finding in checkup.findings):
+            yield "`terragraph doctor --repair` sets damaged lines aside, and discards nothing."
+
+    session.reply(
+        lambda: {**checkup._asdict(), "healthy": checkup.is_healthy},
+        lines(),
+        status="ok" if checkup.is_healthy else "failed",
+    )
+    return 0 if checkup.is_healthy else 1

@@ -1,0 +1,1 @@
+"""Private files, locks and disposable caches, for the layers above."""

@@ -1,0 +1,179 @@
+"""A SQLite file that holds nothing which cannot be derived again."""
+
+import os
+import sqlite3
+import zlib
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from typing import Any, NoReturn, TypeGuard
+
+import orjson
+
+from terragraph.disk.files import stamp_of, touch_private
+from terragraph.model.errors import StorageError
+
+_BUSY_WAIT_SECONDS = 300
+_UNWRITABLE = {
+    sqlite3.SQLITE_CANTOPEN,
+    sqlite3.SQLITE_FULL,
+    sqlite3.SQLITE_IOERR,
+    sqlite3.SQLITE_PERM,
+    sqlite3.SQLITE_READONLY,
+}
+
+
+class CacheResetError(Exception):
+    """A cache proved unusable and has been emptied. The work that was using it must start over."""
+
+
+def sealed(data: bytes) -> bytes:
+    """`data` with a checksum, since SQLite does not notice a damaged value."""
+    return data + zlib.crc32(data).to_bytes(4)
+
+
+def is_sealed(blob: object) -> TypeGuard[bytes]:
+    return isinstance(blob, bytes) and zlib.crc32(blob[:-4]).to_bytes(4) == blob[-4:]
+
+
+def as_list(values: Iterable[object]) -> str:
+    """Any number of values as one parameter, for `json_each`."""
+    return orjson.dumps(list(values)).decode()
+
+
+class Cache:
+    """Falls back to memory where the file cannot be written, and is deleted when damaged.
+
+    Either way the call that found out raises CacheResetError, and `epoch` advances.
+    """
+
+    def __init__(self, path: str | None, schema: str, version: str = "") -> None:
+        self.path = path
+        self.epoch = 0
+        self._schema = schema
+        self._version = zlib.crc32((schema + version).encode()) >> 1 or 1
+        self._connection: sqlite3.Connection | None = None
+        self._inode: int | None = None
+
+    def rows(self, sql: str, *values: object) -> list[Any]:
+        try:
+            return self._connect().execute(sql, values).fetchall()
+        except sqlite3.DatabaseError as error:
+            self._recover(error)
+
+    def stream(self, sql: str, *values: object) -> Iterator[Any]:
+        try:
+            yield from self._connect().execute(sql, values)
+        except sqlite3.DatabaseError as error:
+            self._recover(error)
+
+    def write_many(self, sql: str, rows: Iterable[Sequence[object]]) -> None:
+        try:
+            self._connect().executemany(sql, rows)
+        except sqlite3.DatabaseError as error:
+            self._recover(error)
+
+    def unsealed(self, blob: object) -> bytes:
+        return blob[:-4] if is_sealed(blob) else self.fail()
+
+    def is_sound(self) -> bool:
+        return self.rows("PRAGMA integrity_check(1)") == [("ok",)]
+
+    @contextmanager
+    def writing(self) -> Iterator[None]:
+        self.rows("BEGIN IMMEDIATE")
+        try:
+            yield
+            self.rows("COMMIT")
+        finally:
+            self.end_transaction()
+
+    def end_transaction(self) -> None:
+        if self._connection and self._connection.in_transaction:
+            self._connection.rollback()
+
+    def follow_file(self) -> None:
+        """Let go of a file that has since been deleted or replaced."""
+        if self.path and self._connection and self._file_inode() != self._inode:
+            self.close()
+
+    def close(self) -> None:
+        if self._connection:
+            self._connection.close()
+        self._connection = None
+        self.epoch += 1
+
+    def discard(self) -> None:
+        self.close()
+        try:
+            for suffix in ("-journal", "") if self.path else ():
+                with suppress(FileNotFoundError):
+                    os.remove(f"{self.path}{suffix}")
+        except OSError:
+            self.path = None
+
+    def fail(self) -> NoReturn:
+        self.discard()
+        raise CacheResetError
+
+    def _recover(self, error: sqlite3.DatabaseError) -> NoReturn:
+        if isinstance(error, sqlite3.ProgrammingError):
+            raise error
+        code = getattr(error, "sqlite_errorcode", 0)
+        if code & 0xFF == sqlite3.SQLITE_BUSY:
+            raise StorageError(
+                f"Another process keeps {self.path} busy. Let it finish or stop it, then try again."
+            ) from error
+        if code == sqlite3.SQLITE_READONLY_DBMOVED:
+            self.close()
+        elif code & 0xFF in _UNWRITABLE:
+            self.close()
+            self.path = None
+        else:
+            self.discard()
+        raise CacheResetError from error
+
+    def _file_inode(self) -> int | None:
+        stamp = stamp_of(self.path) if self.path else None
+        return stamp[3] if stamp else None
+
+    def _connect(self) -> sqlite3.Connection:
+        if self._connection is None:
+            self._connection = self._open()
+            if self._stored_version(self._connection) != self._version:
+                self.discard()
+                self._connection = self._open()
+                self._stored_version(self._connection)
+        return self._connection
+
+    def _open(self) -> sqlite3.Connection:
+        try:
+            if self.path:
+                touch_private(self.path)
+        except OSError:
+            self.path = None
+        self._inode = self._file_inode()
+        connection = sqlite3.connect(
+            self.path or ":memory:",
+            timeout=_BUSY_WAIT_SECONDS,
+            isolation_level=None,
+            check_same_thread=False,
+        )
+        # Erased text must not linger in free pages or spill into a shared temporary folder.
+        connection.executescript(
+            "PRAGMA secure_delete = ON; PRAGMA temp_store = MEMORY;"
+            "PRAGMA synchronous = NORMAL; PRAGMA cache_size = -131072"
+        )
+        return connection
+
+    def _stored_version(self, connection: sqlite3.Connection) -> int:
+        """The file's schema version, after giving an empty file ours."""
+        read_version = "PRAGMA user_version"
+        if not (version := connection.execute(read_version).fetchone()[0]):
+            connection.execute("BEGIN IMMEDIATE")
+            if not (version := connection.execute(read_version).fetchone()[0]):
+                for statement in self._schema.split(";"):
+                    connection.execute(statement)
+                connection.execute(f"{read_version} = {self._version}")
+                version = self._version
+            connection.execute("COMMIT")
+        return int(version)

@@ -1,0 +1,155 @@
+"""Files that only their owner can read, written so that a crash leaves the old or the new."""
+
+import os
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager, suppress
+from typing import BinaryIO, TypeAlias
+
+from terragraph.model.errors import InvalidInputError, StorageError
+
+PathLike: TypeAlias = str | os.PathLike[str]
+Stamp: TypeAlias = tuple[int, int, int, int]
+
+DRAFT_SUFFIX = ".draft"
+_LOCK_WAIT_SECONDS = 300
+
+
+def stamp_of(path: str) -> Stamp | None:
+    """What changes whenever the file does: change time, size, modification time and inode."""
+    try:
+        status = os.stat(path)
+    except (FileNotFoundError, NotADirectoryError):
+        return None
+    # Windows has inode numbers that are too large for JSON.
+    return status.st_ctime_ns, status.st_size, status.st_mtime_ns, status.st_ino % 2**63
+
+
+@contextmanager
+def storage_errors(action: str) -> Iterator[None]:
+    """Report the disk's refusal to `action` as a StorageError."""
+    try:
+        yield
+    except OSError as error:
+        raise storage_error(action, error) from error
+
+
+def storage_error(action: str, error: OSError) -> StorageError:
+    place = f" ({error.filename})" if error.filename and error.filename not in action else ""
+    return StorageError(
+        f"Cannot {action}: {error.strerror or error}{place}. "
+        "Check the path, its permissions and the free space."
+    )
+
+
+def make_private_folder(path: str) -> None:
+    if not os.path.isdir(path):
+        if (parent := os.path.dirname(path)) != path:
+            make_private_folder(parent)
+        os.makedirs(path, 0o700, exist_ok=True)
+
+
+def private_opener(path: str, flags: int) -> int:
+    return os.open(path, flags, 0o600)
+
+
+def touch_private(path: str) -> None:
+    """Create the file if needed, for a library that would give it wider permissions."""
+    # Opening a file that exists would, on closing, drop this process's SQLite locks on it.
+    if not os.path.exists(path):
+        make_private_folder(os.path.dirname(path))
+        with suppress(FileExistsError):
+            open(path, "xb", opener=private_opener).close()
+
+
+def sync_folder(path: str) -> None:
+    """Make a new or renamed entry of the folder survive a power cut."""
+    if os.name == "posix":
+        descriptor = os.open(path, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)
+
+
+@contextmanager
+def replacing(path: str, *, private: bool = True) -> Iterator[BinaryIO]:
+    """A draft that takes the place of `path`, whole, only if the block succeeds."""
+    folder, name = os.path.split(path)
+    draft = os.path.join(folder, f".{name}.{os.urandom(4).hex()}{DRAFT_SUFFIX}")
+    try:
+        with open(draft, "xb", opener=private_opener if private else None) as file:
+            yield file
+            file.flush()
+            os.fsync(file.fileno())
+        os.replace(draft, path)
+        sync_folder(folder)
+    finally:
+        with suppress(FileNotFoundError):
+            os.remove(draft)
+
+
+def write_text(path: str, text: str, *, private: bool = True) -> None:
+    with storage_errors(f"write {path}"):
+        if private:
+            make_private_folder(os.path.dirname(path))
+        with replacing(os.path.realpath(path), private=private) as file:
+            file.write(text.encode())
+
+
+def opened_output(path: PathLike) -> AbstractContextManager[BinaryIO]:
+    """A file that the user named. A device or a pipe is written to, and never replaced."""
+    if os.path.exists(path) and not os.path.isfile(path):
+        return open(path, "wb")
+    return replacing(os.path.realpath(path))
+
+
+@contextmanager
+def locked(path: str) -> Iterator[None]:
+    """Wait until no other thread or process holds `path`. A process that dies lets go."""
+    import locket
+
+    touch_private(path)
+    lock = locket.lock_file(path, timeout=_LOCK_WAIT_SECONDS, retry_period=0.002)
+    try:
+        lock.acquire()
+    except locket.LockError:
+        raise StorageError(
+            f"Another process has held {path} for {_LOCK_WAIT_SECONDS} seconds. "
+            "Let it finish or stop it, then try again."
+        ) from None
+    try:
+        yield
+    finally:
+        lock.release()
+
+
+@contextmanager
+def opened_input(path: PathLike) -> Iterator[BinaryIO]:
+    """A file that the user named. Failing to open it is bad input, not a storage fault."""
+    try:
+        file = open(path, "rb")  # noqa: SIM115
+    except (OSError, ValueError) as error:
+        cause = getattr(error, "strerror", error)
+        raise InvalidInputError(f"Cannot read {path}: {cause}. Check the path.") from error
+    with file:
+        yield file
+
+
+def read_limited(file: BinaryIO, name: PathLike, limit: int) -> bytes:
+    data = file.read(limit + 1)
+    if len(data) > limit:
+        raise InvalidInputError(f"{name} is over the limit of {limit:,} bytes. Split it up.")
+    return data
+
+
+def decoded(data: bytes, name: PathLike, first_line: int = 1) -> str:
+    try:
+        return data.decode().removeprefix("\ufeff")
+    except UnicodeDecodeError as error:
+        line = data.count(b"\n", 0, error.start) + first_line
+        raise InvalidInputError(f"{name} is not UTF-8 (line {line}). Save it as UTF-8.") from None
+
+
+def read_text(path: PathLike, limit: int) -> str:
+    with opened_input(path) as file:
+        return decoded(read_limited(file, path, limit), path)

@@ -1,0 +1,1 @@
+"""The derived index, co-occurrence, ranking and explanation."""

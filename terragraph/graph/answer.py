@@ -1,0 +1,96 @@
+"""What a retrieval returns: the hits, and the reasons for them or for their absence."""
+
+from collections.abc import Iterable, Sequence
+from typing import Literal, NamedTuple, Self, TypeAlias
+
+from terragraph.model.memory import Memory
+
+Silence: TypeAlias = Literal["no_concept", "no_memory", "below_bar", "past_end"]
+Via: TypeAlias = Literal["term", "related", "edge", "neighbour"]
+
+
+class Evidence(NamedTuple):
+    """One part of a hit's score.
+
+    `via` is "term" for a concept that both texts name, "related" for one that the query only
+    hints at, "edge" for two of the query's concepts together, and "neighbour" for a concept that
+    recurs with one of the query's. `memory_terms` is filled only when an explanation is asked for.
+    """
+
+    via: Via
+    concepts: tuple[str, ...]
+    kind: str
+    query_term: str
+    share: float
+    memories: int
+    memory_terms: tuple[str, ...] = ()
+
+
+class Hit(NamedTuple):
+    """`rests_on` is the strongest kind of concept behind the hit.
+
+    `unmatched` has the query's words of which the memory says nothing. With any, it is a partial
+    match.
+    """
+
+    memory: Memory
+    score: float
+    matched_concepts: tuple[str, ...]
+    rests_on: str
+    unmatched: tuple[str, ...]
+    evidence: tuple[Evidence, ...]
+
+    @property
+    def is_full_match(self) -> bool:
+        return not self.unmatched
+
+
+class TermMatch(NamedTuple):
+    """A concept's term in a text. `start` and `end` count characters."""
+
+    term: str
+    concept: str
+    start: int
+    end: int
+
+
+class Answer(tuple[Hit, ...]):
+    """The hits, best first. When there are none, `reason` says why."""
+
+    role: str
+    query_concepts: tuple[str, ...]
+    reason: Silence | None
+
+    def __new__(
+        cls,
+        hits: Iterable[Hit],
+        role: str = "",
+        query_concepts: tuple[str, ...] = (),
+        reason: Silence | None = None,
+    ) -> Self:
+        answer = super().__new__(cls, hits)
+        vars(answer).update(role=role, query_concepts=query_concepts, reason=reason)
+        return answer
+
+    def __setattr__(self, name: str, value: object) -> None:
+        raise AttributeError("An answer cannot be changed.")
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Sequence) and list(self) == list(other)
+
+    def __ne__(self, other: object) -> bool:
+        return not self == other
+
+    __hash__ = tuple.__hash__
+
+    @property
+    def explanation(self) -> str | None:
+        """Why there are no hits, and what to try, as a sentence."""
+        named = ", ".join(self.query_concepts[:8]) or "the query's words"
+        return {
+            None: None,
+            "no_concept": f"The query names no concept of the role {self.role!r}.",
+            "no_memory": f"The query names {named}, but no memory is under those concepts.",
+            "below_bar": f"Some memories touch on {named}, but too weakly to clear the bar.",
+            "past_end": "There are no more hits at this offset.",
+        }[self.reason]

@@ -1,0 +1,100 @@
+"""Say why a memory was returned: which concepts and edges, for what share of its score."""
+
+from typing import NamedTuple
+
+from terragraph.graph.answer import Evidence, Hit, Via
+from terragraph.graph.query import Query, Sentence, Span, term_matches
+from terragraph.graph.weights import Edge, Mention, Option
+from terragraph.model.memory import Memory
+from terragraph.thesaurus.concept import KINDS
+from terragraph.thesaurus.folder import distinct_names
+from terragraph.thesaurus.thesaurus import Thesaurus
+
+_MAX_LISTED = 12
+
+
+class Ranked(NamedTuple):
+    score: float
+    context: int
+    row: int
+    memory: Memory
+
+
+class Explainer:
+    def __init__(
+        self, query: Query, sentences: list[Sentence], edges: list[Edge], thesaurus: Thesaurus
+    ) -> None:
+        self._query = query
+        self._sentences = sentences
+        self._edges = edges
+        self._thesaurus = thesaurus
+        self._wordings: dict[Mention, str] = {}
+        for sentence in sentences:
+            for start, end, mention in sentence.spans:
+                if mention not in self._wordings:
+                    self._wordings[mention] = query.wording(start, end)
+
+    def hit(self, ranked: Ranked, *, in_full: bool) -> Hit:
+        score, context, row, memory = ranked
+        held: dict[Mention, list[Option]] = {
+            mention: [option for option in mention.options if row in option.holders.rows[context]]
+            for mention in self._wordings
+            if row in mention.reach.rows[context]
+        }
+        options = [option for options in held.values() for option in options]
+        concepts = [o.concept for o in options if o.link == 1] or [o.concept for o in options]
+        evidence = self._evidence(held, [e for e in self._edges if row in e.holders.rows[context]])
+        return Hit(
+            memory,
+            score,
+            distinct_names(concepts),
+            min({concept.kind for concept in concepts}, key=KINDS.index),
+            self._unmatched(held),
+            tuple(self._with_memory_terms(evidence, memory) if in_full else evidence),
+        )
+
+    def _evidence(self, held: dict[Mention, list[Option]], edges: list[Edge]) -> list[Evidence]:
+        total = sum([options[0].points for options in held.values()] + [e.points for e in edges])
+        evidence = []
+        for mention, ((concept, link, points, holders), *_) in held.items():
+            via: Via = "term" if link == 1 else "related"
+            wording = self._wordings[mention]
+            share = points / total
+            evidence.append(
+                Evidence(via, (concept.name,), concept.kind, wording, share, holders.size)
+            )
+        for mention, other, points, holders in edges:
+            own = held[mention][0].concept
+            if isinstance(other, Mention):
+                via, other = "edge", held[other][0].concept
+            else:
+                via = "neighbour"
+            wording = self._wordings[mention]
+            names = (own.name, other.name)
+            evidence.append(Evidence(via, names, own.kind, wording, points / total, holders.size))
+        return evidence
+
+    def _unmatched(self, held: dict[Mention, list[Option]]) -> tuple[str, ...]:
+        """The words left over in the sentence that the memory answers best."""
+        answered = {m for m, options in held.items() if any(o.link == 1 for o in options)}
+        sentence = self._sentences[0]
+        if len(self._sentences) > 1:
+            sentence = max(self._sentences, key=lambda each: _points(each.spans, held))
+        covered = {
+            at for start, end, m in sentence.spans if m in answered for at in range(start, end)
+        }
+        words = [self._query.wording(at, at + 1) for at in sentence.words if at not in covered]
+        return tuple(dict.fromkeys(words))[:_MAX_LISTED]
+
+    def _with_memory_terms(self, evidence: list[Evidence], memory: Memory) -> list[Evidence]:
+        terms: dict[str, dict[str, None]] = {}
+        for match in term_matches(memory.searchable_text, self._thesaurus):
+            terms.setdefault(match.concept, {})[match.term] = None
+        return [
+            part._replace(memory_terms=tuple(terms.get(part.concepts[-1], ()))[:_MAX_LISTED])
+            for part in evidence
+        ]
+
+
+def _points(spans: list[Span], held: dict[Mention, list[Option]]) -> int:
+    return sum(held[m][0].points for m in {span.mention for span in spans} if m in held)

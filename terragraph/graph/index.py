@@ -1,0 +1,239 @@
+"""One context's index, and how it keeps up with that context's log."""
+
+import os
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from itertools import islice
+from typing import NamedTuple
+
+import orjson
+
+from terragraph.disk.cache import Cache, CacheResetError, is_sealed, sealed
+from terragraph.disk.files import Stamp
+from terragraph.graph import facets, postings, records
+from terragraph.graph.postings import BLOCK_ROWS, Postings
+from terragraph.graph.records import Record, Records
+from terragraph.model.errors import StorageError
+from terragraph.model.events import Event, fold
+from terragraph.model.memory import SEARCHABLE_FIELDS, Memory
+from terragraph.model.progress import Progress
+from terragraph.store.contexts import Context
+from terragraph.store.log import Bookmark, Damage
+from terragraph.thesaurus.folder import ConceptFolder
+from terragraph.thesaurus.stemming import DEFAULT_LANGUAGE
+from terragraph.thesaurus.text import ANALYSIS_VERSION
+
+_SCHEMA = f"""
+CREATE TABLE state (version INTEGER, state BLOB);
+CREATE TABLE learned (folder BLOB PRIMARY KEY, row INTEGER);
+{records.SCHEMA};
+{postings.SCHEMA}
+"""
+_BATCH_BYTES = 32 << 20
+_MAX_DAMAGE_KEPT = 1_000
+
+
+class State(NamedTuple):
+    events_read: int
+    languages: list[str]
+    bookmarks: list[Bookmark]
+    damage: list[Damage]
+
+    def stamps(self) -> list[tuple[str, Stamp | None]]:
+        return [(mark.name, mark.stamp) for mark in self.bookmarks]
+
+
+def _new_state() -> State:
+    return State(0, [DEFAULT_LANGUAGE], [], [])
+
+
+class Index:
+    """Call `refresh`, then `begin` and read; or read and write within `writing`."""
+
+    def __init__(self, context: Context, progress: Progress) -> None:
+        self.context = context
+        self.log = context.log()
+        path = os.path.join(context.cache_folder, "index.sqlite")
+        self.cache = Cache(path, _SCHEMA, ANALYSIS_VERSION)
+        self.records = Records(self.cache, context.name)
+        self.postings = Postings(self.cache, self.records)
+        self.state = _new_state()
+        self.version: tuple[int, int] | None = None
+        self._progress = progress
+
+    def refresh(self, language: str = DEFAULT_LANGUAGE) -> bool:
+        """Catch up with the log. False if there is none, and then nothing is created."""
+        if not (stamps := self.log.stamps()):
+            return False
+        self.cache.follow_file()
+        if not self._is_current(stamps, language):
+            self._read_state()
+        if not self._is_current(stamps, language):
+            with ExitStack() as stack:
+                # A read-only store cannot be locked, and needs no lock.
+                with suppress(OSError):
+                    stack.enter_context(self.log.lock())
+                self._catch_up(language)
+        return True
+
+    def begin(self) -> None:
+        """See one version of the index until the cache's transaction is ended."""
+        self.cache.rows("BEGIN")
+        self._read_state()
+
+    def keep_phrases(self) -> None:
+        """Save what a read found out, unless the index has moved on since."""
+        if self.postings.unsaved_phrases:
+            version = self.version
+            with suppress(CacheResetError), self.cache.writing():
+                self._read_state()
+                if self.version == version:
+                    self.postings.save_phrases()
+            self.postings.unsaved_phrases.clear()
+
+    @contextmanager
+    def writing(self, language: str = DEFAULT_LANGUAGE) -> Iterator[None]:
+        """Hold the store's lock, with the index up to date."""
+        with self.log.lock():
+            self._catch_up(language)
+            yield
+
+    def append(self, event: Event) -> None:
+        self.log.append(event)
+        self._follow_own_write()
+
+    def append_all(self, lines: Iterable[bytes]) -> None:
+        self.log.append_all(lines)
+        self._follow_own_write()
+
+    def is_sound(self) -> bool:
+        """Reads all of the file."""
+        blobs = self.cache.stream("SELECT events FROM records UNION ALL SELECT rows FROM postings")
+        return self.cache.is_sound() and all(is_sealed(blob) for (blob,) in blobs)
+
+    def learned_up_to(self, folder: ConceptFolder) -> int:
+        """The last row that the folder's concepts have been learned from."""
+        found = self.cache.rows(
+            "SELECT row FROM learned WHERE folder = ?", os.fsencode(folder.path)
+        )
+        return int(found[0][0]) if found and folder.has_ledger() else 0
+
+    def note_learned(self, folder: ConceptFolder) -> None:
+        values = os.fsencode(folder.path), self.state.events_read
+        self.cache.rows("INSERT OR REPLACE INTO learned VALUES (?, ?)", *values)
+
+    def _follow_own_write(self) -> None:
+        # The write has succeeded, whatever becomes of the index: the next read catches up.
+        with suppress(CacheResetError, StorageError, OSError):
+            with self.cache.writing():
+                self._read_state()
+                self._read_on()
+            self._read_state()
+
+    def _is_current(self, stamps: list[tuple[str, Stamp | None]], language: str) -> bool:
+        return (
+            self.version is not None
+            and self.version[0] == self.cache.epoch
+            and self.state.stamps() == stamps
+            and language in self.state.languages
+        )
+
+    def _read_state(self) -> None:
+        found = self.cache.rows("SELECT version FROM state")
+        version = (self.cache.epoch, found[0][0] if found else 0)
+        if version == self.version:
+            return
+        self.postings.forget_reads()
+        self.state = _new_state()
+        for stored_version, blob in self.cache.rows("SELECT version, state FROM state"):
+            *counts, marks, damage = orjson.loads(self.cache.unsealed(blob))
+            bookmarks = [Bookmark(name, stamp and tuple(stamp), *at) for name, stamp, *at in marks]
+            self.state = State._make((*counts, bookmarks, [Damage(*line) for line in damage]))
+            version = (self.cache.epoch, stored_version)
+        self.version = version
+
+    def _catch_up(self, language: str) -> None:
+        self.cache.follow_file()
+        self._read_state()
+        if self._is_current(self.log.stamps(), language):
+            return
+        if not self.log.continues(self.state.bookmarks):
+            self.cache.discard()
+            self._read_state()
+        with self.cache.writing():
+            if language not in self.state.languages:
+                self._add_language(language)
+            self._read_on()
+        self._read_state()
+
+    def _add_language(self, language: str) -> None:
+        self.version = None
+        memories = self.records.after(0)
+        while batch := list(islice(memories, BLOCK_ROWS)):
+            self.postings.change(language, [], batch)
+        self.state.languages.append(language)
+
+    def _read_on(self) -> None:
+        """Take in the events after the bookmarks, inside a transaction."""
+        # Until it is read back, the state in memory may be ahead of a transaction that failed.
+        self.version = None
+        count, _, bookmarks, damage = self.state
+        unread = sum(stamp[1] for _, stamp in self.log.stamps() if stamp)
+        unread -= sum(mark.offset for mark in bookmarks)
+        with self._progress("Indexing", unread) as advance:
+            for batch in _batches(self.log.read(bookmarks, damage), count, advance):
+                self._apply(batch)
+                count = batch[-1][0]
+        state = self.state._replace(events_read=count, damage=damage[:_MAX_DAMAGE_KEPT])
+        self.cache.rows("DELETE FROM state")
+        self.cache.rows(
+            "INSERT INTO state VALUES (random(), ?)", sealed(orjson.dumps(state, default=tuple))
+        )
+
+    def _apply(self, batch: list[tuple[int, Event, bytes]]) -> None:
+        arrivals: dict[str, list[tuple[int, Event, bytes]]] = {}
+        for arrival in batch:
+            arrivals.setdefault(arrival[1]["memory"], []).append(arrival)
+        known = self.records.by_id(arrivals)
+        removed: list[tuple[int, Memory]] = []
+        stored = []
+        for memory_id, news in arrivals.items():
+            old = known.get(memory_id)
+            if old is None and len(news) == 1:
+                row, event, line = news[0]
+                stored.append((row, memory_id, fold([event]), b"[%b]" % line))
+                continue
+            if old and (memory := fold(old.events)):
+                removed.append((old.row, memory))
+            row, events = _extended(old or Record(news[0][0], []), news)
+            stored.append((row, memory_id, fold(events), orjson.dumps(events)))
+        self.records.put(stored)
+        added = [(row, memory) for row, _, memory, _ in stored if memory]
+        for space in (facets.SPACE, *self.state.languages):
+            self.postings.change(space, removed, added)
+
+
+def _extended(record: Record, news: list[tuple[int, Event, bytes]]) -> Record:
+    row, events = record.row, {repr(event): event for event in record.events}
+    for place, event, _ in news:
+        if events.setdefault(repr(event), event) is event:
+            fields = event.get("fields")
+            names = [*fields, *event.get("remove", ())] if isinstance(fields, dict) else []
+            row = row if SEARCHABLE_FIELDS.isdisjoint(names) else place
+    return Record(row, list(events.values()))
+
+
+def _batches(
+    events: Iterable[tuple[Event, bytes]], count: int, advance: Callable[[int], object]
+) -> Iterator[list[tuple[int, Event, bytes]]]:
+    """Numbered events, in batches that end where a block of postings does."""
+    batch, size = [], 0
+    for place, (event, line) in enumerate(events, count + 1):
+        batch.append((place, event, line))
+        size += len(line)
+        advance(len(line))
+        if size > _BATCH_BYTES or (place + 1) % BLOCK_ROWS == 0:
+            yield batch
+            batch, size = [], 0
+    if batch:
+        yield batch

@@ -1,0 +1,104 @@
+"""The index's copy of each memory's events, found by row, id, text or age."""
+
+import zlib
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+import orjson
+
+from terragraph.disk.cache import Cache, as_list, sealed
+from terragraph.model.events import Event, fold
+from terragraph.model.memory import Memory
+
+SCHEMA = """
+CREATE TABLE records (
+    row INTEGER PRIMARY KEY, id TEXT UNIQUE, created TEXT, digest INTEGER, events BLOB);
+CREATE INDEX by_age ON records (created);
+CREATE INDEX by_text ON records (digest)
+"""
+_LAST_CHARACTER = "\U0010ffff"
+
+
+class Record(NamedTuple):
+    """`row` is the place in the log of the event that last changed the searchable text."""
+
+    row: int
+    events: list[Event]
+
+
+def _digest(content: str) -> int:
+    return zlib.crc32(content.encode())
+
+
+class Records:
+    """Holds tombstones too, and events whose capture has not arrived. Those are no memories."""
+
+    def __init__(self, cache: Cache, context: str) -> None:
+        self._cache = cache
+        self._context = context
+
+    def at(self, rows: Iterable[int]) -> dict[int, Memory]:
+        sql = "SELECT row, events FROM json_each(?) CROSS JOIN records ON row = value"
+        return dict(self._memories(self._cache.rows(sql, as_list(rows))))
+
+    def by_id(self, ids: Iterable[str]) -> dict[str, Record]:
+        found = self._cache.rows(
+            "SELECT value, row, events FROM json_each(?) CROSS JOIN records ON records.id = value",
+            as_list(ids),
+        )
+        return {memory_id: Record(row, self._events(blob)) for memory_id, row, blob in found}
+
+    def ids_starting(self, prefix: str, limit: int) -> list[str]:
+        found = self._cache.rows(
+            "SELECT id FROM records WHERE id >= ? AND id < ? AND created IS NOT NULL LIMIT ?",
+            *(prefix, prefix + _LAST_CHARACTER, limit),
+        )
+        return [memory_id for (memory_id,) in found]
+
+    def with_content(self, content: str) -> list[Memory]:
+        found = self._cache.rows(
+            "SELECT row, events FROM records WHERE digest = ?", _digest(content)
+        )
+        return [memory for _, memory in self._memories(found) if memory.content == content]
+
+    def after(self, row: int) -> Iterator[tuple[int, Memory]]:
+        sql = "SELECT row, events FROM records WHERE row > ? ORDER BY row"
+        return self._memories(self._cache.stream(sql, row))
+
+    def all(self) -> Iterator[Record]:
+        for row, blob in self._cache.stream("SELECT row, events FROM records ORDER BY row"):
+            yield Record(row, self._events(blob))
+
+    def newest_first(self, among: Iterable[int] | None = None) -> Iterator[int]:
+        order = "ORDER BY created DESC, row DESC"
+        if among is None:
+            found = self._cache.stream(f"SELECT row FROM records {order}")
+        else:
+            sql = f"SELECT row FROM json_each(?) CROSS JOIN records ON row = value {order}"
+            found = self._cache.stream(sql, as_list(among))
+        return (row for (row,) in found)
+
+    def put(self, records: Iterable[tuple[int, str, Memory | None, bytes]]) -> None:
+        """Store each row, id, memory and JSON list of events, in place of any with that id."""
+        self._cache.write_many(
+            "INSERT OR REPLACE INTO records VALUES (?, ?, ?, ?, ?)",
+            (
+                (
+                    row,
+                    key,
+                    memory and memory.created_at,
+                    memory and _digest(memory.content),
+                    sealed(e),
+                )
+                for row, key, memory, e in records
+            ),
+        )
+
+    def _events(self, blob: bytes) -> list[Event]:
+        events: list[Event] = orjson.loads(self._cache.unsealed(blob))
+        return events
+
+    def _memories(self, found: Iterable[tuple[int, bytes]]) -> Iterator[tuple[int, Memory]]:
+        for row, blob in found:
+            if memory := fold(self._events(blob), self._context):
+                yield row, memory

@@ -1,0 +1,157 @@
+"""What each concept and edge of a query is worth, in whole points, and to which memories."""
+
+from itertools import combinations
+from typing import NamedTuple
+
+from pyroaring import BitMap
+
+from terragraph.graph.cooccurrence import Graph, Holders, edge_strength
+from terragraph.graph.postings import union
+from terragraph.graph.selection import Digit, digits_of
+from terragraph.thesaurus.concept import AUTHORED, LEARNED
+from terragraph.thesaurus.folder import Compiled
+from terragraph.thesaurus.thesaurus import Sense
+
+RAREST_POINTS = 240
+BASE_RARITY = 0.5
+LINK_WEIGHT = 0.5
+LEARNED_PHRASE_WEIGHT = 0.25
+EDGE_WEIGHT = 0.15
+EDGE_REACH = 2
+NEIGHBOUR_WEIGHT = 0.1
+MAX_MENTIONS_FOR_NEIGHBOURS = 2
+MAX_HINTS = 12
+_SIGNIFICANT_DIGITS = 4
+
+
+class Option(NamedTuple):
+    """A concept through which a memory can answer a term. `link` is under 1 for a hint."""
+
+    concept: Compiled
+    link: float
+    points: int
+    holders: Holders
+
+
+class Mention:
+    """A term of the query. A memory scores for it once, by its best option."""
+
+    def __init__(self, options: list[Option], contexts: int) -> None:
+        self.options = sorted(options, key=lambda option: (-option.points, option.concept))
+        self.named = [option for option in self.options if option.link == 1]
+        self.points = max((option.points for option in self.named), default=0)
+        self.holders = _together(self.named, contexts)
+        self.reach = _together(self.options, contexts)
+        self.authored = [option for option in self.named if option.concept.kind == AUTHORED]
+        self.digits = [self._digits(context) for context in range(contexts)]
+
+    def _digits(self, context: int) -> list[Digit]:
+        if len(self.options) == 1:
+            return digits_of(self.options[0].points, self.options[0].holders.rows[context])
+        taken = BitMap()
+        columns: dict[int, list[BitMap]] = {}
+        for option in self.options:
+            for digit, rows in digits_of(option.points, option.holders.rows[context] - taken):
+                columns.setdefault(digit, []).append(rows)
+            taken |= option.holders.rows[context]
+        return [(digit, union(column)) for digit, column in columns.items()]
+
+
+class Edge(NamedTuple):
+    """A bonus for holding a mention's concept together with another's, or with a neighbour."""
+
+    mention: Mention
+    other: Mention | Compiled
+    points: int
+    holders: Holders
+
+
+def _together(options: list[Option], contexts: int) -> Holders:
+    if len(options) == 1:
+        return options[0].holders
+    return Holders.of(union([o.holders.rows[at] for o in options]) for at in range(contexts))
+
+
+def rounded(points: float) -> int:
+    """Few binary digits make the sum quick, and rank needs no more."""
+    spare = max(0, int(points).bit_length() - _SIGNIFICANT_DIGITS)
+    return max(1, round(points / (1 << spare)) << spare)
+
+
+class Weights:
+    """Valid as long as its graph."""
+
+    def __init__(self, graph: Graph) -> None:
+        self._graph = graph
+        self.points_per_unit = RAREST_POINTS / (graph.rarity(1) + BASE_RARITY) if graph.size else 1
+
+    def mention(self, senses: list[Sense], times_named: dict[Compiled, int]) -> Mention:
+        """A concept that the query names in several wordings is shared out among them."""
+        links = self._with_linked(senses)
+        holders = {concept: self._graph.holders(concept) for concept in links}
+        # A hint is never worth more than the concept that was asked for.
+        named = [holders[concept].size for concept in links if links[concept] == 1]
+        commonest = min(filter(None, named), default=0)
+        options = [
+            Option(
+                concept,
+                link,
+                self._points(
+                    concept, link / times_named.get(concept, 1), size, link < 1, commonest
+                ),
+                holders[concept],
+            )
+            for concept, link in links.items()
+            if (size := holders[concept].size)
+        ]
+        return Mention(options, len(self._graph.indexes))
+
+    def edges(self, mentions: list[Mention]) -> list[Edge]:
+        """Edges among mentions that stand close, and for a short query those to neighbours too."""
+        named = [mention for mention in mentions if mention.named]
+        if len(named) <= EDGE_REACH + 2:
+            pairs = list(combinations(named, 2))
+        else:
+            pairs = [(a, b) for at, a in enumerate(named) for b in named[at + 1 :][:EDGE_REACH]]
+        edges = []
+        for first, second in pairs if EDGE_WEIGHT else ():
+            shared = first.holders.shared_with(second.holders)
+            if strength := edge_strength(shared.size, first.holders.size, second.holders.size):
+                points = EDGE_WEIGHT * strength * min(first.points, second.points)
+                edges.append(Edge(first, second, rounded(points), shared))
+        if len(named) <= MAX_MENTIONS_FOR_NEIGHBOURS:
+            asked = {option.concept for mention in named for option in mention.named}
+            edges += [edge for mention in named for edge in self._to_neighbours(mention, asked)]
+        return edges
+
+    def _to_neighbours(self, mention: Mention, asked: set[Compiled]) -> list[Edge]:
+        own = mention.named[0]
+        return [
+            Edge(
+                mention,
+                neighbour,
+                rounded(NEIGHBOUR_WEIGHT * strength * own.points),
+                own.holders.shared_with(self._graph.holders(neighbour)),
+            )
+            for neighbour, strength in self._graph.strong_neighbours(own.concept)
+            if neighbour not in asked
+        ]
+
+    def _with_linked(self, senses: list[Sense]) -> dict[Compiled, float]:
+        links: dict[Compiled, float] = {}
+        for concept, link in sorted(senses, key=lambda sense: -sense.weight):
+            if link == 1 or len(links) < MAX_HINTS:
+                links.setdefault(concept, link)
+        for concept in [concept for concept in links if links[concept] == 1]:
+            for linked in self._graph.thesaurus.linked_with(concept):
+                links[linked] = max(LINK_WEIGHT, links.get(linked, 0))
+        return links
+
+    def _points(
+        self, concept: Compiled, share: float, memories: int, is_hint: bool, asked_memories: int
+    ) -> int:
+        rarity = self._graph.rarity(max(memories, asked_memories) if is_hint else memories)
+        # The words of a learned phrase are concepts too, so the phrase only adds to them.
+        if concept.kind == LEARNED and all(" " in key for key in concept.keys):
+            share *= LEARNED_PHRASE_WEIGHT
+        return rounded(share * (rarity + BASE_RARITY) * self.points_per_unit)

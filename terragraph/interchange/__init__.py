@@ -1,0 +1,1 @@
+"""Reading and writing memories in other formats."""

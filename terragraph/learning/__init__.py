@@ -1,0 +1,1 @@
+"""Growing and checking a vocabulary."""

@@ -1,0 +1,105 @@
+"""Score a role on the questions that its users really ask."""
+
+from collections.abc import Callable, Iterable
+from statistics import fmean
+from typing import NamedTuple
+
+from terragraph.disk.documents import json_rows
+from terragraph.disk.files import PathLike
+from terragraph.graph.answer import Answer
+from terragraph.model.errors import InvalidInputError
+from terragraph.model.fields import checked_id, is_blank
+
+
+class Question(NamedTuple):
+    """With no `expected_ids`, the right answer is none."""
+
+    query: str
+    expected_ids: tuple[str, ...] = ()
+    role: str | None = None
+
+
+class Miss(NamedTuple):
+    """`memory_id` was expected and not returned or, for "answered", returned and not wanted."""
+
+    query: str
+    memory_id: str
+    reason: str
+    explanation: str
+
+
+class Evaluation(NamedTuple):
+    """A figure is None when no question bears on it. `silence` is the share rightly unanswered."""
+
+    k: int
+    questions: int
+    recall: float | None
+    mrr: float | None
+    silent_questions: int
+    silence: float | None
+    misses: tuple[Miss, ...]
+
+    def meets(self, threshold: float) -> bool:
+        """Whether recall and silence both reach the threshold."""
+        return all(
+            figure >= threshold for figure in (self.recall, self.silence) if figure is not None
+        )
+
+
+def read_questions(path: PathLike) -> list[Question]:
+    questions = []
+    for place, row in json_rows(path):
+        try:
+            questions.append(_question(row))
+        except InvalidInputError as error:
+            raise InvalidInputError(f"{place}: {error}") from None
+    if not questions:
+        raise InvalidInputError(f"{path} has no questions. Write one JSON object on each line.")
+    return questions
+
+
+def _question(row: object) -> Question:
+    fields = {key.strip().casefold(): row[key] for key in row} if isinstance(row, dict) else {}
+    query, role = fields.get("query"), fields.get("role")
+    if not isinstance(query, str) or is_blank(query):
+        raise InvalidInputError('A question needs a "query" with some text.')
+    # A misspelt key must not turn a question into one that should get no answer.
+    if "expected_ids" not in fields and (
+        unknown := fields.keys() - {"query", "role", "kind", "scope"}
+    ):
+        raise InvalidInputError(
+            f'This question has {min(unknown)!r} but no "expected_ids". '
+            "List the ids, or give [] if nothing should be found."
+        )
+    expected = fields.get("expected_ids")
+    ids = expected if isinstance(expected, list) else [] if expected is None else [expected]
+    role = role if isinstance(role, str) else None
+    return Question(query, tuple(dict.fromkeys(map(checked_id, ids))), role)
+
+
+def evaluate(
+    questions: Iterable[Question],
+    k: int,
+    ask: Callable[[Question], Answer],
+    diagnose: Callable[[Question, str], Miss],
+) -> Evaluation:
+    recalls, ranks, silences, misses = [], [], [], []
+    for question in questions:
+        answer = ask(question)
+        found = [hit.memory.id for hit in answer]
+        if question.expected_ids:
+            places = [found.index(each) + 1 for each in question.expected_ids if each in found]
+            recalls.append(len(places) / len(question.expected_ids))
+            ranks.append(1 / min(places) if places else 0.0)
+            misses += [
+                diagnose(question, each) for each in question.expected_ids if each not in found
+            ]
+        else:
+            silences.append(not found)
+            if found:
+                why = (
+                    f"It should get no answer, but matched {', '.join(answer[0].matched_concepts)}."
+                )
+                misses.append(Miss(question.query, found[0], "answered", why))
+    recall, mrr, silence = (fmean(each) if each else None for each in (recalls, ranks, silences))
+    return Evaluation(k, len(recalls), recall, mrr, len(silences), silence, tuple(misses))

@@ -1,0 +1,69 @@
+"""Grow a role's vocabulary from the memories of one context."""
+
+from collections.abc import Iterator
+
+from terragraph.graph.index import Index
+from terragraph.learning.mining import Miner
+from terragraph.learning.vocabulary import Vocabulary
+from terragraph.model.progress import Progress
+from terragraph.thesaurus.concept import Concept
+from terragraph.thesaurus.lexicon import Lexicon
+from terragraph.thesaurus.text import Tokeniser
+
+_ROWS_PER_REPORT = 2_000
+
+
+class Learner:
+    def __init__(
+        self, index: Index, vocabulary: Vocabulary, tokeniser: Tokeniser, lexicon: Lexicon
+    ) -> None:
+        self.index = index
+        self.vocabulary = vocabulary
+        self.tokeniser = tokeniser
+        self.lexicon = lexicon
+
+    def learn_all(self, progress: Progress, dry_run: bool) -> list[Concept]:
+        with self.index.writing(self.tokeniser.language):
+            proposed = self._propose(progress, from_all=True)
+            if not dry_run:
+                self._accept(proposed)
+        return list(proposed.values())
+
+    def learn_new(self, progress: Progress) -> None:
+        with self.index.writing(self.tokeniser.language):
+            self._accept(self._propose(progress, from_all=False))
+
+    def _propose(self, progress: Progress, *, from_all: bool) -> dict[str, Concept]:
+        """The concepts that were never offered, from all memories or just the new ones.
+
+        Phrases need counts, so only a pass over all memories looks for them. That also makes what
+        a following role learns independent of when it happens to catch up.
+        """
+        miner = Miner(self.tokeniser, self.lexicon, with_phrases=from_all)
+        for text in self.texts(progress, "Learning", 0 if from_all else self._learned_up_to()):
+            miner.read(text)
+        return self.vocabulary.unoffered(miner.concepts())
+
+    def _accept(self, concepts: dict[str, Concept]) -> None:
+        is_large = self.index.state.events_read - self._learned_up_to() > _ROWS_PER_REPORT
+        if concepts:
+            self.vocabulary.append(list(concepts.values()))
+        self.vocabulary.record_offered(concepts)
+        with self.index.cache.writing():
+            if is_large:
+                # Otherwise the first query to name a common phrase would pay for matching it.
+                terms = (term for concept in concepts.values() for term in concept.terms)
+                keys = map(self.vocabulary.folder.key_of, terms)
+                self.index.postings.match_phrases(keys, self.tokeniser)
+                self.index.postings.save_phrases()
+            self.index.note_learned(self.vocabulary.folder)
+
+    def texts(self, progress: Progress, label: str, after_row: int = 0) -> Iterator[str]:
+        with progress(label, self.index.state.events_read - after_row) as advance:
+            for count, (_, memory) in enumerate(self.index.records.after(after_row), 1):
+                yield memory.searchable_text
+                if count % _ROWS_PER_REPORT == 0:
+                    advance(_ROWS_PER_REPORT)
+
+    def _learned_up_to(self) -> int:
+        return self.index.learned_up_to(self.vocabulary.folder)

@@ -1,0 +1,143 @@
+"""Find the concepts in some memories: words, code identifiers, abbreviations and phrases."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from itertools import pairwise
+
+from terragraph.thesaurus.concept import LEARNED, Concept
+from terragraph.thesaurus.lexicon import Lexicon
+from terragraph.thesaurus.stemming import root_of
+from terragraph.thesaurus.text import Tokeniser, is_unspaced
+
+MAX_WORD_CHARACTERS = 40
+MAX_FORMS = 6
+MIN_PHRASE_COUNT = 3
+MIN_PHRASE_SHARE = 0.3
+PHRASE_SAMPLE_WORDS = 1_000_000
+
+_IDENTIFIER = re.compile(
+    r"(?<![\w./-])(?:--[a-z][a-z0-9-]*[a-z0-9]|[a-z]\w+(?:(?:_|\.|::)[a-z][a-z0-9]+)+)(?![\w/])",
+    re.ASCII | re.IGNORECASE,
+)
+_HUMP = re.compile(r"(?<=[a-z]{2})(?=[A-Z][a-z])|(?<=[A-Z]{2})(?=[A-Z][a-z]{2})")
+_IN_BRACKETS = re.compile(r"\(([A-Za-z][A-Za-z -]{1,80})\)")
+_LONG_FORM_WORD = re.compile(r"[^\W\d_]+")
+_LINKING_WORDS = ("of", "and", "the", "for", "to", "in", "as", "a")
+_SENTENCE_MARKS = ".,;:!?)\"'"
+
+
+class Miner:
+    """Feed it texts with `read`, then take `concepts`."""
+
+    def __init__(self, tokeniser: Tokeniser, lexicon: Lexicon, *, with_phrases: bool) -> None:
+        self._tokeniser = tokeniser
+        self._lexicon = lexicon
+        self._runs: Counter[str] = Counter()
+        self._pairs: Counter[tuple[str, str]] = Counter()
+        self._words_to_sample = PHRASE_SAMPLE_WORDS if with_phrases else 0
+        self._abbreviations: dict[str, str] = {}
+
+    def read(self, text: str) -> None:
+        runs = text.split()
+        self._runs.update(runs)
+        if self._words_to_sample > 0:
+            self._words_to_sample -= len(runs)
+            self._pairs.update(pairwise(runs))
+        if "(" in text:
+            self._abbreviations.update(_abbreviations_in(text))
+
+    def concepts(self) -> list[Concept]:
+        """The commonest first."""
+        forms: dict[str, Counter[str]] = defaultdict(Counter)
+        for run, count in self._runs.items():
+            for identity, wording in self._terms_in(run):
+                forms[identity][wording] += count
+        forms.update(self._phrases())
+        found = sorted(forms.values(), key=lambda wordings: -wordings.total())
+        spelled_out = [
+            Concept(long, (short,), kind=LEARNED) for long, short in self._abbreviations.items()
+        ]
+        return spelled_out + list(map(_concept, found))
+
+    def _terms_in(self, run: str) -> Iterator[tuple[str, str]]:
+        """Each term of a run of text with no blanks, under what its wordings have in common."""
+        tokens = self._tokeniser.tokens(run)
+        is_one_word = len(tokens) == 1 and run.isalnum()
+        places = [(0, len(run))] if is_one_word else self._tokeniser.spans(run)
+        previous = None
+        for token, (start, end) in zip(tokens, places, strict=True):
+            if not self._lexicon.is_content_word(token) or end - start > MAX_WORD_CHARACTERS:
+                previous = None
+            elif not is_unspaced(token):
+                previous = None
+                yield root_of(token), run[start:end]
+            else:
+                # Without spaces to go by, every two characters may be a word, and one ideograph.
+                if previous:
+                    yield f"{previous[0]} {token}", run[previous[1] : end]
+                if "\u3400" <= token[0] <= "\u9fff":
+                    yield token, run[start:end]
+                previous = token, start
+        for identifier in _IDENTIFIER.findall(run) if 1 < len(tokens) < 100 else ():
+            if len(identifier) <= MAX_WORD_CHARACTERS:
+                yield " ".join(self._tokeniser.tokens(identifier)), identifier
+
+    def _phrases(self) -> dict[str, Counter[str]]:
+        """Pairs of words of which at least one seldom comes without the other."""
+        phrases: dict[str, Counter[str]] = defaultdict(Counter)
+        totals: Counter[str] = Counter()
+        for (first, second), count in self._pairs.items():
+            tokens = self._tokeniser.tokens(first)
+            totals.update(dict.fromkeys(tokens[:1], count))
+            if first.isalpha() and (second := second.rstrip(_SENTENCE_MARKS)).isalpha():
+                tokens += self._tokeniser.tokens(second)
+                is_short = max(len(first), len(second)) <= MAX_WORD_CHARACTERS
+                if (
+                    is_short
+                    and len(tokens) == 2
+                    and all(map(self._lexicon.is_content_word, tokens))
+                ):
+                    phrases[" ".join(tokens)][f"{first} {second}"] += count
+        return {
+            key: wordings
+            for key, wordings in phrases.items()
+            if (count := wordings.total()) >= MIN_PHRASE_COUNT
+            and count >= MIN_PHRASE_SHARE * min(map(totals.__getitem__, key.split()))
+        }
+
+
+def _concept(wordings: Counter[str]) -> Concept:
+    # A capital that only starts a sentence is no part of the word.
+    spellings: dict[str, str] = {}
+    for wording, _ in wordings.most_common():
+        spellings.setdefault(
+            wording.lower(), wording.lower() if wording.lower() in wordings else wording
+        )
+    forms = list(spellings.values())[:MAX_FORMS]
+    humped = next((form for form in wordings if form.isalpha() and _HUMP.search(form)), None)
+    if humped:
+        forms.append(_HUMP.sub(" ", humped).lower())
+    return Concept(forms[0], tuple(forms[1:]), kind=LEARNED)
+
+
+def _abbreviations_in(text: str) -> Iterator[tuple[str, str]]:
+    """From "pull request (PR)" and "PR (pull request)": the long form and the short."""
+    for found in _IN_BRACKETS.finditer(text):
+        inside, before = found[1], text[max(0, found.start() - 100) : found.start()]
+        words = _LONG_FORM_WORD.findall(before)
+        if words and words[-1].isupper() and not inside.isupper():
+            inside, words = words[-1], _LONG_FORM_WORD.findall(inside)
+        short = inside.removesuffix("s")
+        if short.isupper() and short.isalpha() and (long := _spelled_out(short, words)):
+            yield long, short
+
+
+def _spelled_out(short: str, words: list[str]) -> str | None:
+    """The last of the words, if their initials spell `short`."""
+    for count in range(len(short), min(len(words), len(short) + 2) + 1) if len(short) > 1 else ():
+        tail = words[-count:]
+        main = [word for word in tail if word not in _LINKING_WORDS]
+        if short in ("".join(word[0] for word in each).upper() for each in (tail, main)):
+            return " ".join(tail)
+    return None

@@ -1,0 +1,71 @@
+"""The concepts that one role has gathered in one context, as Markdown beside its private files."""
+
+import os
+from collections.abc import Iterable
+
+from terragraph.disk.files import make_private_folder, private_opener, write_text
+from terragraph.disk.watch import Watch
+from terragraph.learning.editing import text_with_gap
+from terragraph.thesaurus.concept import Concept
+from terragraph.thesaurus.folder import LEDGER_FILE, ConceptFolder
+from terragraph.thesaurus.markdown_writer import render
+
+# Small files keep an edit quick to read again; few files keep a query quick to check them.
+CONCEPTS_PER_FILE = 2_500
+
+
+class Vocabulary:
+    """Change it only while holding its context's lock.
+
+    The ledger lists everything that was ever written. What is in the ledger but no longer in the
+    files was rejected by the owner, and is not offered again.
+    """
+
+    def __init__(self, folder: ConceptFolder) -> None:
+        self.folder = folder
+        self.ledger_path = os.path.join(folder.path, LEDGER_FILE)
+
+    def offered(self) -> set[str]:
+        if not os.path.exists(self.ledger_path):
+            return set()
+        with open(self.ledger_path, encoding="utf-8", errors="replace") as ledger:
+            return set(ledger.read().split("\n"))
+
+    def record_offered(self, entries: Iterable[str]) -> None:
+        make_private_folder(self.folder.path)
+        with open(self.ledger_path, "a", encoding="utf-8", opener=private_opener) as ledger:
+            ledger.write("".join(f"\n{entry}" for entry in entries))
+
+    def unoffered(self, concepts: list[Concept]) -> dict[str, Concept]:
+        """By the key of their name."""
+        offered = self.offered() if concepts else set()
+        fresh: dict[str, Concept] = {}
+        for concept in concepts:
+            if (key := self.folder.key_of(concept.name)) and key not in offered:
+                fresh.setdefault(key, concept)
+        return fresh
+
+    def append(self, concepts: list[Concept]) -> None:
+        self.folder.refresh(Watch())
+        number = 1
+        while os.path.exists(self._path(number + 1)):
+            number += 1
+        while concepts:
+            path, number = self._path(number), number + 1
+            before = text_with_gap(path)
+            if (room := CONCEPTS_PER_FILE - before.count("\nsynonyms::")) > 0:
+                self._append_to(path, before, concepts[:room])
+                concepts = concepts[room:]
+
+    def _append_to(self, path: str, before: str, concepts: list[Concept]) -> None:
+        sections = list(map(render, concepts))
+        after = before + "".join(sections)
+        write_text(path, after)
+        line, placed = before.count("\n") + 1, []
+        for concept, section in zip(concepts, sections, strict=True):
+            placed.append(concept._replace(line=line))
+            line += section.count("\n")
+        self.folder.note_appended(path, before.encode(), after.encode(), placed)
+
+    def _path(self, number: int) -> str:
+        return os.path.join(self.folder.path, f"concepts-{number:03}.md")

@@ -1,0 +1,1 @@
+"""The public library: what `terragraph.open()` returns."""

@@ -1,0 +1,121 @@
+"""Check the stores, indexes and roles in view, and repair what can be without discarding any."""
+
+import os
+from typing import NamedTuple
+
+from terragraph.disk.watch import Watch
+from terragraph.graph.index import Index
+from terragraph.library.workspace import Workspace, operation
+from terragraph.model.errors import NewerFormatError, TerragraphError
+from terragraph.model.events import CAPTURED, FORGOTTEN
+from terragraph.store.log import Bookmark, Damage, is_damaged
+
+
+class Finding(NamedTuple):
+    """`area` is store, index or role."""
+
+    area: str
+    place: str
+    problem: str
+    repaired: bool = False
+
+
+class Checkup(NamedTuple):
+    """`checked` names what was looked at."""
+
+    checked: tuple[str, ...]
+    findings: tuple[Finding, ...]
+
+    @property
+    def is_healthy(self) -> bool:
+        return all(finding.repaired for finding in self.findings)
+
+
+def examine(workspace: Workspace, *, repair: bool) -> Checkup:
+    checked, findings = [], []
+    for context in workspace.place.contexts():
+        index = workspace.index(context)
+        checked.append(f"{context.name}: {index.log.folder}")
+        try:
+            findings += _examine_store(workspace, index, repair=repair)
+            findings += _examine_index(workspace, index)
+        except NewerFormatError as error:
+            findings.append(Finding("store", index.log.folder, str(error)))
+    roles, role_findings = _examine_roles(workspace)
+    return Checkup((*checked, *roles), (*findings, *role_findings))
+
+
+@operation
+def _examine_store(workspace: Workspace, index: Index, *, repair: bool) -> list[Finding]:
+    if not (repair and index.log.stamps()):
+        return _read_store(index)[0]
+    with index.log.lock():
+        findings, damaged_files = _read_store(index)
+        for path in damaged_files:
+            with open(path, "rb") as file:
+                index.log.set_aside(filter(is_damaged, file))
+            index.log.remove_lines(path, is_damaged)
+    moved = f" It was moved to {index.log.set_aside_path}."
+    return [
+        each._replace(problem=each.problem + moved, repaired=True)
+        if each.place.rpartition(", line ")[0] in damaged_files
+        else each
+        for each in findings
+    ]
+
+
+def _read_store(index: Index) -> tuple[list[Finding], set[str]]:
+    """Reads the log itself, trusting no cache."""
+    damage: list[Damage] = []
+    bookmarks: list[Bookmark] = []
+    seen, captured = set(), set()
+    for event, _ in index.log.read(bookmarks, damage):
+        seen.add(event["memory"])
+        if event["kind"] in (CAPTURED, FORGOTTEN):
+            captured.add(event["memory"])
+    for name, stamp, offset, lines, _ in bookmarks:
+        if stamp and offset < stamp[1]:
+            path = os.path.join(index.log.folder, name)
+            damage.append(Damage(path, lines + 1, "it was cut short"))
+    findings = [
+        Finding("store", f"{file}, line {line}", f"This line is no event: {reason}.")
+        for file, line, reason in damage
+    ]
+    problem = "It has changes but no capture. Restore that line, or import the memory again."
+    findings += [
+        Finding("store", f"memory {orphan}", problem) for orphan in sorted(seen - captured)
+    ]
+    return findings, {line.file for line in damage}
+
+
+@operation
+def _examine_index(workspace: Workspace, index: Index) -> list[Finding]:
+    """The index is disposable, so a faulty one is rebuilt even without being asked."""
+    if not index.refresh() or index.is_sound():
+        return []
+    with index.log.lock():
+        index.cache.discard()
+    index.refresh()
+    return [Finding("index", str(index.cache.path), "It was damaged, and has been rebuilt.", True)]
+
+
+def _examine_roles(workspace: Workspace) -> tuple[list[str], list[Finding]]:
+    try:
+        finder, selected = workspace.views.finder(Watch())
+        names = [role.name for role in finder.all()]
+    except TerragraphError as error:
+        return [], [Finding("role", "settings and roles", str(error))]
+    findings = []
+    for name in dict.fromkeys((*names, selected)):
+        try:
+            _compile(workspace, name)
+        except TerragraphError as error:
+            findings.append(Finding("role", name, str(error)))
+    return [f"role: {name}" for name in names], findings
+
+
+@operation
+def _compile(workspace: Workspace, role: str) -> None:
+    for folder in workspace.views.view(role, workspace.place.contexts()).thesaurus.folders:
+        if not folder.cache.is_sound():
+            folder.cache.fail()

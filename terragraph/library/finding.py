@@ -1,0 +1,152 @@
+"""Read memories: by id, as a list, and through a role."""
+
+from collections.abc import Iterator
+from heapq import merge
+from itertools import islice
+from typing import TYPE_CHECKING
+
+from pyroaring import BitMap
+
+from terragraph.disk.files import PathLike
+from terragraph.graph.answer import Answer, Hit
+from terragraph.graph.filters import Filters, RowFilter
+from terragraph.graph.index import Index
+from terragraph.library.workspace import Workspace, operation
+from terragraph.model.errors import InvalidInputError, MemoryNotFoundError
+from terragraph.model.events import Event, fold, is_forgotten
+from terragraph.model.fields import checked_count, checked_text, is_blank
+from terragraph.model.memory import Memory
+
+if TYPE_CHECKING:
+    from terragraph.lifecycle.injection import Applied
+
+_MAX_ROWS_TO_SORT = 5_000
+_MAX_IDS_OFFERED = 5
+
+
+def locate(indexes: list[Index], memory_id: str) -> tuple[Index, Memory, list[Event]]:
+    """The memory with this id or, failing that, the only one whose id starts so."""
+    if is_blank(checked_text("id", memory_id)):
+        raise InvalidInputError("The id is blank. `terragraph memory list` shows the ids.")
+    was_forgotten = False
+    for index in reversed(indexes):
+        if record := index.records.by_id([memory_id]).get(memory_id):
+            was_forgotten |= is_forgotten(record.events)
+            if memory := fold(record.events, index.context.name):
+                return index, memory, record.events
+    if was_forgotten:
+        raise MemoryNotFoundError(f"The memory {memory_id!r} was forgotten.")
+    ids = sorted({i for x in indexes for i in x.records.ids_starting(memory_id, _MAX_IDS_OFFERED)})
+    if len(ids) == 1:
+        return locate(indexes, ids[0])
+    if ids:
+        raise MemoryNotFoundError(
+            f"Several ids start with {memory_id!r}, among them {', '.join(ids)}. Give more of it."
+        )
+    raise MemoryNotFoundError(
+        f"No memory in view has the id {memory_id[:200]!r}. `terragraph memory list` shows the ids."
+    )
+
+
+def row_filter(workspace: Workspace, filters: Filters, *, live_only: bool) -> RowFilter:
+    if filters.get("context"):
+        workspace.place.checked_name(filters["context"])
+    return RowFilter(filters, live_only=live_only)
+
+
+@operation
+def show(workspace: Workspace, memory_id: str) -> Memory:
+    with workspace.reading() as indexes:
+        return locate(indexes, memory_id)[1]
+
+
+@operation
+def listed(
+    workspace: Workspace, limit: int | None, offset: int, filters: Filters
+) -> tuple[Memory, ...]:
+    start = checked_count("offset", offset)
+    end = None if limit is None else start + checked_count("limit", limit)
+    wanted = row_filter(workspace, filters, live_only=False)
+    with workspace.reading() as indexes:
+        lists = [newest(index, wanted.rows(index), end) for index in reversed(indexes)]
+    return tuple(islice(merge(*lists, key=lambda m: m.created_at, reverse=True), start, end))
+
+
+def newest(index: Index, rows: BitMap, count: int | None) -> list[Memory]:
+    ordered: Iterator[int]
+    if len(rows) <= _MAX_ROWS_TO_SORT:
+        ordered = index.records.newest_first(rows)
+    else:
+        ordered = filter(rows.__contains__, index.records.newest_first())
+    chosen = list(islice(ordered, count))
+    memories = index.records.at(chosen)
+    return [memories[row] for row in chosen]
+
+
+@operation
+def counted(workspace: Workspace, filters: Filters) -> int:
+    wanted = row_filter(workspace, filters, live_only=False)
+    with workspace.reading() as indexes:
+        return sum(len(wanted.rows(index)) for index in indexes)
+
+
+@operation
+def warnings(workspace: Workspace) -> tuple[str, ...]:
+    found = []
+    if path := workspace.place.unimported_terraphim_store():
+        found.append(
+            "This root holds a Terraphim store, which terragraph does not read or change. "
+            f'To bring its memories in, run: terragraph memory import "{path}"'
+        )
+    for index in workspace.current_indexes():
+        if damage := index.state.damage:
+            more = f" and {len(damage) - 1} more" if len(damage) > 1 else ""
+            found.append(
+                f"Line {damage[0].line}{more} of {damage[0].file} could not be read: "
+                f"{damage[0].reason}. `terragraph doctor` says more."
+            )
+    return tuple(found)
+
+
+@operation
+def retrieve(
+    workspace: Workspace,
+    query: str,
+    role: PathLike | None,
+    page: tuple[int, int],
+    filters: Filters,
+    *,
+    use_bar: bool = True,
+    explain: bool = False,
+) -> Answer:
+    from terragraph.graph.ranking import Request
+
+    if is_blank(checked_text("query", query)):
+        raise InvalidInputError("The query is blank. Say what you are looking for.")
+    limit, offset = checked_count("limit", page[0]), checked_count("offset", page[1])
+    wanted = row_filter(workspace, filters, live_only=True)
+    view, indexes = workspace.view(role)
+    with workspace.reading(indexes):
+        allowed = [wanted.rows(index) for index in indexes]
+        request = Request(query, allowed, limit, offset, use_bar, explain)
+        return workspace.ranker(view, indexes).answer(request)
+
+
+@operation
+def apply(
+    workspace: Workspace, prompt: str, role: PathLike | None, limit: int, budget: int
+) -> "Applied":
+    from terragraph.graph.query import term_matches
+    from terragraph.lifecycle.injection import MIN_BUDGET_BYTES, Applied, render
+
+    checked_count("budget", budget, MIN_BUDGET_BYTES)
+    answer = retrieve(workspace, prompt, role, (limit, 0), {})
+    thesaurus = workspace.view(role)[0].thesaurus
+
+    def first_match(hit: Hit) -> int:
+        strongest = max(hit.evidence, key=lambda part: part.share).concepts[0]
+        matches = term_matches(hit.memory.content, thesaurus)
+        return next((match.start for match in matches if match.concept == strongest), 0)
+
+    text, hits = render(tuple(answer), budget, first_match)
+    return Applied(text, hits, tuple(term_matches(prompt, thesaurus)), answer)

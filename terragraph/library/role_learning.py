@@ -1,0 +1,176 @@
+"""Change a role: learn from the store, be taught, and promote what was learned."""
+
+import os
+from collections import defaultdict
+from collections.abc import Iterable
+from contextlib import suppress
+from typing import TYPE_CHECKING, NamedTuple
+
+from terragraph.disk.documents import set_toml_values
+from terragraph.disk.files import PathLike, locked, make_private_folder, touch_private
+from terragraph.disk.watch import Watch
+from terragraph.graph.index import Index
+from terragraph.learning.editing import replace_sections
+from terragraph.learning.teaching import given_concept, lacking, write_authored
+from terragraph.library.views import role_name
+from terragraph.library.workspace import Workspace, operation
+from terragraph.model.errors import InvalidInputError, RoleNotFoundError
+from terragraph.thesaurus.concept import AUTHORED, LEARNED, SUPPLIED, Concept
+from terragraph.thesaurus.roles import (
+    DEFAULT_ROLE,
+    ROLE_FILE,
+    SHIPPED,
+    USER,
+    Role,
+    is_path,
+    role_key,
+)
+from terragraph.thesaurus.stemming import checked_language
+from terragraph.thesaurus.text import tokeniser_for
+
+if TYPE_CHECKING:
+    from terragraph.learning.related import Relater
+
+
+class Learned(NamedTuple):
+    """`concepts` are new, and were written into `folders` unless it was a dry run."""
+
+    role: str
+    created: bool
+    following: bool
+    concepts: tuple[Concept, ...]
+    related: int
+    folders: tuple[str, ...]
+
+
+class Taught(NamedTuple):
+    """`added` are the terms that are new. `file` is None if there were none."""
+
+    role: str
+    created: bool
+    concept: str
+    added: tuple[str, ...]
+    file: str | None
+
+
+class LearnOptions(NamedTuple):
+    related: bool = False
+    follow: bool | None = None
+    language: str | None = None
+    dry_run: bool = False
+
+
+@operation
+def learn(workspace: Workspace, name: PathLike, options: LearnOptions) -> Learned:
+    role, is_new = _found_or_new(workspace, name)
+    language = checked_language(options.language) if options.language else role.language
+    # A missing extra or model should stop the command before it has changed anything.
+    relater = _relater(workspace) if options.related and not options.dry_run else None
+    if not options.dry_run:
+        if is_new or language != role.language:
+            folder = _own_folder(workspace, role)
+        if language != role.language:
+            set_toml_values(os.path.join(folder, ROLE_FILE), {"language": language})
+        _set_following(workspace.views.follow_marker(role), options.follow)
+        make_private_folder(workspace.place.home_context.cache_folder)
+    indexes = workspace.current_indexes(language)
+    view = workspace.views.view_of(role._replace(language=language), [], Watch())
+    learners = [workspace.learner(view, index) for index in indexes]
+    concepts = [c for each in learners for c in each.learn_all(workspace.progress, options.dry_run)]
+    related = sum(map(relater.relate, learners)) if relater else 0
+    if not options.dry_run:
+        # Compile now what the first query would otherwise have to.
+        view.lexicon.prepare()
+        workspace.view(name)
+    following = os.path.exists(workspace.views.follow_marker(role))
+    folders = tuple(learner.vocabulary.folder.path for learner in learners)
+    return Learned(role.name, is_new, following, tuple(concepts), related, folders)
+
+
+def _relater(workspace: Workspace) -> "Relater":
+    from terragraph.learning.related import Relater
+
+    return Relater(workspace.progress)
+
+
+@operation
+def teach(workspace: Workspace, name: PathLike, concept: str, terms: Iterable[str]) -> Taught:
+    role, is_new = _found_or_new(workspace, name)
+    return _write(
+        workspace, role, is_new, given_concept(concept, terms, tokeniser_for(role.language))
+    )
+
+
+@operation
+def promote(workspace: Workspace, name: PathLike, term: str) -> Taught:
+    view, _ = workspace.view(name)
+    named = [c for c in view.thesaurus.named(term) if c.kind in (LEARNED, SUPPLIED)]
+    found: dict[Index, list[Concept]] = defaultdict(list)
+    for context in workspace.place.contexts() if named else ():
+        for kind in (SUPPLIED, LEARNED):
+            folder = workspace.views.gathered(view.role, context, kind)
+            if folder in view.thesaurus.folders:
+                found[workspace.index(context)] += folder.concepts(named[0].name)
+    written = [concept for concepts in found.values() for concept in concepts]
+    if not written:
+        raise InvalidInputError(
+            f"The role {view.role.name!r} has learned no concept {term!r}. "
+            "`terragraph role show` lists its concepts."
+        )
+    terms = [term for concept in written for term in concept.synonyms]
+    concept = given_concept(written[0].name, terms, view.thesaurus.tokeniser)
+    concept = concept._replace(links=written[0].links, related=written[0].related)
+    taught = _write(workspace, view.role, False, concept)
+    for index, concepts in found.items():
+        with index.log.lock():
+            for each in concepts:
+                replace_sections(each.file, {each.name: ""})
+    return taught
+
+
+def _write(workspace: Workspace, role: Role, is_new: bool, concept: Concept) -> Taught:
+    folder = _own_folder(workspace, role)
+    with locked(os.path.join(workspace.place.home, "roles.lock")):
+        view = workspace.views.view_of(role, [], Watch())
+        own = [f for f in view.thesaurus.folders if f.kind == AUTHORED]
+        known = [each for folder in own for each in folder.concepts(concept.name)]
+        if not (new := lacking(concept, known)):
+            return Taught(role.name, is_new, known[0].name, (), None)
+        path = write_authored(folder, new, private=role.origin in (USER, SHIPPED))
+    return Taught(role.name, is_new, new.name, new.synonyms if known else new.terms, path)
+
+
+def _found_or_new(workspace: Workspace, name: PathLike) -> tuple[Role, bool]:
+    text = role_name(name)
+    finder, _ = workspace.views.finder(Watch())
+    if is_path(text) or finder.knows(text):
+        return finder.find(text), False
+    if not (key := role_key(text)):
+        raise RoleNotFoundError(f"{text!r} cannot name a role. Use letters or digits.")
+    return Role(text.strip(), key, USER, os.path.join(workspace.views.user_roles_folder, key)), True
+
+
+def _own_folder(workspace: Workspace, role: Role) -> str:
+    """Where the role's files are written. A shipped role is extended by one of the user's."""
+    if role.path and role.origin != SHIPPED and os.path.exists(role.path):
+        if not os.path.isdir(role.path):
+            raise InvalidInputError(
+                f"The role {role.name!r} is a single file. Move it into a folder to add to it."
+            )
+        return role.path
+    folder = os.path.join(workspace.views.user_roles_folder, role.key)
+    make_private_folder(folder)
+    settings: dict[str, object] = {} if role.name == role.key else {"name": role.name}
+    if role.origin == SHIPPED and role.key != DEFAULT_ROLE:
+        settings["extends"] = [role.name]
+    if settings:
+        set_toml_values(os.path.join(folder, ROLE_FILE), settings)
+    return folder
+
+
+def _set_following(marker: str, follow: bool | None) -> None:
+    if follow:
+        touch_private(marker)
+    elif follow is not None:
+        with suppress(FileNotFoundError):
+            os.remove(marker)

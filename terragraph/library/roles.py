@@ -1,0 +1,107 @@
+"""`memory.roles`: the library's calls on roles. Where a name is optional, None is the selected role."""
+
+from collections.abc import Iterable
+from typing import TYPE_CHECKING
+
+from terragraph.disk.files import PathLike, opened_output, storage_errors
+from terragraph.learning.audit import RoleReport
+from terragraph.library import role_learning, role_reports
+from terragraph.library.role_learning import Learned, LearnOptions, Taught
+from terragraph.library.role_reports import Neighbour, RoleInfo
+from terragraph.library.workspace import Workspace
+from terragraph.model.errors import InvalidInputError
+from terragraph.thesaurus.concept import Concept
+
+if TYPE_CHECKING:
+    import networkx
+
+GRAPH_FORMATS = ("graphml", "json")
+DEFAULT_GRAPH_CONCEPTS = 1_000
+
+
+class Roles:
+    def __init__(self, workspace: Workspace) -> None:
+        self._workspace = workspace
+
+    def list(self) -> tuple[RoleInfo, ...]:
+        """Every role that a name can reach from here."""
+        return role_reports.listed(self._workspace)
+
+    def show(self, role: PathLike | None = None) -> RoleInfo:
+        """Raises RoleNotFoundError, as does every call that takes a role."""
+        return role_reports.described(self._workspace, role)
+
+    def concepts(self, role: PathLike | None = None) -> tuple[Concept, ...]:
+        """Its own, those of the roles it extends, and those gathered in the contexts in view."""
+        return role_reports.concepts(self._workspace, role)
+
+    def teach(self, role: PathLike, concept: str, terms: Iterable[str] = ()) -> Taught:
+        """Add a concept, or terms to one, in the role's own files. Creates the role if needed."""
+        given = (terms,) if isinstance(terms, str) else tuple(terms)
+        return role_learning.teach(self._workspace, role, concept, given)
+
+    def learn(
+        self,
+        role: PathLike,
+        *,
+        related: bool = False,
+        follow: bool | None = None,
+        language: str | None = None,
+        dry_run: bool = False,
+    ) -> Learned:
+        """Mine the memories in view for concepts. Creates the role if needed.
+
+        `related` adds related terms with an embedding model, which is downloaded on first use.
+        `follow` turns learning from every later memory on or off.
+        """
+        options = LearnOptions(related, follow, language, dry_run)
+        return role_learning.learn(self._workspace, role, options)
+
+    def promote(self, role: PathLike, concept: str) -> Taught:
+        """Move a learned or supplied concept into the role's own files."""
+        return role_learning.promote(self._workspace, role, concept)
+
+    def check(self, role: PathLike | None = None) -> RoleReport:
+        """Clashing terms, dangling links, unused concepts and unreachable memories."""
+        return role_reports.check(self._workspace, role)
+
+    def neighbours(
+        self, role: PathLike | None, concept: str, *, limit: int = 20
+    ) -> tuple[Neighbour, ...]:
+        """Linked concepts first, then the strongest edges."""
+        return role_reports.neighbours(self._workspace, role, concept, limit)
+
+    def graph(
+        self, role: PathLike | None = None, *, limit: int | None = DEFAULT_GRAPH_CONCEPTS
+    ) -> "networkx.Graph[str]":
+        """The co-occurrence graph of the `limit` commonest concepts.
+
+        Nodes have `kind` and `memories`. Edges have `weight`, the number of memories that hold
+        both ends, `strength` from 0 to 1, and `related`.
+        """
+        return role_reports.network(self._workspace, role, limit)
+
+    def clusters(
+        self, role: PathLike | None = None, *, limit: int | None = DEFAULT_GRAPH_CONCEPTS
+    ) -> tuple[tuple[str, ...], ...]:
+        """The graph's communities, the largest first."""
+        from terragraph.graph.network import clusters_of
+
+        return tuple(map(tuple, clusters_of(self.graph(role, limit=limit))))
+
+    def export_graph(
+        self,
+        role: PathLike | None,
+        path: PathLike,
+        *,
+        format: str = "graphml",
+        limit: int | None = DEFAULT_GRAPH_CONCEPTS,
+    ) -> None:
+        """Write the graph as GraphML, or as networkx's node-link JSON."""
+        from terragraph.graph.network import write_network
+
+        if format not in GRAPH_FORMATS:
+            raise InvalidInputError(f"{format!r} is no graph format. Choose graphml or json.")
+        network = self.graph(role, limit=limit)
+        with storage_errors(f"write {path}"), opened_output(path) as file:
+            write_network(network, format, file)

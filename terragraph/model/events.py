@@ -1,0 +1,170 @@
+"""Events, and the fold that turns one memory's events into its record.
+
+An event is a JSON object, kept as a dict so that keys and kinds from later releases survive.
+"""
+
+import os
+from collections.abc import Iterable, Mapping
+from datetime import UTC, datetime
+from types import MappingProxyType, NoneType
+from typing import Any, TypeAlias
+
+from terragraph.model.errors import NewerFormatError
+from terragraph.model.memory import Memory
+
+FORMAT_VERSION = 1
+CAPTURED, AMENDED, REINFORCED, FORGOTTEN = "captured", "amended", "reinforced", "forgotten"
+
+Event: TypeAlias = dict[str, Any]
+
+SET_FIELDS = frozenset({"tags", "paths", "concepts", "reinforced"})
+FIELD_TYPES: dict[str, type | tuple[type, ...]] = {
+    **dict.fromkeys(("content", "item_type", "status", "source", "importance"), str),
+    **dict.fromkeys(("title", "descriptor", "provenance", "supersedes"), (str, NoneType)),
+    **dict.fromkeys(("due", "resolution", "verified"), (str, NoneType)),
+    **dict.fromkeys(("pinned", "enabled", "experimental", "favourite"), bool),
+    **dict.fromkeys(SET_FIELDS, (list, tuple)),
+    "details": dict,
+}
+_FIELD_KINDS = (CAPTURED, AMENDED, REINFORCED)
+_ENVELOPE = {"v": int, "id": str, "kind": str, "memory": str, "n": int, "at": str, "by": str}
+
+
+def timestamp(moment: datetime | None = None) -> str:
+    """A time in the one spelling that sorts correctly as text."""
+    utc = moment.astimezone(UTC) if moment else datetime.now(UTC)
+    return utc.isoformat(timespec="microseconds").replace("+00:00", "Z")
+
+
+def new_event(kind: str, memory_id: str, counter: int, at: str, by: str, **body: Any) -> Event:
+    return {
+        "v": FORMAT_VERSION,
+        "id": os.urandom(8).hex(),
+        "kind": kind,
+        "memory": memory_id,
+        "n": counter,
+        "at": at,
+        "by": by,
+        **body,
+    }
+
+
+def following_event(
+    history: list[Event],
+    kind: str,
+    by: str,
+    fields: Mapping[str, Any],
+    remove: Mapping[str, Iterable[str]] | None = None,
+) -> Event:
+    """An event that outranks all of `history`."""
+    counter = max(event["n"] for event in history) + 1
+    event = new_event(kind, history[0]["memory"], counter, timestamp(), by, fields=dict(fields))
+    if remove:
+        event["remove"] = {name: list(members) for name, members in remove.items()}
+    if "content" in fields:
+        event["replaces"] = [head["id"] for head in _latest_texts(history)]
+    return event
+
+
+def defect_of(event: object) -> str | None:
+    """Why a JSON value is not an event, or None. Raises NewerFormatError for a later format."""
+    if not isinstance(event, dict):
+        return "it is not a JSON object"
+    if isinstance(version := event.get("v"), int) and version > FORMAT_VERSION:
+        raise NewerFormatError(
+            f"This store has format {version}, and this release reads format {FORMAT_VERSION}. "
+            "Upgrade terragraph; the store was left untouched."
+        )
+    for key, expected in _ENVELOPE.items():
+        if type(event.get(key)) is not expected:
+            return f"{key!r} is missing or has the wrong type"
+    return _defect_of_body(event) if event["kind"] in _FIELD_KINDS else None
+
+
+def _defect_of_body(event: Event) -> str | None:
+    fields, removed = event.get("fields"), event.get("remove", {})
+    if not isinstance(fields, dict) or not isinstance(removed, dict):
+        return "'fields' or 'remove' is not an object"
+    if event["kind"] == CAPTURED and "content" not in fields:
+        return "a capture has no content"
+    for name, value in fields.items():
+        if not isinstance(value, FIELD_TYPES.get(name, object)) or (
+            name in SET_FIELDS and not _is_text_list(value)
+        ):
+            return f"{name!r} has the wrong type"
+    if not all(map(_is_text_list, removed.values())) or not _is_text_list(
+        event.get("replaces", ())
+    ):
+        return "'remove' or 'replaces' does not list strings"
+    return None
+
+
+def _is_text_list(value: object) -> bool:
+    return isinstance(value, list | tuple) and all(isinstance(member, str) for member in value)
+
+
+def in_order(events: Iterable[Event]) -> list[Event]:
+    """The events without repeats, weakest first."""
+    # The text of an event breaks the tie between two copies of which one was edited by hand.
+    ranked = sorted(events, key=lambda event: (event["n"], event["at"], event["id"], repr(event)))
+    return list({event["id"]: event for event in ranked}.values())
+
+
+def is_forgotten(events: Iterable[Event]) -> bool:
+    return any(event["kind"] == FORGOTTEN for event in events)
+
+
+def texts_of(events: Iterable[Event]) -> list[str]:
+    """Each version of the content, the current one last."""
+    return [event["fields"]["content"] for event in in_order(events) if _sets_text(event)]
+
+
+def _sets_text(event: Event) -> bool:
+    return event["kind"] in _FIELD_KINDS and "content" in event["fields"]
+
+
+def fold(events: list[Event], context: str = "") -> Memory | None:
+    """The record that these events describe, whatever their order; None if there is none."""
+    if len(events) > 1:
+        if is_forgotten(events):
+            return None
+        events = [event for event in in_order(events) if event["kind"] in _FIELD_KINDS]
+    first = next((event for event in events if event["kind"] == CAPTURED), None)
+    if first is None:
+        return None
+    fields: dict[str, Any] = {}
+    for event in events:
+        _apply(event, fields)
+    return Memory(
+        first["memory"],
+        **fields,
+        created_at=first["at"],
+        created_by=first["by"],
+        updated_at=events[-1]["at"],
+        updated_by=events[-1]["by"],
+        conflicted=len(events) > 1 and _is_conflicted(events),
+        context=context,
+    )
+
+
+def _apply(event: Event, fields: dict[str, Any]) -> None:
+    for name, value in event["fields"].items():
+        if name in SET_FIELDS:
+            fields[name] = tuple(dict.fromkeys((*fields.get(name, ()), *value)))
+        elif name in FIELD_TYPES:
+            fields[name] = MappingProxyType(value) if name == "details" else value
+    if "remove" in event:
+        for name in SET_FIELDS.intersection(event["remove"], fields):
+            fields[name] = tuple(kept for kept in fields[name] if kept not in event["remove"][name])
+
+
+def _latest_texts(events: list[Event]) -> list[Event]:
+    """The versions of the text that no later edit has seen."""
+    texts = list(filter(_sets_text, events))
+    edits = [event for event in texts if event["kind"] != CAPTURED]
+    replaced = {event_id for event in edits for event_id in event.get("replaces", ())}
+    return [event for event in edits or texts if event["id"] not in replaced]
+
+
+def _is_conflicted(events: list[Event]) -> bool:
+    return len({event["fields"]["content"] for event in _latest_texts(events)}) > 1

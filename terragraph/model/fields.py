@@ -1,0 +1,188 @@
+"""The rules for what may be written into a memory. Every way in passes through here."""
+
+import re
+from collections.abc import Iterable, Mapping
+from datetime import date
+from typing import Any
+
+from terragraph.model.errors import InvalidInputError, suggestion
+from terragraph.model.events import FIELD_TYPES, SET_FIELDS
+from terragraph.model.memory import (
+    COMMITMENT_STATUSES,
+    COMMITMENT_TYPES,
+    IMPORTANCES,
+    ITEM_TYPES,
+    SOURCES,
+    STATUSES,
+    Memory,
+)
+from terragraph.model.privacy import without_private
+
+MAX_TEXT_BYTES = 1_000_000
+MAX_FIELD_BYTES = 4_000
+MAX_ID_CHARACTERS = 200
+MAX_SET_MEMBERS = 10_000
+MAX_NESTING = 20
+
+_CHOICES = {
+    "item_type": ITEM_TYPES,
+    "status": STATUSES,
+    "source": SOURCES,
+    "importance": IMPORTANCES,
+}
+_DATE_FIELDS = ("due", "verified", "reinforced")
+_LONG_FIELDS = ("content", "resolution", "details")
+_INVISIBLE = " \t\r\n\0\ufeff\u200b"
+
+
+def checked_text(name: str, text: object, limit: int = MAX_TEXT_BYTES) -> str:
+    """`text`, if it is a string that UTF-8 can hold within `limit` bytes."""
+    if not isinstance(text, str):
+        raise InvalidInputError(f"The {name} must be text, not {type(text).__name__}.")
+    try:
+        size = len(text) if text.isascii() else len(text.encode())
+    except UnicodeEncodeError:
+        raise InvalidInputError(f"The {name} is not valid UTF-8. Convert it first.") from None
+    if size > limit:
+        raise InvalidInputError(f"The {name} is over the limit of {limit:,} bytes. Shorten it.")
+    return text
+
+
+def is_blank(text: str) -> bool:
+    return not text.strip().strip(_INVISIBLE).strip()
+
+
+def checked_id(memory_id: object) -> str:
+    text = checked_text("id", str(memory_id) if type(memory_id) is int else memory_id)
+    if not (text.strip() and text.isprintable() and len(text) <= MAX_ID_CHARACTERS):
+        raise InvalidInputError(
+            f"An id must be 1 to {MAX_ID_CHARACTERS} printable characters, not {text[:40]!r}."
+        )
+    if without_private(text) != text:
+        raise InvalidInputError("An id cannot have a <private> part. Give the memory another id.")
+    return text
+
+
+def choice(name: str, value: str) -> str:
+    """The proper spelling of a value of a field that has a fixed set of them."""
+    if value in _CHOICES[name]:
+        return value
+    wanted = re.sub(r"[ _-]", "", value).casefold()
+    for known in _CHOICES[name]:
+        if known.casefold() == wanted:
+            return known
+    raise InvalidInputError(
+        f"{value!r} is no {name.replace('_', ' ')}.{suggestion(value, _CHOICES[name])} "
+        f"Choose from: {', '.join(_CHOICES[name])}."
+    )
+
+
+def checked_date(name: str, value: str) -> str:
+    try:
+        return date.fromisoformat(value).isoformat()
+    except ValueError:
+        raise InvalidInputError(f"{name}: {value!r} is no date. Write it as YYYY-MM-DD.") from None
+
+
+class FieldCleaner:
+    """Checks and normalises fields, and counts those that lost a private part."""
+
+    def __init__(self) -> None:
+        self.redacted = 0
+
+    def clean(self, fields: Mapping[str, Any]) -> dict[str, Any]:
+        """The fields as they may be stored. Raises InvalidInputError."""
+        cleaned = {name: self._field(name, value) for name, value in fields.items()}
+        if "content" in cleaned and is_blank(cleaned["content"]):
+            hidden = "" if is_blank(fields["content"]) else " once its private parts are removed"
+            raise InvalidInputError(f"The content is blank{hidden}. Give the text to remember.")
+        if cleaned.get("provenance"):
+            tag = f"provenance:{cleaned['provenance']}"
+            cleaned["tags"] = list(dict.fromkeys((*cleaned.get("tags", ()), tag)))
+        return cleaned
+
+    def text(self, name: str, value: object) -> str:
+        given = checked_text(
+            name, value, MAX_TEXT_BYTES if name in _LONG_FIELDS else MAX_FIELD_BYTES
+        )
+        public = without_private(given)
+        self.redacted += len(public) != len(given)
+        return public
+
+    def _field(self, name: str, value: Any) -> Any:
+        if name == "content":
+            return self.text(name, value)
+        if name not in FIELD_TYPES:
+            raise InvalidInputError(f"{name!r} is no field.{suggestion(name, FIELD_TYPES)}")
+        if name in SET_FIELDS:
+            return self._members(name, value)
+        if name == "details" and isinstance(value, Mapping):
+            return self.nested(value)
+        if isinstance(value, date):
+            value = value.isoformat()[:10]
+        if not isinstance(value, FIELD_TYPES[name]):
+            raise InvalidInputError(f"The field {name!r} cannot be a {type(value).__name__}.")
+        return self._scalar(name, value) if isinstance(value, str) else value
+
+    def _scalar(self, name: str, value: object) -> str | None:
+        text = self.text(name, value).strip()
+        if name in _CHOICES:
+            return choice(name, text)
+        return checked_date(name, text) if text and name in _DATE_FIELDS else text or None
+
+    def _members(self, name: str, value: object) -> list[str]:
+        if isinstance(value, Mapping) or not isinstance(value, Iterable):
+            raise InvalidInputError(f"The field {name!r} must be a list of texts.")
+        members = [value] if isinstance(value, str) else list(value)
+        if len(members) > MAX_SET_MEMBERS:
+            raise InvalidInputError(f"A memory takes at most {MAX_SET_MEMBERS:,} {name}.")
+        return list(dict.fromkeys(filter(None, (self._scalar(name, item) for item in members))))
+
+    def nested(self, value: Any, depth: int = 0) -> Any:
+        """Any JSON value, with each text in it cleaned."""
+        if depth > MAX_NESTING:
+            raise InvalidInputError(f"A field is nested deeper than {MAX_NESTING} levels.")
+        if isinstance(value, Mapping):
+            return {self.text("details", key): self.nested(value[key], depth + 1) for key in value}
+        if isinstance(value, list | tuple):
+            return [self.nested(item, depth + 1) for item in value]
+        if value is None or (isinstance(value, int | float) and abs(value) < 2**63):
+            return value
+        return self.text("details", value)
+
+
+def with_settled_status(fields: dict[str, Any], current: Memory | None = None) -> dict[str, Any]:
+    """The fields, with a status that suits the type that they leave the memory with."""
+    if "item_type" not in fields and "status" not in fields:
+        return fields
+    current = current or Memory("", "")
+    status = fields.get("status", current.status)
+    if fields.get("item_type", current.item_type) in COMMITMENT_TYPES:
+        return {**fields, "status": "open"} if status == "active" else fields
+    if status not in COMMITMENT_STATUSES:
+        return fields
+    if "status" in fields:
+        raise InvalidInputError(
+            f"Only commitments and blockers can be {status}. Change the type or the status."
+        )
+    return {**fields, "status": "active"}
+
+
+def changes_to(memory: Memory, fields: Mapping[str, Any]) -> dict[str, Any]:
+    """Those of the fields that would change the memory. Sets keep only their new members."""
+    changes = {}
+    for name, value in fields.items():
+        current = getattr(memory, name)
+        if name not in SET_FIELDS and value != current:
+            changes[name] = value
+        elif name in SET_FIELDS and (new := [member for member in value if member not in current]):
+            changes[name] = new
+    return changes
+
+
+def checked_count(name: str, value: object, least: int = 0) -> int:
+    if type(value) is not int or value < least:
+        raise InvalidInputError(
+            f"The {name} must be a whole number, {least} or more, not {value!r}."
+        )
+    return min(value, 2**31)

@@ -1,0 +1,1 @@
+"""Evolution logs on disk, the contexts that hold them, and settings."""

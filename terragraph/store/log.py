@@ -1,0 +1,199 @@
+"""The evolution log: a folder of JSON Lines files, and the only truth."""
+
+import os
+import zlib
+from codecs import BOM_UTF8
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import AbstractContextManager, suppress
+from typing import BinaryIO, NamedTuple
+
+import orjson
+
+from terragraph.disk.files import (
+    DRAFT_SUFFIX,
+    Stamp,
+    locked,
+    make_private_folder,
+    private_opener,
+    replacing,
+    stamp_of,
+    sync_folder,
+)
+from terragraph.model.events import Event, defect_of
+
+MAIN_FILE = "cli-agent.jsonl"
+SET_ASIDE_FILE = "damaged.txt"
+_BLOCK_BYTES = 1 << 20
+
+
+class Damage(NamedTuple):
+    """A line of a log that is not an event. It stays in the file, and the rest still loads."""
+
+    file: str
+    line: int
+    reason: str
+
+
+class Bookmark(NamedTuple):
+    """How far one file has been read, and a checksum of all up to there."""
+
+    name: str
+    stamp: Stamp | None = None
+    offset: int = 0
+    lines: int = 0
+    checksum: int = 0
+
+
+def parse_line(line: bytes) -> Event | str:
+    """The event on a line, or why there is none."""
+    try:
+        event: Event = orjson.loads(line.removeprefix(BOM_UTF8))
+    except orjson.JSONDecodeError:
+        return "it is not valid JSON"
+    return defect_of(event) or event
+
+
+def is_damaged(line: bytes) -> bool:
+    return bool(line.removeprefix(BOM_UTF8).strip()) and isinstance(parse_line(line), str)
+
+
+def _is_torn(line: bytes) -> bool:
+    """An editor may drop the last line break, so only a line that is cut short counts as torn."""
+    return not line.endswith(b"\n") and is_damaged(line)
+
+
+def line_of(event: Event) -> bytes:
+    # Joining gives a string of the exact size; orjson's own keeps a kilobyte of spare room.
+    return orjson.dumps(event) + b"\n"
+
+
+class EventLog:
+    """The files of one store. Call the methods that write only while holding `lock()`."""
+
+    def __init__(self, folder: str, private_folder: str) -> None:
+        self.folder = folder
+        self.set_aside_path = os.path.join(private_folder, SET_ASIDE_FILE)
+        self._main_path = os.path.join(folder, MAIN_FILE)
+        # The lock is a file of its own, so that it outlives the log being replaced.
+        self._lock_path = os.path.join(private_folder, "write.lock")
+
+    def lock(self) -> AbstractContextManager[None]:
+        return locked(self._lock_path)
+
+    def stamps(self) -> list[tuple[str, Stamp | None]]:
+        """The files in reading order. The one that grows comes last."""
+        try:
+            names = [name for name in os.listdir(self.folder) if name.endswith(".jsonl")]
+        except FileNotFoundError:
+            return []
+        names.sort(key=lambda name: (name == MAIN_FILE, name))
+        return [(name, stamp_of(self.folder + os.sep + name)) for name in names]
+
+    def continues(self, bookmarks: list[Bookmark]) -> bool:
+        """Whether the log is what the bookmarks have read, with at most something after it."""
+        stamps = self.stamps()
+        if [name for name, _ in stamps[: len(bookmarks)]] != [mark.name for mark in bookmarks]:
+            return False
+        return all(
+            stamp == mark.stamp or self._starts_as_read(mark, may_grow=mark is bookmarks[-1])
+            for mark, (_, stamp) in zip(bookmarks, stamps, strict=False)
+        )
+
+    def _starts_as_read(self, mark: Bookmark, *, may_grow: bool) -> bool:
+        checksum, left, last = 0, mark.offset, b"\n"
+        with open(os.path.join(self.folder, mark.name), "rb") as file:
+            while block := file.read(min(left, _BLOCK_BYTES)):
+                checksum, left, last = zlib.crc32(block, checksum), left - len(block), block[-1:]
+            rest = file.read(1)
+        if left or checksum != mark.checksum:
+            return False
+        return not rest or (may_grow and b"\n" in (last, rest))
+
+    def read(
+        self, bookmarks: list[Bookmark], damage: list[Damage]
+    ) -> Iterator[tuple[Event, bytes]]:
+        """Each event after the bookmarks, with its line. Updates both lists as it goes."""
+        for position, (name, stamp) in enumerate(self.stamps()):
+            if position == len(bookmarks):
+                bookmarks.append(Bookmark(name))
+            _, seen, offset, lines, checksum = bookmarks[position]
+            if seen == stamp:
+                continue
+            path = os.path.join(self.folder, name)
+            with open(path, "rb") as file:
+                file.seek(offset)
+                for line in file:
+                    if _is_torn(line):
+                        break
+                    event = parse_line(line)
+                    if not isinstance(event, str):
+                        yield event, line.removeprefix(BOM_UTF8).strip()
+                    elif is_damaged(line):
+                        damage.append(Damage(path, lines + 1, event))
+                    offset += len(line)
+                    lines += line.endswith(b"\n")
+                    checksum = zlib.crc32(line, checksum)
+            bookmarks[position] = Bookmark(name, stamp, offset, lines, checksum)
+
+    def append(self, event: Event) -> None:
+        """Put one event on disk, or leave the log as it was."""
+        make_private_folder(self.folder)
+        with open(self._main_path, "ab+", buffering=0, opener=private_opener) as file:
+            pending = self._mend_end(file) + line_of(event)
+            size = file.seek(0, os.SEEK_END)
+            try:
+                while pending:
+                    pending = pending[file.write(pending) :]
+                os.fsync(file.fileno())
+            except OSError:
+                file.truncate(size)
+                raise
+        if not size:
+            sync_folder(self.folder)
+            sync_folder(os.path.dirname(self.folder))
+
+    def append_all(self, lines: Iterable[bytes]) -> None:
+        """Put all of the lines on disk or none, by writing a longer copy of the file."""
+        make_private_folder(self.folder)
+        self._remove_drafts()
+        with replacing(self._main_path) as draft:
+            with suppress(FileNotFoundError), open(self._main_path, "rb+") as file:
+                line_break = self._mend_end(file)
+                file.seek(0)
+                draft.writelines(iter(lambda: file.read(_BLOCK_BYTES), b""))
+                draft.write(line_break)
+            draft.writelines(lines)
+
+    def remove_lines(self, path: str, is_unwanted: Callable[[bytes], bool]) -> None:
+        self._remove_drafts()
+        with replacing(path) as draft, open(path, "rb") as file:
+            draft.writelines(line for line in file if not is_unwanted(line))
+
+    def set_aside(self, lines: Iterable[bytes]) -> None:
+        """Keep lines that are leaving the log where a person can still read them."""
+        with open(self.set_aside_path, "ab", opener=private_opener) as file:
+            file.writelines(line.rstrip(b"\n") + b"\n" for line in lines)
+            file.flush()
+            os.fsync(file.fileno())
+
+    def _mend_end(self, file: BinaryIO) -> bytes:
+        """Set a torn last line aside. Returns the line break that the file lacks, if it does."""
+        size = start = file.seek(0, os.SEEK_END)
+        last_line = b""
+        while start and b"\n" not in last_line:
+            start = file.seek(max(0, start - 4096 - len(last_line)))
+            last_line = file.read()
+        if not (last_line := last_line.rpartition(b"\n")[2]):
+            return b""
+        if not _is_torn(last_line):
+            return b"\n"
+        self.set_aside([last_line])
+        file.truncate(size - len(last_line))
+        return b""
+
+    def _remove_drafts(self) -> None:
+        """Delete what a killed writer left behind."""
+        with suppress(FileNotFoundError):
+            for name in os.listdir(self.folder):
+                if name.endswith(DRAFT_SUFFIX):
+                    os.remove(os.path.join(self.folder, name))

@@ -1,0 +1,85 @@
+"""Which folder of the user's data belongs to which git repository."""
+
+import os
+import re
+from contextlib import suppress
+from typing import NamedTuple
+
+import orjson
+
+from terragraph.disk.files import locked, write_text
+from terragraph.store.repository import Repository
+
+_MARKER = "terragraph-project"
+_RECORD = "project.json"
+
+
+class Project(NamedTuple):
+    """`git_folder` is set only for a repository in which no marker could be left."""
+
+    id: str
+    name: str
+    origin: str | None = None
+    git_folder: str | None = None
+
+
+class Projects:
+    """A repository is known by a marker in its git folder or, when freshly cloned, its origin."""
+
+    def __init__(self, home: str) -> None:
+        self.folder = os.path.join(home, "projects")
+
+    def folder_of(self, project_id: str) -> str:
+        return os.path.join(self.folder, project_id)
+
+    def all(self) -> list[Project]:
+        ids = sorted(os.listdir(self.folder)) if os.path.isdir(self.folder) else []
+        return list(filter(None, map(self._read, ids)))
+
+    def find(self, repository: Repository) -> str | None:
+        """The id of the repository's project, if it has one."""
+        if marked := self._marked_id(repository):
+            return marked
+        origin = repository.origin()
+        for project in self.all():
+            if project.git_folder == repository.common_folder or (
+                origin and project.origin == origin
+            ):
+                return project.id
+        return None
+
+    def register(self, repository: Repository) -> str:
+        """Find or create the repository's project, and note its current name and origin."""
+        known = self._read(self._marked_id(repository) or "")
+        if known and known == Project(known.id, repository.name, repository.origin()):
+            return known.id
+        with locked(os.path.join(self.folder, "write.lock")):
+            return self.link(repository, self.find(repository) or os.urandom(8).hex())
+
+    def link(self, repository: Repository, project_id: str) -> str:
+        git_folder: str | None = repository.common_folder
+        with suppress(OSError), open(self._marker_path(repository), "w") as marker:
+            marker.write(project_id + "\n")
+            git_folder = None
+        name = repository.name.encode(errors="replace").decode()
+        project = Project(project_id, name, repository.origin(), git_folder)
+        record = os.path.join(self.folder_of(project_id), _RECORD)
+        write_text(record, orjson.dumps(project._asdict()).decode() + "\n")
+        return project_id
+
+    def _read(self, project_id: str) -> Project | None:
+        try:
+            with open(os.path.join(self.folder_of(project_id), _RECORD), "rb") as file:
+                return Project(**orjson.loads(file.read()))
+        except (OSError, ValueError, TypeError):
+            return None
+
+    def _marker_path(self, repository: Repository) -> str:
+        return os.path.join(repository.common_folder, _MARKER)
+
+    def _marked_id(self, repository: Repository) -> str | None:
+        with suppress(OSError, ValueError), open(self._marker_path(repository)) as marker:
+            # The id becomes a path, and a repository can arrive as an archive with any marker.
+            if re.fullmatch("[0-9a-f]{16}", project_id := marker.read(100).strip()):
+                return project_id
+        return None

@@ -1,0 +1,1 @@
+"""Concept files, roles and the matcher."""

@@ -1,0 +1,87 @@
+"""How common a word is in the language at large, which tells a store's own words from any text's.
+
+The figures come from the wordfreq package. It takes far longer to load than a query takes to
+answer, so they are copied into a cache on first use.
+"""
+
+import os
+from collections import defaultdict
+
+from terragraph.disk.cache import Cache
+from terragraph.thesaurus.stemming import DEFAULT_LANGUAGE, LANGUAGE_CODES, language_of, root_of
+from terragraph.thesaurus.text import ANALYSIS_VERSION, Memo, Tokeniser, is_unspaced, is_word
+
+_SCHEMA = "CREATE TABLE words (root TEXT PRIMARY KEY, frequency REAL) WITHOUT ROWID"
+_UNLISTED_FREQUENCY = 1e-6
+_FUNCTION_WORD_FREQUENCY = 2e-3
+_CHINESE_FUNCTION_CHARACTERS = "的了是在和我你他她它们这那吗呢吧啊什么怎哪谁也都就很把被"
+_ENGLISH_FUNCTION_WORDS = """
+    a about above after again against all also am an and any are aren as at be because been before
+    being below between both but by can cannot could couldn d did didn do does doesn doing don down
+    during each few for from further had hadn has hasn have haven having he her here hers herself
+    him himself his how i if in into is isn it its itself just ll m me might more most must my
+    myself no nor not now of off on once only or other our ours ourselves out over please re s same
+    shall she should shouldn so some such t than that the their theirs them themselves then there
+    these they this those through to too under until up us ve very was wasn we were weren what when
+    where which while who whom whose why will with would wouldn you your yours yourself yourselves
+"""
+
+
+class Lexicon:
+    def __init__(self, tokeniser: Tokeniser, caches: str | None) -> None:
+        self._tokeniser = tokeniser
+        self._folder = caches
+        self._caches: dict[str, Cache] = {}
+        self._filled: dict[str, int] = {}
+        self._listed = frozenset(
+            tokeniser.tokens(_ENGLISH_FUNCTION_WORDS + _CHINESE_FUNCTION_CHARACTERS)
+        )
+        self.frequency = Memo(self._frequency).__getitem__
+        self.is_content_word = Memo(self._is_content_word).__getitem__
+
+    def prepare(self) -> None:
+        """Pay for the first use now."""
+        self._cache(LANGUAGE_CODES[self._tokeniser.language])
+
+    def close(self) -> None:
+        for cache in self._caches.values():
+            cache.close()
+
+    def _is_content_word(self, token: str) -> bool:
+        if not is_word(token) or token in self._listed:
+            return False
+        is_english = language_of(token, self._tokeniser.language) == DEFAULT_LANGUAGE
+        return is_english or is_unspaced(token) or self.frequency(token) < _FUNCTION_WORD_FREQUENCY
+
+    def _frequency(self, token: str) -> float:
+        """The share of running words that have this token's root."""
+        cache = self._cache(LANGUAGE_CODES[language_of(token, self._tokeniser.language)])
+        rows = cache.rows("SELECT frequency FROM words WHERE root = ?", root_of(token))
+        return _UNLISTED_FREQUENCY + (rows[0][0] if rows else 0.0)
+
+    def _cache(self, code: str) -> Cache:
+        if code not in self._caches:
+            name = f"lexicon-{code}-{self._tokeniser.language}.sqlite"
+            path = self._folder and os.path.join(self._folder, name)
+            self._caches[code] = Cache(path, _SCHEMA, ANALYSIS_VERSION)
+        if self._filled.get(code) != self._caches[code].epoch:
+            self._fill(self._caches[code], code)
+            self._filled[code] = self._caches[code].epoch
+        return self._caches[code]
+
+    def _fill(self, cache: Cache, code: str) -> None:
+        if cache.rows("SELECT 1 FROM words LIMIT 1"):
+            return
+        import wordfreq
+
+        listed = code in wordfreq.available_languages("small")
+        frequencies: dict[str, float] = defaultdict(float, {"": 0.0})
+        for word, frequency in (
+            wordfreq.get_frequency_dict(code, "small") if listed else {}
+        ).items():
+            for token in self._tokeniser.tokens(word):
+                frequencies[root_of(token)] += frequency
+        with cache.writing():
+            cache.write_many(
+                "INSERT OR IGNORE INTO words VALUES (?, ?)", sorted(frequencies.items())
+            )

@@ -1,0 +1,60 @@
+"""Find terms in tokenised text with an Aho-Corasick automaton.
+
+A term is known by its key: its tokens, joined by spaces. The key `root~*` stands for every word
+with that root.
+"""
+
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+import ahocorasick
+
+from terragraph.thesaurus.stemming import ROOT_END, root_of
+
+FAMILY = ROOT_END + "*"
+
+
+class Match(NamedTuple):
+    """A term that spans `tokens[start:end]`."""
+
+    start: int
+    end: int
+    key: str
+
+
+def key_of(tokens: Sequence[str], *, with_derived_words: bool = False) -> str:
+    if with_derived_words and len(tokens) == 1 and tokens[0].find(ROOT_END) > 0:
+        return root_of(tokens[0]) + "*"
+    return " ".join(tokens)
+
+
+def is_family(key: str) -> bool:
+    return key.endswith(FAMILY) and " " not in key
+
+
+class Matcher:
+    """Finds every occurrence of every key, overlapping ones too."""
+
+    def __init__(self, keys: Iterable[str]) -> None:
+        self._automaton = ahocorasick.Automaton()
+        for key in keys:
+            self._automaton.add_word(f" {key[:-1]}" if is_family(key) else f" {key} ", key)
+        self._automaton.make_automaton()
+
+    def matches(self, tokens: Sequence[str]) -> list[Match]:
+        """In order of their end."""
+        if not self._automaton:
+            return []
+        text = f" {' '.join(tokens)} "
+        found = []
+        counted = end = 0
+        for last, key in self._automaton.iter(text):
+            end += text.count(" ", counted, last)
+            counted = last
+            found.append(Match(end - 1 - key.count(" "), end, key))
+        return found
+
+    def keys_in(self, tokens: Sequence[str]) -> set[str]:
+        if not self._automaton:
+            return set()
+        return {key for _, key in self._automaton.iter(f" {' '.join(tokens)} ")}

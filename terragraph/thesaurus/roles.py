@@ -1,0 +1,156 @@
+"""Find a role by name or path, and the roles that it extends."""
+
+import os
+import re
+import zlib
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from terragraph.disk.documents import check_keys, read_toml
+from terragraph.disk.watch import Watch
+from terragraph.model.errors import InvalidInputError, RoleNotFoundError, suggestion
+from terragraph.thesaurus.concept import AUTHORED, SOFTWARE
+from terragraph.thesaurus.stemming import DEFAULT_LANGUAGE, checked_language
+from terragraph.thesaurus.terraphim import Config
+
+DEFAULT_ROLE = "default"
+ROLE_FILE = "role.toml"
+CONFIG, REPO, USER, SHIPPED, PATH = "config", "repo", "user", "shipped", "path"
+
+_ROLE_KEYS = {"name": str, "extends": (str, list), "language": str}
+_MAX_NAME_CHARACTERS = 60
+
+
+class Role(NamedTuple):
+    """`key` names the folders of its learned concepts. `extends` is flattened, nearest first."""
+
+    name: str
+    key: str
+    origin: str
+    path: str | None
+    language: str = DEFAULT_LANGUAGE
+    extends: tuple["Role", ...] = ()
+
+    @property
+    def kind(self) -> str:
+        return SOFTWARE if (self.origin, self.key) == (SHIPPED, SOFTWARE) else AUTHORED
+
+
+def role_key(name: str) -> str:
+    return re.sub(r"[^\w+#]+|_", "-", name.casefold()).strip("-")[:_MAX_NAME_CHARACTERS]
+
+
+def is_path(name: str) -> bool:
+    return "/" in name or os.sep in name or name in (os.curdir, os.pardir)
+
+
+def shipped_roles_folder() -> str:
+    package = os.path.dirname(os.path.dirname(os.path.abspath(__file__)))
+    in_wheel = os.path.join(package, "roles")
+    return in_wheel if os.path.isdir(in_wheel) else os.path.join(os.path.dirname(package), "roles")
+
+
+class RoleFinder:
+    """Looks in the config file, then in each folder of roles. The first role of a name wins."""
+
+    def __init__(self, config: Config, folders: list[tuple[str, str]], watch: Watch) -> None:
+        self._config = config
+        self._folders = [*folders, (SHIPPED, shipped_roles_folder())]
+        self._watch = watch
+
+    def all(self) -> list[Role]:
+        first: dict[str, Role] = {}
+        for role in self._candidates():
+            first.setdefault(role.key, role)
+        return [self._completed(role, ()) for role in first.values()]
+
+    def knows(self, name: str) -> bool:
+        return self._by_name(name, ()) is not None
+
+    def find(self, name: str) -> Role:
+        """Raises RoleNotFoundError."""
+        role = self._by_name(name, ()) or self._by_path(os.path.expanduser(name))
+        if role is None:
+            raise self._not_found(name)
+        if role.origin == CONFIG and not (role.path and self._watch.note(role.path)):
+            cause = f"{role.path} does not exist" if role.path else "it names no local concepts"
+            raise RoleNotFoundError(
+                f"The configured role {role.name!r} cannot be used: {cause}. "
+                "Set its kg.knowledge_graph_local.path, relative to the config file."
+            )
+        return self._completed(role, ())
+
+    def _candidates(self) -> Iterator[Role]:
+        for name, _, path in self._config.roles:
+            yield Role(name, role_key(name), CONFIG, path)
+        for origin, folder in self._folders:
+            for name in sorted(os.listdir(folder)) if self._watch.note(folder) else ():
+                if name[0] != "." and os.path.isdir(path := os.path.join(folder, name)):
+                    yield Role(name, role_key(name), origin, path)
+        yield Role(DEFAULT_ROLE, DEFAULT_ROLE, SHIPPED, None)
+
+    def _by_name(self, name: str, descendants: tuple[Role, ...]) -> Role | None:
+        for configured in sorted(self._config.roles, key=lambda role: role.name != name):
+            if name.casefold() in (configured.name.casefold(), configured.short_name.casefold()):
+                return Role(configured.name, role_key(configured.name), CONFIG, configured.path)
+        if is_path(name):
+            return None
+        # A role that extends its own name means the one that it hides.
+        key = role_key(name)
+        taken = [role.path for role in descendants if descendants[-1].key == key]
+        found = next((r for r in self._candidates() if r.key == key and r.path not in taken), None)
+        return found or next(
+            (r for r in self._candidates() if role_key(self._settings(r).get("name", "-")) == key),
+            None,
+        )
+
+    def _by_path(self, path: str) -> Role | None:
+        if not path or "\0" in path or not self._watch.note(path := os.path.realpath(path)):
+            return None
+        for role in self._candidates():
+            if role.path and os.path.realpath(role.path) == path:
+                return role
+        name = os.path.basename(path).encode(errors="replace").decode()
+        return Role(name, f"{role_key(name)}-{zlib.crc32(os.fsencode(path)):08x}", PATH, path)
+
+    def _settings(self, role: Role) -> dict[str, str]:
+        if not role.path or not self._watch.note(path := os.path.join(role.path, ROLE_FILE)):
+            return {}
+        settings = read_toml(path)
+        check_keys(settings, _ROLE_KEYS, path)
+        return settings
+
+    def _completed(self, role: Role, descendants: tuple[Role, ...]) -> Role:
+        if role in descendants:
+            circle = " -> ".join(each.name for each in (*descendants, role))
+            raise InvalidInputError(f"Roles extend each other in a circle: {circle}. Break it.")
+        settings = self._settings(role)
+        named = settings.get("extends", [SOFTWARE] if role.key == DEFAULT_ROLE else [])
+        parents = [
+            self._completed(self._parent(name, (*descendants, role)), (*descendants, role))
+            for name in ([named] if isinstance(named, str) else named)
+        ]
+        inherited = parents[0].language if parents else DEFAULT_LANGUAGE
+        return role._replace(
+            name=settings.get("name", role.name),
+            language=checked_language(settings.get("language", inherited)),
+            extends=tuple(dict.fromkeys(r for p in parents for r in (p, *p.extends))),
+        )
+
+    def _parent(self, name: str, descendants: tuple[Role, ...]) -> Role:
+        child = descendants[-1]
+        parent = self._by_name(name, descendants)
+        if parent is None and is_path(name):
+            parent = self._by_path(os.path.join(child.path or "", name))
+        if parent is None:
+            raise self._not_found(name, f", which {child.name!r} extends")
+        return parent
+
+    def _not_found(self, name: str, whose: str = "") -> RoleNotFoundError:
+        if is_path(name):
+            return RoleNotFoundError(f"There is no role folder at {name}{whose}. Check the path.")
+        known = [self._settings(role).get("name", role.name) for role in self._candidates()]
+        return RoleNotFoundError(
+            f"There is no role {name!r}{whose}.{suggestion(name, known)} "
+            "`terragraph role list` shows the roles."
+        )

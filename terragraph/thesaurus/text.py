@@ -1,0 +1,134 @@
+"""Turn text into tokens, so that every spelling of a term reads the same.
+
+Letter case, Unicode form, inflection and spacing (blanks, hyphens, underscores) disappear. Other
+punctuation stays as tokens, which is how `--check`, `C++` and `brief.md` can be terms. Scripts
+without spaces give a token for each character.
+"""
+
+import re
+import unicodedata
+from collections.abc import Callable, Iterator
+from functools import cache
+from itertools import chain, repeat
+from typing import Generic, TypeVar
+
+from terragraph.thesaurus.stemming import STEMMER_VERSION, tokenise_word
+
+Key = TypeVar("Key")
+Value = TypeVar("Value")
+
+# Caches hold tokens, so raise the first number with any change to how text or concepts are read.
+ANALYSIS_VERSION = f"1 {STEMMER_VERSION} {unicodedata.unidata_version}"
+
+_MEMO_SIZE = 500_000
+_UNSPACED_SCRIPTS = (
+    *("CJK", "HIRAGANA", "KATAKANA", "IDEOGRAPHIC", "HANGUL", "BOPOMOFO"),
+    *("THAI", "LAO", "KHMER", "MYANMAR", "TIBETAN"),
+)
+_LOOKALIKES = {"\u2019": "'", "\u2010": "-", "\u2013": "-", "\u2014": " \u2014 ", "\u200b": " "}
+
+# This runs over a text's shape: w a letter, d a digit, m a mark, u an unspaced letter, p any
+# other symbol outside ASCII. The letter s keeps its identity, for possessives.
+_TOKEN = re.compile(
+    r"""(?P<word>  [ws](?:\+\+|\#)(?![ws]) | [wsd][wsdm]* | um* )
+      | (?P<space> (?<=[wsdm])'s(?![wsdm]) | (?<=[wsdmu])-+ | \*\* )
+      | (?P<flag>  --?(?=[ws]) )
+      | (?P<pause> -+ | \.(?![wsd]) )
+      | [^ ]""",
+    re.VERBOSE,
+)
+_PAUSE = "\u2014"
+
+
+class Memo(dict[Key, Value], Generic[Key, Value]):
+    """A bounded cache whose hits run at the speed of a dictionary, inside `map` and `translate`."""
+
+    def __init__(self, compute: Callable[[Key], Value], size: int = _MEMO_SIZE) -> None:
+        self._compute = compute
+        self._size = size
+
+    def __missing__(self, key: Key) -> Value:
+        if len(self) >= self._size:
+            self.clear()
+        value = self[key] = self._compute(key)
+        return value
+
+
+def _fold(code: int) -> str:
+    character = chr(code)
+    if character in _LOOKALIKES:
+        return _LOOKALIKES[character]
+    if unicodedata.category(character) == "Cf" or "\ufe00" <= character <= "\ufe0f":
+        return ""
+    if unicodedata.category(character) == "So":
+        # NFKD would spell the trade mark sign as letters, and glue them to the name before it.
+        return character.casefold()
+    return unicodedata.normalize("NFKD", unicodedata.normalize("NFKD", character).casefold())
+
+
+def _shape(code: int) -> str:
+    character = chr(code)
+    category = unicodedata.category(character)
+    if character in "_`" or category in ("Cc", "Cs") or character.isspace():
+        return " "
+    if category[0] == "M" or "\u1160" <= character <= "\u11ff":
+        return "m"
+    if category[0] == "N":
+        return "d"
+    if category[0] != "L":
+        return character if character.isascii() else "p"
+    if not character.isascii() and unicodedata.name(character, "").startswith(_UNSPACED_SCRIPTS):
+        return "u"
+    return "s" if character == "s" else "w"
+
+
+_FOLDS = Memo(_fold)
+_SHAPES = Memo(_shape)
+
+
+def is_word(token: str) -> bool:
+    return token[0].isalnum()
+
+
+def is_unspaced(token: str) -> bool:
+    return _SHAPES[ord(token[0])] == "u"
+
+
+class Tokeniser:
+    """The tokens of one language. No token spans a blank, so each run of text is read once."""
+
+    def __init__(self, language: str) -> None:
+        self.language = language
+        self._words: Memo[str, str] = Memo(lambda word: tokenise_word(word, language))
+        self._runs: Memo[str, tuple[str, ...]] = Memo(self._read_run)
+
+    def tokens(self, text: str) -> list[str]:
+        return list(chain.from_iterable(map(self._runs.__getitem__, text.split())))
+
+    def spans(self, text: str) -> list[tuple[int, int]]:
+        """Where in `text` each of its tokens starts and ends."""
+        if text.isascii():
+            return [(start, end) for _, start, end in self._scan(text.lower())]
+        folds = [_FOLDS[ord(character)] for character in text]
+        origins = list(chain.from_iterable(map(repeat, range(len(text)), map(len, folds))))
+        return [
+            (origins[start], origins[end - 1] + 1) for _, start, end in self._scan("".join(folds))
+        ]
+
+    def _read_run(self, run: str) -> tuple[str, ...]:
+        if run.isascii() and run.isalnum():
+            return (self._words[run.lower()],)
+        return tuple([token for token, _, _ in self._scan(run.translate(_FOLDS))])
+
+    def _scan(self, folded: str) -> Iterator[tuple[str, int, int]]:
+        for found in _TOKEN.finditer(folded.translate(_SHAPES)):
+            start, end = found.span()
+            if found.lastgroup == "word":
+                yield self._words[folded[start:end]], start, end
+            elif found.lastgroup != "space":
+                yield _PAUSE if found.lastgroup == "pause" else folded[start:end], start, end
+
+
+@cache
+def tokeniser_for(language: str) -> Tokeniser:
+    return Tokeniser(language)

@@ -1,0 +1,139 @@
+"""All the concepts of one role, from all of its folders, looked up as text needs them."""
+
+from collections.abc import Iterable, Sequence
+from itertools import chain
+from typing import NamedTuple
+
+from terragraph.disk.cache import as_list
+from terragraph.thesaurus.concept import AUTHORED, KINDS, SOFTWARE, Concept, name_key
+from terragraph.thesaurus.folder import Compiled, ConceptFolder, anchor_of
+from terragraph.thesaurus.matcher import Match, Matcher, key_of
+from terragraph.thesaurus.stemming import root_of
+from terragraph.thesaurus.text import Tokeniser
+
+_MAX_REMEMBERED_ANCHORS = 500_000
+
+
+class Sense(NamedTuple):
+    """A concept that a term stands for: fully if `weight` is 1, otherwise as a hint."""
+
+    concept: Compiled
+    weight: float
+
+
+def _family_of(kind: str) -> str:
+    """Concepts of one family and name are one concept, so a role can add to a shipped one."""
+    return AUTHORED if kind == SOFTWARE else kind
+
+
+def _merged(first: Compiled, second: Compiled) -> Compiled:
+    return Compiled(
+        first.name,
+        min(first.kind, second.kind, key=KINDS.index),
+        tuple(dict.fromkeys(first.keys + second.keys)),
+        tuple(dict.fromkeys(first.link_keys + second.link_keys)),
+    )
+
+
+class Thesaurus:
+    """Valid until one of its files changes."""
+
+    def __init__(self, folders: list[ConceptFolder], tokeniser: Tokeniser) -> None:
+        self.folders = folders
+        self.tokeniser = tokeniser
+        self._linking_folders = [folder for folder in folders if folder.has_links()]
+        self._keys_by_anchor: dict[str, Sequence[str]] = {}
+        self._senses: dict[str, list[Sense]] = {}
+        self._concepts: dict[tuple[str, str], Compiled] = {}
+        self._links: dict[Compiled, list[Compiled]] = {}
+
+    def matches(self, tokens: list[str]) -> list[Match]:
+        """Every term in the tokens, found by an automaton of just the terms they could hold."""
+        anchors = {*map(root_of, tokens), *map("{} {}".format, tokens, tokens[1:])}
+        self._load(anchors)
+        keys = chain.from_iterable(map(self._keys_by_anchor.__getitem__, anchors))
+        return Matcher(keys).matches(tokens)
+
+    def senses(self, key: str) -> list[Sense]:
+        """What a key that was just matched stands for, the strongest first."""
+        return self._senses.get(key, [])
+
+    def concepts_in(self, text: str) -> list[Compiled]:
+        """The concepts that the text names by one of their own terms."""
+        keys = dict.fromkeys(match.key for match in self.matches(self.tokeniser.tokens(text)))
+        return self._named_by(keys)
+
+    def named(self, term: str) -> list[Compiled]:
+        """The concepts that have exactly this term."""
+        tokens = self.tokeniser.tokens(term)
+        return self.with_keys({key_of(tokens), key_of(tokens, with_derived_words=True)})
+
+    def with_keys(self, keys: Iterable[str]) -> list[Compiled]:
+        keys = sorted(keys)
+        self._load(set(map(anchor_of, keys)))
+        return self._named_by(keys)
+
+    def linked_with(self, concept: Compiled) -> list[Compiled]:
+        """The concepts that `related::` joins to this one, from either side."""
+        if not self._linking_folders:
+            return []
+        if concept not in self._links:
+            linked = self.with_keys(concept.link_keys)
+            for folder in self._linking_folders:
+                family = _family_of(folder.kind)
+                linking = [(family, name) for name in folder.linking_to(concept.keys)]
+                self._load_concepts(linking)
+                linked += [self._concepts[known] for known in linking if known in self._concepts]
+            self._links[concept] = sorted(set(linked) - {concept})
+        return self._links[concept]
+
+    def as_written(self) -> list[Concept]:
+        return [concept for folder in self.folders for concept in folder.concepts()]
+
+    def compiled(self, concepts: Iterable[Concept]) -> dict[Compiled, list[Concept]]:
+        """Each concept, with the places where it is written."""
+        written: dict[tuple[str, str], list[Concept]] = {}
+        for concept in concepts:
+            identity = (_family_of(concept.kind), name_key(concept.name))
+            written.setdefault(identity, []).append(concept)
+        self._load_concepts(written)
+        return {self._concepts[key]: written[key] for key in written if key in self._concepts}
+
+    def _named_by(self, keys: Iterable[str]) -> list[Compiled]:
+        senses = chain.from_iterable(map(self.senses, keys))
+        return list(dict.fromkeys(concept for concept, weight in senses if weight == 1))
+
+    def _load(self, anchors: set[str]) -> None:
+        if len(self._keys_by_anchor) > _MAX_REMEMBERED_ANCHORS:
+            self._keys_by_anchor.clear()
+        if not (missing := anchors.difference(self._keys_by_anchor)):
+            return
+        wanted = as_list(missing)
+        weights: dict[tuple[str, str], dict[tuple[str, str], float]] = {}
+        for folder in self.folders:
+            for anchor, key, name, weight in folder.terms_under(wanted):
+                identity = (_family_of(folder.kind), name)
+                senses = weights.setdefault((anchor, key), {})
+                senses[identity] = max(weight, senses.get(identity, 0))
+        self._load_concepts(chain.from_iterable(weights.values()))
+        self._keys_by_anchor.update(dict.fromkeys(missing, ()))
+        for (anchor, key), senses in weights.items():
+            self._keys_by_anchor[anchor] = (*self._keys_by_anchor[anchor], key)
+            strongest_first = sorted(senses, key=lambda identity: (-senses[identity], identity))
+            self._senses[key] = [
+                Sense(self._concepts[identity], senses[identity])
+                for identity in strongest_first
+                if identity in self._concepts
+            ]
+
+    def _load_concepts(self, identities: Iterable[tuple[str, str]]) -> None:
+        if not (missing := set(identities).difference(self._concepts)):
+            return
+        loaded: dict[tuple[str, str], Compiled] = {}
+        for folder in self.folders:
+            family = _family_of(folder.kind)
+            if names := [name for wanted, name in missing if wanted == family]:
+                for name, concept in folder.compiled(names):
+                    earlier = loaded.get((family, name))
+                    loaded[family, name] = _merged(earlier, concept) if earlier else concept
+        self._concepts.update(loaded)
