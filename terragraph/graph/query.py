@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from terragraph.graph.answer import TermMatch
-from terragraph.graph.weights import Mention, Weights
+from terragraph.graph.weights import Mention, Weights, Wording
 from terragraph.thesaurus.concept import LEARNED
-from terragraph.thesaurus.folder import distinct_names
+from terragraph.thesaurus.folder import Compiled, distinct_names
 from terragraph.thesaurus.lexicon import Lexicon
 from terragraph.thesaurus.text import Memo
 from terragraph.thesaurus.thesaurus import Sense, Thesaurus
@@ -47,6 +47,7 @@ class Query(NamedTuple):
     sentences: list[Sentence]
     concepts: tuple[str, ...]
     has_terms: bool
+    is_one_sentence: bool
 
     def wording(self, start: int, end: int) -> str:
         return self.text[self.places[start][0] : self.places[end - 1][1]]
@@ -67,30 +68,19 @@ class QueryReader:
     def __init__(self, thesaurus: Thesaurus, lexicon: Lexicon, weights: Weights) -> None:
         self._thesaurus = thesaurus
         self._lexicon = lexicon
-        self._weights = weights
-        self._mentions: Memo[tuple[tuple[Sense, ...], tuple[int, ...]], Mention] = Memo(
-            self._mention, _MAX_REMEMBERED_MENTIONS
-        )
+        self._mentions = Memo(weights.mention, _MAX_REMEMBERED_MENTIONS)
 
     def read(self, text: str) -> Query:
         tokens = self._thesaurus.tokeniser.tokens(text)
         is_content = list(map(self._lexicon.is_content_word, tokens))
         senses = self._senses_by_span(tokens, is_content)
-        wordings = dict.fromkeys(senses.values())
-        named = [concept for wording in wordings for concept, weight in wording if weight == 1]
-        times = Counter(named)
-        mentions = {
-            wording: self._mentions[
-                wording,
-                tuple([times[concept] if weight == 1 else 1 for concept, weight in wording]),
-            ]
-            for wording in wordings
-        }
-        spans = [Span(*span, mentions[senses[span]]) for span in sorted(senses)]
+        named = [c for wording in dict.fromkeys(senses.values()) for c, w in wording if w == 1]
+        spans = self._spans(tokens, senses, Counter(named))
         places = self._thesaurus.tokeniser.spans(text) if spans else []
-        sentences = _sentences(text, places, [s for s in spans if s.mention.options], is_content)
+        ends = list(_sentence_ends(text, places))
+        sentences = _sentences(ends, [span for span in spans if span.mention.options], is_content)
         concepts = tuple(sorted(distinct_names(named)))
-        return Query(text, tokens, places, list(sentences), concepts, bool(spans))
+        return Query(text, tokens, places, list(sentences), concepts, bool(spans), len(ends) == 1)
 
     def _senses_by_span(
         self, tokens: list[str], is_content: list[bool]
@@ -107,18 +97,34 @@ class QueryReader:
                 senses[start, end] = tuple(found)
         return senses
 
-    def _mention(self, key: tuple[tuple[Sense, ...], tuple[int, ...]]) -> Mention:
-        senses, times = key
-        shared = {sense.concept: n for sense, n in zip(senses, times, strict=True) if n > 1}
-        return self._weights.mention(list(senses), shared)
+    def _spans(
+        self,
+        tokens: list[str],
+        senses: dict[tuple[int, int], tuple[Sense, ...]],
+        times_named: Counter[Compiled],
+    ) -> list[Span]:
+        in_terms = {
+            position
+            for (start, end), found in senses.items()
+            if end - start > 1 and any(sense.concept.kind != LEARNED for sense in found)
+            for position in range(start, end)
+        }
+        mentions: dict[tuple[Sense, ...], Mention] = {}
+        spans = []
+        for (start, end), found in sorted(senses.items()):
+            if found not in mentions:
+                token = tokens[start] if end - start == 1 else None
+                repeats = [c for c, _ in found if times_named[c] > 1 for _ in range(times_named[c])]
+                is_inner = bool(token) and start in in_terms
+                mentions[found] = self._mentions[Wording(found, token, is_inner, tuple(repeats))]
+            spans.append(Span(start, end, mentions[found]))
+        return spans
 
 
-def _sentences(
-    text: str, places: list[tuple[int, int]], spans: list[Span], is_content: list[bool]
-) -> Iterator[Sentence]:
+def _sentences(ends: list[int], spans: list[Span], is_content: list[bool]) -> Iterator[Sentence]:
     """Those with a term that some memory can answer. A term belongs where it starts."""
     start = taken = 0
-    for end in _sentence_ends(text, places):
+    for end in ends:
         first = taken
         while taken < len(spans) and spans[taken].start < end:
             taken += 1

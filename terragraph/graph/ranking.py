@@ -18,9 +18,9 @@ from terragraph.graph.selection import Digit, add_up, best_first, digits_of
 from terragraph.graph.weights import Edge, Mention, Weights
 from terragraph.thesaurus.lexicon import Lexicon
 
-LENGTH_EXPONENT = 0.15
+LENGTH_EXPONENT = 0.2
 TYPICAL_LENGTH = 16
-SHARE_OF_BEST = 0.5
+SHARE_OF_BEST = 0.25
 
 
 class Request(NamedTuple):

@@ -13,7 +13,9 @@ from terragraph.thesaurus.folder import Compiled
 from terragraph.thesaurus.thesaurus import Sense
 
 RAREST_POINTS = 240
-BASE_RARITY = 0.5
+BASE_RARITY = 0.2
+INNER_WORD_WEIGHT = 0.4
+DERIVED_WORD_WEIGHT = 0.8
 LINK_WEIGHT = 0.5
 LEARNED_PHRASE_WEIGHT = 0.25
 EDGE_WEIGHT = 0.15
@@ -22,6 +24,19 @@ NEIGHBOUR_WEIGHT = 0.1
 MAX_MENTIONS_FOR_NEIGHBOURS = 2
 MAX_HINTS = 12
 _SIGNIFICANT_DIGITS = 4
+
+
+class Wording(NamedTuple):
+    """All about a term of a query that decides its worth.
+
+    `token` is set for a single word. `repeats` has a concept once for each wording in which the
+    query names it, if there are several: they share it out.
+    """
+
+    senses: tuple[Sense, ...]
+    token: str | None
+    is_part_of_term: bool
+    repeats: tuple[Compiled, ...]
 
 
 class Option(NamedTuple):
@@ -85,25 +100,28 @@ class Weights:
         self._graph = graph
         self.points_per_unit = RAREST_POINTS / (graph.rarity(1) + BASE_RARITY) if graph.size else 1
 
-    def mention(self, senses: list[Sense], times_named: dict[Compiled, int]) -> Mention:
-        """A concept that the query names in several wordings is shared out among them."""
-        links = self._with_linked(senses)
-        holders = {concept: self._graph.holders(concept) for concept in links}
+    def mention(self, wording: Wording) -> Mention:
+        links = self._with_linked(wording.senses)
+        sizes = {concept: self._graph.holders(concept).size for concept in links}
         # A hint is never worth more than the concept that was asked for.
-        named = [holders[concept].size for concept in links if links[concept] == 1]
-        commonest = min(filter(None, named), default=0)
-        options = [
-            Option(
-                concept,
-                link,
-                self._points(
-                    concept, link / times_named.get(concept, 1), size, link < 1, commonest
-                ),
-                holders[concept],
-            )
-            for concept, link in links.items()
-            if (size := holders[concept].size)
-        ]
+        asked = min((sizes[c] for c in links if links[c] == 1 and sizes[c]), default=0)
+        options = []
+        for concept, link in links.items():
+            if not (size := sizes[concept]):
+                continue
+            share = link / wording.repeats.count(concept) if concept in wording.repeats else link
+            if concept.kind == LEARNED and wording.is_part_of_term:
+                share *= INNER_WORD_WEIGHT
+            elif concept.kind == LEARNED and all(" " in key for key in concept.keys):
+                share *= LEARNED_PHRASE_WEIGHT
+            worth = share * self._worth(size if link == 1 else max(size, asked))
+            if link == 1 and concept.kind == LEARNED and wording.token:
+                same_word = concept._replace(keys=(wording.token,))
+                if (holders := self._graph.holders(same_word)).size < size:
+                    if holders.size:
+                        options.append(Option(concept, link, rounded(worth), holders))
+                    worth *= DERIVED_WORD_WEIGHT
+            options.append(Option(concept, link, rounded(worth), self._graph.holders(concept)))
         return Mention(options, len(self._graph.indexes))
 
     def edges(self, mentions: list[Mention]) -> list[Edge]:
@@ -137,7 +155,7 @@ class Weights:
             if neighbour not in asked
         ]
 
-    def _with_linked(self, senses: list[Sense]) -> dict[Compiled, float]:
+    def _with_linked(self, senses: tuple[Sense, ...]) -> dict[Compiled, float]:
         links: dict[Compiled, float] = {}
         for concept, link in sorted(senses, key=lambda sense: -sense.weight):
             if link == 1 or len(links) < MAX_HINTS:
@@ -147,11 +165,5 @@ class Weights:
                 links[linked] = max(LINK_WEIGHT, links.get(linked, 0))
         return links
 
-    def _points(
-        self, concept: Compiled, share: float, memories: int, is_hint: bool, asked_memories: int
-    ) -> int:
-        rarity = self._graph.rarity(max(memories, asked_memories) if is_hint else memories)
-        # The words of a learned phrase are concepts too, so the phrase only adds to them.
-        if concept.kind == LEARNED and all(" " in key for key in concept.keys):
-            share *= LEARNED_PHRASE_WEIGHT
-        return rounded(share * (rarity + BASE_RARITY) * self.points_per_unit)
+    def _worth(self, memories: int) -> float:
+        return (self._graph.rarity(memories) + BASE_RARITY) * self.points_per_unit
