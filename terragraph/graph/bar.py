@@ -5,31 +5,49 @@ is more than chance. The weights were fitted on labelled questions; docs/quality
 """
 
 import math
+from operator import attrgetter
 
 from terragraph.graph.cooccurrence import Graph
 from terragraph.graph.query import Query, Sentence
 from terragraph.thesaurus.concept import LEARNED, SOFTWARE
 from terragraph.thesaurus.lexicon import Lexicon
 
-BAR = 19.0
+BAR = 14.8
+# The more text a store has, the more it matches by chance.
+SIZE_SURCHARGE = 0.9
 # Any coding prompt sounds like a store of coding notes, so it takes more to stand out from them.
-SOFTWARE_SURCHARGE = 2.2
+SOFTWARE_SURCHARGE = 4.8
+
 SHARE_COVERED_WEIGHT = 17.0
-RARITY_COVERED_WEIGHT = 0.45
-LENGTH_WEIGHT = 5.7
+RARITY_COVERED_WEIGHT = 0.47
+LENGTH_WEIGHT = 2.0
 LONG_SENTENCE_WORDS = 8
-UNKNOWN_NAME_PENALTY = 7.0
-WRITTEN_CONCEPT_BONUS = 3.0
+WRITTEN_CONCEPT_BONUS = 7.0
+UNKNOWN_NAME_PENALTY = 5.5
+# Below this size, a word that the store lacks says nothing.
+TELLING_SIZE_TOKENS = 7_000
 
 # A small store says little about what is typical or rare, so it is padded with imagined text.
 _PRIOR_TOKENS = 2_000
 _PRIOR_MEMORIES = 20
-_ABSENT_WORD_RATIO = 0.3
+_LEAST_RATIO = 0.3
 _EVERYDAY_FREQUENCY = 1 / 30
 _CALENDAR = frozenset(
     """monday tuesday wednesday thursday friday saturday sunday january february march april may
     june july august september october november december""".split()
 )
+
+
+class _Word:
+    """A word of the sentence, which `memories` hold.
+
+    The best memory answers it with strength `link`, through a concept that `sharing` hold.
+    """
+
+    memories = 0
+    link = 0.0
+    sharing = 0
+    is_written = False
 
 
 class Bar:
@@ -39,54 +57,49 @@ class Bar:
         self._memories = graph.size + _PRIOR_MEMORIES
         is_software = any(folder.kind == SOFTWARE for folder in graph.thesaurus.folders)
         self._height = BAR + SOFTWARE_SURCHARGE * is_software
+        self._height += SIZE_SURCHARGE * math.log(self._tokens / _PRIOR_TOKENS)
+        self._unknown_word_penalty = max(0.0, math.log(self._tokens / TELLING_SIZE_TOKENS))
 
     def is_cleared(self, query: Query, sentence: Sentence, context: int, row: int) -> bool:
         """Judged on the sentence's best memory, which is at `row` of `context`."""
-        named, covered = _evidence_by_word(sentence, context, row)
-        words = sentence.words or [sentence.spans[0].start]
-        if query.is_one_sentence and all(covered.get(at, (0, 0))[0] == 1 for at in words):
+        words = _words_of(sentence, context, row)
+        if query.is_one_sentence and all(word.link == 1 for word in words.values()):
             return True
         evidence = LENGTH_WEIGHT * math.log(min(len(words), LONG_SENTENCE_WORDS))
-        if any(
-            option.link == 1
-            and option.concept.kind != LEARNED
-            and row in option.holders.rows[context]
-            for mention in sentence.mentions()
-            for option in mention.options
-        ):
-            evidence += WRITTEN_CONCEPT_BONUS
-        covered_weight = total_weight = 0.0
-        for at in words:
+        evidence += WRITTEN_CONCEPT_BONUS * any(word.is_written for word in words.values())
+        covered = total = 0.0
+        for place, (at, word) in enumerate(words.items()):
             frequency = self._lexicon.frequency(query.tokens[at])
-            memories = named.get(at, 0)
-            link, sharing = covered.get(at, (0.0, memories))
-            # How much more typical the word is of this store than of the language.
-            evidence += math.log(_ABSENT_WORD_RATIO + memories / self._tokens / frequency)
+            if word.memories:
+                # How much more typical the word is of this store than of the language.
+                evidence += math.log(_LEAST_RATIO + word.memories / self._tokens / frequency)
+            else:
+                evidence -= self._unknown_word_penalty
+                evidence -= UNKNOWN_NAME_PENALTY * (
+                    place > 0 and _is_name(query.wording(at, at + 1))
+                )
             rarity = max(1.0, math.log(_EVERYDAY_FREQUENCY / frequency))
-            evidence += RARITY_COVERED_WEIGHT * link * rarity
-            if not memories and at != words[0] and _is_name(query.wording(at, at + 1)):
-                evidence -= UNKNOWN_NAME_PENALTY
-            weight = math.log(1 + self._memories / (sharing + 1))
-            total_weight += weight
-            covered_weight += link * weight
-        return evidence + SHARE_COVERED_WEIGHT * covered_weight / total_weight >= self._height
+            evidence += RARITY_COVERED_WEIGHT * word.link * rarity
+            weight = math.log(1 + self._memories / ((word.sharing or word.memories) + 1))
+            total += weight
+            covered += word.link * weight
+        return evidence + SHARE_COVERED_WEIGHT * covered / total >= self._height
 
 
 def _is_name(word: str) -> bool:
     return word[0].isupper() and word.rstrip("s").lower() not in _CALENDAR
 
 
-def _evidence_by_word(
-    sentence: Sentence, context: int, row: int
-) -> tuple[dict[int, int], dict[int, tuple[float, int]]]:
-    """How many memories hold each word; and the row's best link to it, with that concept's count."""
-    named: dict[int, int] = {}
-    covered: dict[int, tuple[float, int]] = {}
+def _words_of(sentence: Sentence, context: int, row: int) -> dict[int, _Word]:
+    """By position. A sentence of function words has a term all the same, which stands for it."""
+    words = {at: _Word() for at in sentence.words or [sentence.spans[0].start]}
     for start, end, mention in sentence.spans:
-        held = [o for o in mention.options if row in o.holders.rows[context]]
-        best = max(held, key=lambda option: option.link, default=None)
+        held = mention.held_by(context, row)
+        best = max(held, key=attrgetter("link")) if held else None
         for at in range(start, end):
-            named[at] = max(named.get(at, 0), mention.holders.size)
-            if best and best.link > covered.get(at, (0, 0))[0]:
-                covered[at] = best.link, best.holders.size
-    return named, covered
+            if word := words.get(at):
+                word.memories = max(word.memories, mention.holders.size)
+                if best and best.link > word.link:
+                    word.link, word.sharing = best.link, best.holders.size
+                word.is_written |= any(o.link == 1 and o.concept.kind != LEARNED for o in held)
+    return words

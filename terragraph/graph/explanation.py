@@ -36,11 +36,7 @@ class Explainer:
 
     def hit(self, ranked: Ranked, *, in_full: bool) -> Hit:
         score, context, row, memory = ranked
-        held: dict[Mention, list[Option]] = {
-            mention: [option for option in mention.options if row in option.holders.rows[context]]
-            for mention in self._wordings
-            if row in mention.reach.rows[context]
-        }
+        held = {m: found for m in self._wordings if (found := m.held_by(context, row))}
         options = [option for options in held.values() for option in options]
         concepts = [o.concept for o in options if o.link == 1] or [o.concept for o in options]
         evidence = self._evidence(held, [e for e in self._edges if row in e.holders.rows[context]])

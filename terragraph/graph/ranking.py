@@ -18,7 +18,7 @@ from terragraph.graph.selection import Digit, add_up, best_first, digits_of
 from terragraph.graph.weights import Edge, Mention, Weights
 from terragraph.thesaurus.lexicon import Lexicon
 
-LENGTH_EXPONENT = 0.2
+LENGTH_EXPONENT = 0.25
 TYPICAL_LENGTH = 16
 SHARE_OF_BEST = 0.25
 

@@ -18,11 +18,11 @@ INNER_WORD_WEIGHT = 0.4
 DERIVED_WORD_WEIGHT = 0.8
 LINK_WEIGHT = 0.5
 LEARNED_PHRASE_WEIGHT = 0.25
-EDGE_WEIGHT = 0.15
+EDGE_WEIGHT = 0.12
 EDGE_REACH = 2
 NEIGHBOUR_WEIGHT = 0.1
 MAX_MENTIONS_FOR_NEIGHBOURS = 2
-MAX_HINTS = 12
+MAX_HINTS = 25
 _SIGNIFICANT_DIGITS = 4
 
 
@@ -59,6 +59,14 @@ class Mention:
         self.reach = _together(self.options, contexts)
         self.authored = [option for option in self.named if option.concept.kind == AUTHORED]
         self.digits = [self._digits(context) for context in range(contexts)]
+
+    def held_by(self, context: int, row: int) -> list[Option]:
+        """The options that a memory has, the best first."""
+        if row not in self.reach.rows[context]:
+            return []
+        if len(self.options) == 1:
+            return self.options
+        return [option for option in self.options if row in option.holders.rows[context]]
 
     def _digits(self, context: int) -> list[Digit]:
         if len(self.options) == 1:

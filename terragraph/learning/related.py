@@ -98,7 +98,7 @@ def _unit(vectors: Vectors) -> Vectors:
 
 
 def _weight(similarity: float) -> float:
-    return round(min(0.9, 1.5 * (similarity - 0.2)), 2)
+    return round(min(0.9, 1.7 * (similarity - 0.2)), 2)
 
 
 class Relater:
