@@ -13,6 +13,7 @@ from terragraph.disk.files import stamp_of, touch_private
 from terragraph.model.errors import StorageError
 
 _BUSY_WAIT_SECONDS = 300
+_READING_KILOBYTES, _WRITING_KILOBYTES = 8_000, 128_000
 _UNWRITABLE = {
     sqlite3.SQLITE_CANTOPEN,
     sqlite3.SQLITE_FULL,
@@ -82,8 +83,10 @@ class Cache:
     def writing(self) -> Iterator[None]:
         self.rows("BEGIN IMMEDIATE")
         try:
+            self.rows(f"PRAGMA cache_size = -{_WRITING_KILOBYTES}")
             yield
             self.rows("COMMIT")
+            self.rows(f"PRAGMA cache_size = -{_READING_KILOBYTES}")
         finally:
             self.end_transaction()
 
@@ -161,7 +164,7 @@ class Cache:
         # Erased text must not linger in free pages or spill into a shared temporary folder.
         connection.executescript(
             "PRAGMA secure_delete = ON; PRAGMA temp_store = MEMORY;"
-            "PRAGMA synchronous = NORMAL; PRAGMA cache_size = -131072"
+            f"PRAGMA synchronous = NORMAL; PRAGMA cache_size = -{_READING_KILOBYTES}"
         )
         return connection
 

@@ -14,7 +14,7 @@ class Evidence(NamedTuple):
 
     `via` is "term" for a concept that both texts name, "related" for one that the query only
     hints at, "edge" for two of the query's concepts together, and "neighbour" for a concept that
-    recurs with one of the query's. `memory_terms` is filled only when an explanation is asked for.
+    recurs with one of the query's. `memories` is how many hold that concept or edge.
     """
 
     via: Via
@@ -30,7 +30,7 @@ class Hit(NamedTuple):
     """`rests_on` is the strongest kind of concept behind the hit.
 
     `unmatched` has the query's words of which the memory says nothing. With any, it is a partial
-    match.
+    match. `evidence` is filled only when an explanation is asked for.
     """
 
     memory: Memory

@@ -35,6 +35,9 @@ class Holders(NamedTuple):
         bitmaps = tuple(rows)
         return cls(bitmaps, sum(map(len, bitmaps)))
 
+    def count_shared(self, other: "Holders") -> int:
+        return sum(map(BitMap.intersection_cardinality, self.rows, other.rows))
+
     def shared_with(self, other: "Holders") -> "Holders":
         return Holders.of(map(BitMap.__and__, self.rows, other.rows))
 
@@ -94,7 +97,7 @@ class Graph:
             for other in self._recurring_with(concept) if own.size > 1 else ():
                 theirs = self.holders(other)
                 # One that is in all of this concept's memories tells none of them apart.
-                if (shared := own.shared_with(theirs).size) < own.size:
+                if (shared := own.count_shared(theirs)) < own.size:
                     strengths.append((other, edge_strength(shared, own.size, theirs.size)))
             strengths.sort(key=lambda edge: -edge[1])
             self._neighbours[concept] = strengths[:_MAX_NEIGHBOURS]

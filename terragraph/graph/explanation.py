@@ -6,7 +6,7 @@ from terragraph.graph.answer import Evidence, Hit, Via
 from terragraph.graph.query import Query, Sentence, Span, term_matches
 from terragraph.graph.weights import Edge, Mention, Option
 from terragraph.model.memory import Memory
-from terragraph.thesaurus.concept import KINDS
+from terragraph.thesaurus.concept import KINDS, SOFTWARE
 from terragraph.thesaurus.folder import distinct_names
 from terragraph.thesaurus.thesaurus import Thesaurus
 
@@ -39,14 +39,17 @@ class Explainer:
         held = {m: found for m in self._wordings if (found := m.held_by(context, row))}
         options = [option for options in held.values() for option in options]
         concepts = [o.concept for o in options if o.link == 1] or [o.concept for o in options]
-        evidence = self._evidence(held, [e for e in self._edges if row in e.holders.rows[context]])
+        evidence = []
+        if in_full:
+            edges = [edge for edge in self._edges if row in edge.holders.rows[context]]
+            evidence = self._with_memory_terms(self._evidence(held, edges), memory)
         return Hit(
             memory,
             score,
             distinct_names(concepts),
             min({concept.kind for concept in concepts}, key=KINDS.index),
-            self._unmatched(held),
-            tuple(self._with_memory_terms(evidence, memory) if in_full else evidence),
+            self._unmatched(held, memory),
+            tuple(evidence),
         )
 
     def _evidence(self, held: dict[Mention, list[Option]], edges: list[Edge]) -> list[Evidence]:
@@ -70,17 +73,26 @@ class Explainer:
             evidence.append(Evidence(via, names, own.kind, wording, points / total, holders.size))
         return evidence
 
-    def _unmatched(self, held: dict[Mention, list[Option]]) -> tuple[str, ...]:
+    def _unmatched(self, held: dict[Mention, list[Option]], memory: Memory) -> tuple[str, ...]:
         """The words left over in the sentence that the memory answers best."""
-        answered = {m for m, options in held.items() if any(o.link == 1 for o in options)}
         sentence = self._sentences[0]
         if len(self._sentences) > 1:
             sentence = max(self._sentences, key=lambda each: _points(each.spans, held))
-        covered = {
-            at for start, end, m in sentence.spans if m in answered for at in range(start, end)
-        }
-        words = [self._query.wording(at, at + 1) for at in sentence.words if at not in covered]
+        answered: set[int] = set()
+        for start, end, mention in sentence.spans:
+            for option in held.get(mention, ()):
+                if option.link == 1 and option.concept.kind == SOFTWARE:
+                    answered.update(self._less_other_names(range(start, end), memory))
+                elif option.link == 1:
+                    answered.update(range(start, end))
+        words = [self._query.wording(at, at + 1) for at in sentence.words if at not in answered]
         return tuple(dict.fromkeys(words))[:_MAX_LISTED]
+
+    def _less_other_names(self, positions: range, memory: Memory) -> list[int]:
+        """A software concept is a category, and a note on Node does not answer for Java."""
+        names = {at for at in positions if at and self._query.wording(at, at + 1).istitle()}
+        held = self._thesaurus.tokeniser.distinct_tokens(memory.searchable_text) if names else ()
+        return [at for at in positions if at not in names or self._query.tokens[at] in held]
 
     def _with_memory_terms(self, evidence: list[Evidence], memory: Memory) -> list[Evidence]:
         terms: dict[str, dict[str, None]] = {}

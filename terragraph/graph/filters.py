@@ -40,7 +40,7 @@ class RowFilter:
         self.context = filters.get("context")
         self._base = facets.LIVE if live_only else facets.ALL
         self._groups: list[list[str]] = []
-        self._days = None
+        self._days: tuple[str, str] | None = None
         if any(filters.values()):
             self._read(filters)
 

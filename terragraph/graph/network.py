@@ -1,6 +1,6 @@
 """The whole co-occurrence graph as a networkx object, for exploring and export."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from itertools import combinations
 from typing import BinaryIO, TypeAlias
 
@@ -23,7 +23,7 @@ def build_network(graph: Graph, limit: int | None) -> Network:
     for concept, size in zip(concepts, sizes, strict=True):
         network.add_node(concept.name, kind=concept.kind, memories=size)
     for first, second in _pairs(graph, concepts):
-        shared = graph.holders(concepts[first]).shared_with(graph.holders(concepts[second])).size
+        shared = graph.holders(concepts[first]).count_shared(graph.holders(concepts[second]))
         strength = edge_strength(shared, sizes[first], sizes[second])
         names = concepts[first].name, concepts[second].name
         network.add_edge(*names, weight=shared, strength=strength, related=False)
@@ -52,7 +52,7 @@ def clusters_of(network: Network) -> list[list[str]]:
     """Communities of two or more concepts, the largest first, each led by its commonest."""
     if not network.size(weight="strength"):
         return []
-    sizes = Counter(dict(network.nodes(data="memories")))
+    sizes = {name: network.nodes[name]["memories"] for name in network}
     communities = nx.community.louvain_communities(network, weight="strength", seed=0)
     clusters = [sorted(names, key=lambda name: (-sizes[name], name)) for names in communities]
     return sorted((names for names in clusters if len(names) > 1), key=lambda n: (-len(n), n))

@@ -30,7 +30,7 @@ BLOCK_ROWS = 1 << 16
 _LENGTH_PREFIX = " length:"
 _LENGTH_STEPS_PER_DOUBLING = 4
 _SHORTEST_LENGTH = 4
-_WORTH_KEEPING_AFTER_ROWS = 24
+_SLOW_AFTER_ROWS = 24
 _ROWS_PER_READ = 2_000
 _MAX_REMEMBERED_KEYS = 200_000
 
@@ -48,7 +48,7 @@ def _length_key(distinct_tokens: int) -> str:
 def _keys_of(memory: Memory, space: str) -> Iterable[str]:
     if space == facets.SPACE:
         return facets.facets_of(memory)
-    tokens = set(tokeniser_for(space).tokens(memory.searchable_text))
+    tokens = tokeniser_for(space).distinct_tokens(memory.searchable_text)
     tokens.add(_length_key(len(tokens)))
     return tokens
 
@@ -81,6 +81,14 @@ class Postings:
         self.match_phrases(keys, tokeniser)
         return union([self._rows(tokeniser.language, key) for key in keys])
 
+    def prepare_phrases(self, keys: Iterable[str], tokeniser: Tokeniser) -> None:
+        """Match and save now the phrases that would keep a query waiting."""
+        phrases = (key for key in keys if " " in key)
+        space = tokeniser.language
+        slow = [key for key in phrases if len(self._candidates(space, key)) > _SLOW_AFTER_ROWS]
+        self.match_phrases(slow, tokeniser)
+        self.save_phrases()
+
     def match_phrases(self, keys: Iterable[str], tokeniser: Tokeniser) -> None:
         """Work out the rows of all the phrases among the keys, reading each memory once."""
         space = tokeniser.language
@@ -97,7 +105,7 @@ class Postings:
             found[phrase] = rows & candidates
             candidates.remove_range(0, checked_up_to + 1)
             to_check |= candidates
-            if len(candidates) > _WORTH_KEEPING_AFTER_ROWS:
+            if len(candidates) > _SLOW_AFTER_ROWS:
                 costly[phrase] = candidates.max()
         matcher = Matcher(phrases)
         for row, memory in self._read(to_check):
@@ -146,7 +154,9 @@ class Postings:
     def _rows(self, space: str, key: str) -> BitMap:
         if (rows := self._remembered.get((space, key))) is None:
             if space != facets.SPACE and is_family(key):
-                rows = union(list(self._starting(space, key[:-1]).values()))
+                forms = self._starting(space, key[:-1])
+                self._remembered.update({(space, key[:-1] + end): forms[end] for end in forms})
+                rows = union(list(forms.values()))
             else:
                 sql = "SELECT rows FROM postings WHERE space = ? AND key = ?"
                 rows = union([self._bitmap(blob) for (blob,) in self._cache.rows(sql, space, key)])

@@ -23,6 +23,7 @@ EDGE_REACH = 2
 NEIGHBOUR_WEIGHT = 0.1
 MAX_MENTIONS_FOR_NEIGHBOURS = 2
 MAX_HINTS = 25
+_LEAST_EDGE_POINTS = 0.5
 _SIGNIFICANT_DIGITS = 4
 
 
@@ -140,11 +141,12 @@ class Weights:
         else:
             pairs = [(a, b) for at, a in enumerate(named) for b in named[at + 1 :][:EDGE_REACH]]
         edges = []
-        for first, second in pairs if EDGE_WEIGHT else ():
-            shared = first.holders.shared_with(second.holders)
-            if strength := edge_strength(shared.size, first.holders.size, second.holders.size):
-                points = EDGE_WEIGHT * strength * min(first.points, second.points)
-                edges.append(Edge(first, second, rounded(points), shared))
+        for first, second in pairs:
+            one, other = first.holders, second.holders
+            strength = edge_strength(one.count_shared(other), one.size, other.size)
+            points = EDGE_WEIGHT * strength * min(first.points, second.points)
+            if points >= _LEAST_EDGE_POINTS:
+                edges.append(Edge(first, second, rounded(points), one.shared_with(other)))
         if len(named) <= MAX_MENTIONS_FOR_NEIGHBOURS:
             asked = {option.concept for mention in named for option in mention.named}
             edges += [edge for mention in named for edge in self._to_neighbours(mention, asked)]

@@ -1,6 +1,7 @@
 """Grow a role's vocabulary from the memories of one context."""
 
 from collections.abc import Iterator
+from itertools import islice
 
 from terragraph.graph.index import Index
 from terragraph.learning.mining import Miner
@@ -10,7 +11,8 @@ from terragraph.thesaurus.concept import Concept
 from terragraph.thesaurus.lexicon import Lexicon
 from terragraph.thesaurus.text import Tokeniser
 
-_ROWS_PER_REPORT = 2_000
+_ROWS_PER_BATCH = 100
+_MANY_ROWS = 2_000
 
 
 class Learner:
@@ -40,30 +42,29 @@ class Learner:
         a following role learns independent of when it happens to catch up.
         """
         miner = Miner(self.tokeniser, self.lexicon, with_phrases=from_all)
-        for text in self.texts(progress, "Learning", 0 if from_all else self._learned_up_to()):
-            miner.read(text)
+        for texts in self.texts(progress, "Learning", 0 if from_all else self._learned_up_to()):
+            miner.read(texts)
         return self.vocabulary.unoffered(miner.concepts())
 
     def _accept(self, concepts: dict[str, Concept]) -> None:
-        is_large = self.index.state.events_read - self._learned_up_to() > _ROWS_PER_REPORT
+        is_large = self.index.state.events_read - self._learned_up_to() > _MANY_ROWS
         if concepts:
             self.vocabulary.append(list(concepts.values()))
         self.vocabulary.record_offered(concepts)
         with self.index.cache.writing():
             if is_large:
-                # Otherwise the first query to name a common phrase would pay for matching it.
                 terms = (term for concept in concepts.values() for term in concept.terms)
                 keys = map(self.vocabulary.folder.key_of, terms)
-                self.index.postings.match_phrases(keys, self.tokeniser)
-                self.index.postings.save_phrases()
+                self.index.postings.prepare_phrases(keys, self.tokeniser)
             self.index.note_learned(self.vocabulary.folder)
 
-    def texts(self, progress: Progress, label: str, after_row: int = 0) -> Iterator[str]:
+    def texts(self, progress: Progress, label: str, after_row: int = 0) -> Iterator[list[str]]:
+        """In batches."""
+        texts = (memory.searchable_text for _, memory in self.index.records.after(after_row))
         with progress(label, self.index.state.events_read - after_row) as advance:
-            for count, (_, memory) in enumerate(self.index.records.after(after_row), 1):
-                yield memory.searchable_text
-                if count % _ROWS_PER_REPORT == 0:
-                    advance(_ROWS_PER_REPORT)
+            while batch := list(islice(texts, _ROWS_PER_BATCH)):
+                yield batch
+                advance(len(batch))
 
     def _learned_up_to(self) -> int:
         return self.index.learned_up_to(self.vocabulary.folder)

@@ -8,13 +8,13 @@ from itertools import pairwise
 from terragraph.thesaurus.concept import LEARNED, Concept
 from terragraph.thesaurus.lexicon import Lexicon
 from terragraph.thesaurus.stemming import root_of
-from terragraph.thesaurus.text import Tokeniser, is_unspaced
+from terragraph.thesaurus.text import Memo, Tokeniser, is_unspaced
 
 MAX_WORD_CHARACTERS = 40
 MAX_FORMS = 6
 MIN_PHRASE_COUNT = 3
 MIN_PHRASE_SHARE = 0.3
-PHRASE_SAMPLE_WORDS = 1_000_000
+PHRASE_SAMPLE_WORDS = 400_000
 
 _IDENTIFIER = re.compile(
     r"(?<![\w./-])(?:--[a-z][a-z0-9-]*[a-z0-9]|[a-z]\w+(?:(?:_|\.|::)[a-z][a-z0-9]+)+)(?![\w/])",
@@ -38,14 +38,14 @@ class Miner:
         self._words_to_sample = PHRASE_SAMPLE_WORDS if with_phrases else 0
         self._abbreviations: dict[str, str] = {}
 
-    def read(self, text: str) -> None:
+    def read(self, texts: list[str]) -> None:
+        text = " | ".join(texts)
         runs = text.split()
         self._runs.update(runs)
         if self._words_to_sample > 0:
             self._words_to_sample -= len(runs)
             self._pairs.update(pairwise(runs))
-        if "(" in text:
-            self._abbreviations.update(_abbreviations_in(text))
+        self._abbreviations.update(_abbreviations_in(text))
 
     def concepts(self) -> list[Concept]:
         """The commonest first."""
@@ -87,24 +87,25 @@ class Miner:
         """Pairs of words of which at least one seldom comes without the other."""
         phrases: dict[str, Counter[str]] = defaultdict(Counter)
         totals: Counter[str] = Counter()
+        word_of = Memo(self._plain_word).__getitem__
         for (first, second), count in self._pairs.items():
-            tokens = self._tokeniser.tokens(first)
-            totals.update(dict.fromkeys(tokens[:1], count))
-            if first.isalpha() and (second := second.rstrip(_SENTENCE_MARKS)).isalpha():
-                tokens += self._tokeniser.tokens(second)
-                is_short = max(len(first), len(second)) <= MAX_WORD_CHARACTERS
-                if (
-                    is_short
-                    and len(tokens) == 2
-                    and all(map(self._lexicon.is_content_word, tokens))
-                ):
-                    phrases[" ".join(tokens)][f"{first} {second}"] += count
+            if one := word_of(first):
+                totals[one] += count
+                if first.isalpha() and (other := word_of(second)):
+                    phrases[f"{one} {other}"][f"{first} {second.rstrip(_SENTENCE_MARKS)}"] += count
         return {
             key: wordings
             for key, wordings in phrases.items()
             if (count := wordings.total()) >= MIN_PHRASE_COUNT
             and count >= MIN_PHRASE_SHARE * min(map(totals.__getitem__, key.split()))
         }
+
+    def _plain_word(self, run: str) -> str | None:
+        """The token of a run that is one content word, perhaps at the end of a clause."""
+        word = run.rstrip(_SENTENCE_MARKS)
+        tokens = self._tokeniser.tokens(word) if len(word) <= MAX_WORD_CHARACTERS else []
+        is_plain = word.isalpha() and len(tokens) == 1 and self._lexicon.is_content_word(tokens[0])
+        return tokens[0] if is_plain else None
 
 
 def _concept(wordings: Counter[str]) -> Concept:
@@ -125,7 +126,9 @@ def _abbreviations_in(text: str) -> Iterator[tuple[str, str]]:
     """From "pull request (PR)" and "PR (pull request)": the long form and the short."""
     for found in _IN_BRACKETS.finditer(text):
         inside, before = found[1], text[max(0, found.start() - 100) : found.start()]
-        words = _LONG_FORM_WORD.findall(before)
+        if not (inside[:2].isupper() or before.rstrip()[-2:].isupper()):
+            continue
+        words = _LONG_FORM_WORD.findall(before.rpartition("|")[2])
         if words and words[-1].isupper() and not inside.isupper():
             inside, words = words[-1], _LONG_FORM_WORD.findall(inside)
         short = inside.removesuffix("s")

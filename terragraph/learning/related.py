@@ -6,7 +6,7 @@ reads just that.
 
 import os
 from collections import defaultdict
-from itertools import islice
+from itertools import chain, islice
 from typing import TypeAlias
 
 from terragraph.disk.watch import Watch
@@ -162,8 +162,9 @@ class Relater:
 
     def _usage(self, learner: Learner, keys: list[str]) -> Vectors:
         """What the memories that hold each word are about, which picks out its sense here."""
+        batches = learner.texts(self._progress, "Reading")
         step = learner.index.state.events_read // MAX_CONTEXT_MEMORIES + 1
-        texts = list(islice(learner.texts(self._progress, "Reading"), 0, None, step))
+        texts = list(islice(chain.from_iterable(batches), 0, None, step))
         memories = self._embedder.embed(texts, self._progress, "Embedding memories")
         usage = np.zeros((len(keys), memories.shape[1]), np.float32)
         position = {key: at for at, key in enumerate(keys)}

@@ -118,6 +118,7 @@ def retrieve(
     *,
     use_bar: bool = True,
     explain: bool = False,
+    for_prompt: bool = False,
 ) -> Answer:
     from terragraph.graph.ranking import Request
 
@@ -128,7 +129,7 @@ def retrieve(
     view, indexes = workspace.view(role)
     with workspace.reading(indexes):
         allowed = [wanted.rows(index) for index in indexes]
-        request = Request(query, allowed, limit, offset, use_bar, explain)
+        request = Request(query, allowed, limit, offset, use_bar, explain, for_prompt)
         return workspace.ranker(view, indexes).answer(request)
 
 
@@ -140,13 +141,12 @@ def apply(
     from terragraph.lifecycle.injection import MIN_BUDGET_BYTES, Applied, render
 
     checked_count("budget", budget, MIN_BUDGET_BYTES)
-    answer = retrieve(workspace, prompt, role, (limit, 0), {})
+    answer = retrieve(workspace, prompt, role, (limit, 0), {}, for_prompt=True)
     thesaurus = workspace.view(role)[0].thesaurus
 
     def first_match(hit: Hit) -> int:
-        strongest = max(hit.evidence, key=lambda part: part.share).concepts[0]
         matches = term_matches(hit.memory.content, thesaurus)
-        return next((match.start for match in matches if match.concept == strongest), 0)
+        return next((each.start for each in matches if each.concept in hit.matched_concepts), 0)
 
     text, hits = render(tuple(answer), budget, first_match)
     return Applied(text, hits, tuple(term_matches(prompt, thesaurus)), answer)

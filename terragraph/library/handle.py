@@ -139,8 +139,8 @@ class Terragraph:
     ) -> Answer:
         """The live memories that share the role's concepts with the query, best first.
 
-        `all` drops the bar that weak evidence must clear. `explain` adds each memory's own terms
-        to the evidence. Raises RoleNotFoundError.
+        `all` drops the bar that weak evidence must clear. `explain` fills in each hit's
+        evidence. Raises RoleNotFoundError.
         """
         return finding.retrieve(
             self._workspace, query, role, (limit, offset), filters, use_bar=not all, explain=explain

@@ -30,7 +30,7 @@ _RANKS_SEARCHED_FOR_A_MISS = 100
 
 
 class RoleInfo(NamedTuple):
-    """`origin` is config, repo, user, shipped or path. `selected` is true of the one used unasked."""
+    """`origin` is config, repo, user, shipped or path. The `selected` one is used unasked."""
 
     name: str
     origin: str
@@ -115,7 +115,7 @@ def neighbours(
         found = []
         for other in concepts:
             theirs = graph.holders(other)
-            if other not in named and ((shared := own.shared_with(theirs).size) or other in linked):
+            if other not in named and ((shared := own.count_shared(theirs)) or other in linked):
                 strength = edge_strength(shared, own.size, theirs.size)
                 found.append(Neighbour(other.name, shared, strength, other in linked))
     found.sort(key=lambda each: (not each.related, -each.strength, each.concept))

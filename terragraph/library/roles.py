@@ -1,4 +1,4 @@
-"""`memory.roles`: the library's calls on roles. Where a name is optional, None is the selected role."""
+"""`memory.roles`: the library's calls on roles. A role of None is the selected one."""
 
 from collections.abc import Iterable
 from typing import TYPE_CHECKING

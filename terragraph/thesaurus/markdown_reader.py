@@ -94,12 +94,12 @@ class _Outline:
 
     def _start_section(self, heading: str, level: int, line: int) -> None:
         heading = _plain_text(heading)
-        if not heading or heading.casefold().rstrip(":") in (*_SYNONYM_KEYS, "related"):
-            return
         parent = self.sections[-1]
         while parent.parent and parent.level >= level:
             parent = parent.parent
-        self.sections.append(_Section(heading, level, line, parent))
+        is_label = parent.parent and heading.casefold().rstrip(":") in (*_SYNONYM_KEYS, "related")
+        if heading and not is_label:
+            self.sections.append(_Section(heading, level, line, parent))
 
 
 def _directive_on(line: str) -> tuple[str, str] | None:

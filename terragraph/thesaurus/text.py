@@ -105,6 +105,9 @@ class Tokeniser:
     def tokens(self, text: str) -> list[str]:
         return list(chain.from_iterable(map(self._runs.__getitem__, text.split())))
 
+    def distinct_tokens(self, text: str) -> set[str]:
+        return set(chain.from_iterable(map(self._runs.__getitem__, text.split())))
+
     def spans(self, text: str) -> list[tuple[int, int]]:
         """Where in `text` each of its tokens starts and ends."""
         if text.isascii():

@@ -1,0 +1,143 @@
+"""Time terragraph beside bm25s, tantivy and the cost of starting Python, in one run.
+
+SENTENCES is JSON Lines with a `content` key; each memory is two of its lines. QUERIES is JSON
+Lines with a `query` key.
+"""
+
+import argparse
+import compileall
+import json
+import shutil
+import subprocess
+import sys
+import tempfile
+from importlib.util import find_spec
+from pathlib import Path
+
+from engines import ROLE, rows_of
+from timing import FLOOR, interleaved, report, run
+
+ENGINES = [sys.executable, Path(__file__).with_name("engines.py")]
+TERRAGRAPH = Path(sys.executable).with_name("terragraph")
+
+
+def engine(*arguments):
+    output = subprocess.run([*ENGINES, *map(str, arguments)], stdout=subprocess.PIPE, check=True)
+    return json.loads(output.stdout or "null")
+
+
+class Bench:
+    def __init__(self, size, folder, options):
+        self.size, self.folder, self.options = size, folder, options
+        self.queries = rows_of(options.queries, "query")
+
+    def ours(self, *arguments):
+        return [TERRAGRAPH, "--data", self.folder / "data", *arguments]
+
+    def retrieve(self, query):
+        return self.ours("memory", "retrieve", "--role", ROLE, "--limit", 5, "--", query)
+
+    def build(self):
+        engine("write_corpus", self.options.sentences, self.size, self.folder)
+        peer = engine("index_bm25s", self.folder)
+        runs = [
+            run(self.ours("memory", "import", self.folder / "corpus.jsonl")),
+            run(self.ours("role", "learn", ROLE)),
+        ]
+        peak = max(megabytes for _, megabytes in runs)
+        seconds = sum(seconds for seconds, _ in runs)
+        report(
+            self.size, f"process: import, learn and index ({peak:.0f} MB)", [seconds], bm25s=[peer]
+        )
+        seconds = engine("time_library_import", self.folder)
+        report(self.size, "library: import, learn and index", [seconds], bm25s=[peer])
+        shutil.rmtree(self.folder / "library-data")
+
+    def warm(self):
+        figures = engine("time_warm", self.folder, self.options.queries)
+        for turn, label in (("first", "a new query"), ("again", "the same again")):
+            work = f"library: retrieve, {label} ({figures['answered']:.0%} answered)"
+            report(self.size, work, figures[turn].pop("terragraph"), **figures[turn])
+        report(self.size, "library: capture", [figures["capture"]])
+
+    def compare(self, commands, rounds=None):
+        results = interleaved({"floor": lambda _: FLOOR, **commands}, rounds or self.options.rounds)
+        peers = {name: results.pop(name)[0] for name in ("floor", "bm25s") if name in results}
+        for name, (seconds, megabytes) in results.items():
+            report(self.size, f"process: {name} ({max(megabytes):.0f} MB)", seconds, **peers)
+
+    def reads(self):
+        self.compare(
+            {
+                "bm25s": lambda n: [*ENGINES, "search_bm25s", self.folder, self.queries[n]],
+                "retrieve": lambda n: self.retrieve(self.queries[n]),
+            }
+        )
+        self.compare(
+            {
+                "show": lambda n: self.ours("memory", "show", f"m{n}"),
+                "list": lambda n: self.ours("memory", "list"),
+                "apply": lambda n: self.ours(
+                    "memory", "apply", "--role", ROLE, "--prompt", self.queries[n]
+                ),
+            }
+        )
+
+    def writes(self):
+        for follow, label in (("--no-follow", ""), ("--follow", ", following")):
+            run(self.ours("role", "learn", ROLE, follow))
+
+            def capture(number, follow=follow):
+                text = f"{self.queries[-number]} See ticket{follow.strip('-')[0]}{number}."
+                return self.ours("memory", "capture", "--role", ROLE, "--content", text)
+
+            self.compare(
+                {
+                    f"capture{label}": capture,
+                    f"retrieve after capture{label}": lambda n: self.retrieve(self.queries[n]),
+                }
+            )
+
+    def edits(self):
+        learned = self.folder / "data" / "learned" / ROLE / "concepts-001.md"
+        authored = self.folder / "data" / "roles" / ROLE / "listing.md"
+
+        def after_synonym(path, number):
+            # Two common words make a phrase that many memories could hold.
+            phrase = " ".join(self.queries[number].split()[-2:]).replace(",", "")
+            text = path.read_text("utf-8") if path.exists() else "# Listing\n"
+            path.write_text(f"{text.rstrip()}\nsynonyms:: {phrase}, list files\n\n", "utf-8")
+            return self.retrieve(phrase)
+
+        self.compare(
+            {
+                "retrieve after a new synonym, own file": lambda n: after_synonym(authored, n),
+                "retrieve after a new synonym, learned file": lambda n: after_synonym(
+                    learned, n + 9
+                ),
+            },
+            rounds=7,
+        )
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("sentences", type=Path)
+    parser.add_argument("queries", type=Path)
+    parser.add_argument("--sizes", type=int, nargs="+", default=[1_000, 100_000, 1_000_000])
+    parser.add_argument("--rounds", type=int, default=31, help="fresh processes for each figure")
+    parser.add_argument("--keep", type=Path, help="build the stores in this new folder")
+    options = parser.parse_args()
+    # An installed package has its bytecode; a checkout may not.
+    compileall.compile_dir(Path(find_spec("terragraph").origin).parent, quiet=1)
+    for size in options.sizes:
+        with tempfile.TemporaryDirectory() as temporary:
+            folder = (options.keep or Path(temporary)) / str(size)
+            folder.mkdir(parents=True)
+            bench = Bench(size, folder, options)
+            for step in (bench.build, bench.warm, bench.reads, bench.writes, bench.edits):
+                step()
+
+
+if __name__ == "__main__":
+    main()

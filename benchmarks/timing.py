@@ -1,0 +1,57 @@
+"""Time processes and calls side by side."""
+
+import os
+import subprocess
+import sys
+import time
+from operator import truediv
+from statistics import median
+
+FLOOR = [sys.executable, "-c", "import click, orjson, sqlite3, ahocorasick"]
+
+
+def run(command, **options):
+    """Seconds, and peak resident megabytes. The latter needs POSIX."""
+    started = time.perf_counter()
+    process = subprocess.Popen(
+        list(map(str, command)), stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, **options
+    )
+    errors = process.stderr.read()
+    _, status, usage = os.wait4(process.pid, 0)
+    seconds = time.perf_counter() - started
+    if status:
+        sys.exit(f"{command} failed: {errors.decode()}")
+    return seconds, usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
+
+
+def interleaved(commands, rounds):
+    """The seconds and megabytes of every run of each named command, run in turn.
+
+    Each command is a function from the number of the round to a command line.
+    """
+    results = {name: [] for name in commands}
+    for number in range(rounds):
+        for name, command in commands.items():
+            results[name].append(run(command(number)))
+    return {name: tuple(zip(*runs, strict=True)) for name, runs in results.items()}
+
+
+def median_seconds(call, arguments):
+    times = []
+    for argument in arguments:
+        started = time.perf_counter()
+        call(argument)
+        times.append(time.perf_counter() - started)
+    return median(times)
+
+
+def report(size, work, seconds, **peers):
+    """One line: our median time, and the median of its ratios to each peer's in the same round.
+
+    A machine's speed drifts, and a ratio within a round cancels that.
+    """
+    ratios = ", ".join(
+        f"{median(map(truediv, seconds, theirs)):.2f}x {name} ({1e3 * median(theirs):,.2f} ms)"
+        for name, theirs in peers.items()
+    )
+    print(f"{size:>9,}  {work:58} {1e3 * median(seconds):10,.2f} ms  {ratios}", flush=True)

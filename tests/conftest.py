@@ -1,0 +1,137 @@
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+from typing import NamedTuple
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+import terragraph
+from terragraph.cli.main import main
+
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    deadline=None,
+    database=None,
+    suppress_health_check=list(HealthCheck),
+)
+settings.load_profile("seeded")
+
+PROJECT = Path(__file__).parent.parent
+PROGRAM = [sys.executable, "-m", "terragraph"]
+MODEL_CACHE = os.environ.get("HF_HOME", str(Path.home() / ".cache" / "huggingface"))
+
+
+class Result(NamedTuple):
+    code: int
+    out: str
+    err: str
+
+    @property
+    def json(self):
+        return json.loads(self.out)
+
+
+@pytest.fixture(autouse=True)
+def own_home(tmp_path, monkeypatch):
+    """No test may see or touch the real user's data."""
+    for name in list(os.environ):
+        if name.startswith(("TERRAGRAPH_", "TERRAPHIM_", "XDG_", "GIT_")):
+            monkeypatch.delenv(name)
+    monkeypatch.setenv("HF_HOME", MODEL_CACHE)
+    monkeypatch.setenv("HOME", str(tmp_path / "home"))
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture
+def root(tmp_path):
+    return tmp_path / "data"
+
+
+@pytest.fixture
+def log_file(root):
+    return root / "evolution" / "cli-agent.jsonl"
+
+
+@pytest.fixture
+def memory(root):
+    with terragraph.open(root) as handle:
+        yield handle
+
+
+@pytest.fixture
+def run(capsysbinary):
+    """Run the command line in this process, with no isolated root."""
+
+    def invoke(*arguments):
+        code = main([str(argument) for argument in arguments])
+        return Result(code, *(stream.decode() for stream in capsysbinary.readouterr()))
+
+    return invoke
+
+
+@pytest.fixture
+def cli(run, root):
+    return lambda *arguments: run("--data", root, *arguments)
+
+
+@pytest.fixture
+def process(root):
+    def invoke(*arguments, stdin=b"", **options):
+        command = [*PROGRAM, "--data", root, *arguments]
+        done = subprocess.run(command, input=stdin, capture_output=True, **options)
+        return Result(done.returncode, done.stdout.decode(), done.stderr.decode())
+
+    return invoke
+
+
+@pytest.fixture
+def make_role(root):
+    """Write a role from `name="synonym, synonym"` pairs, or from whole files."""
+
+    def make(role="test", files=None, **concepts):
+        folder = root / "roles" / role
+        folder.mkdir(parents=True, exist_ok=True)
+        files = files or {
+            f"{n}.md": f"# {n}\nsynonyms:: {terms}\n" for n, terms in concepts.items()
+        }
+        for name, text in files.items():
+            (folder / name).write_bytes(text if isinstance(text, bytes) else text.encode())
+        return role
+
+    return make
+
+
+def ids(answer):
+    return [hit.memory.id for hit in answer]
+
+
+def texts(answer):
+    return [hit.memory.content for hit in answer]
+
+
+def write_rows(path, rows):
+    path.write_text("".join(json.dumps(row) + "\n" for row in rows), encoding="utf-8")
+    return path
+
+
+def all_bytes(folder):
+    return b"\0".join(path.read_bytes() for path in sorted(folder.rglob("*")) if path.is_file())
+
+
+def git(folder, *arguments):
+    identity = ["-c", "user.name=Test", "-c", "user.email=test@example.invalid"]
+    command = ["git", *identity, "-C", folder, *arguments]
+    return subprocess.run(command, check=True, capture_output=True, text=True).stdout
+
+
+def new_repository(path, origin=None):
+    path.mkdir(parents=True)
+    git(path, "init", "-q", "-b", "main")
+    git(path, "commit", "-q", "--allow-empty", "-m", "Start")
+    if origin:
+        git(path, "remote", "add", "origin", origin)
+    return path

@@ -1,0 +1,130 @@
+import json
+
+import pytest
+from conftest import all_bytes, write_rows
+
+import terragraph
+
+ITEM = {
+    "id": "0b6f",
+    "item_type": "Skill",
+    "content": "Lint first.\n",
+    "created_at": "2026-03-04T05:06:07.123456789Z",
+    "last_accessed": None,
+    "access_count": 3,
+    "importance": "Medium",
+    "tags": ["provenance:demo"],
+    "associations": {"see": "0b70"},
+}
+LESSON = {
+    "id": "l1",
+    "title": "Retries",
+    "insight": "Back off.",
+    "impact": "High",
+    "context": "An outage",
+}
+STORE = {
+    "agent_id": "cli-agent",
+    "memory": {
+        "short_term": [ITEM],
+        "long_term": {"0b70": {**ITEM, "id": "0b70", "importance": "Critical"}},
+        "episodic_memory": [{"id": "episode"}],
+    },
+    "lessons": {"failure_lessons": [LESSON], "lesson_index": {}},
+}
+
+
+def test_a_terraphim_store_is_pointed_out_left_alone_and_imported(cli, memory, root):
+    store = root / "terraphim" / "evolution" / "cli-agent.json"
+    store.parent.mkdir(parents=True)
+    store.write_text(json.dumps(STORE, indent=2))
+    before = all_bytes(root)
+    assert f'memory import "{store}"' in cli("memory", "retrieve", "lint").err
+    assert all_bytes(root) == before
+    report = memory.import_from(store)
+    assert (report.imported, len(report.skipped), memory.warnings()) == (3, 1, ())
+    item = cli("memory", "show", "0b6f", "--json").json["memory_item"]
+    assert {key: item[key] for key in ITEM} == {**ITEM, "created_at": "2026-03-04T05:06:07.123456Z"}
+    lesson = memory.show("l1")
+    assert (lesson.content, lesson.item_type, lesson.details["situation"]) == (
+        "Back off.",
+        "LessonLearned",
+        "An outage",
+    )
+
+
+def test_a_terraphim_export_is_imported(memory, tmp_path):
+    export = {"agent": "cli-agent", "memory_items": [ITEM], "lessons": [LESSON]}
+    assert memory.import_from(write_rows(tmp_path / "export.json", [export])).imported == 2
+
+
+def test_import_keeps_ids_and_twins_and_is_harmless_to_repeat(memory, log_file, tmp_path):
+    rows = [{"id": "a", "content": "same"}, {"id": 7, "content": "same"}, {"content": "no id"}]
+    file = write_rows(tmp_path / "rows.jsonl", rows)
+    assert memory.import_from(file, dry_run=True).imported == 3 and not log_file.exists()
+    assert memory.import_from(file).imported == 3
+    before = log_file.read_bytes()
+    assert memory.import_from(file)[1:3] == (0, 3)
+    assert log_file.read_bytes() == before and memory.show("7").content == "same"
+
+
+@pytest.mark.parametrize(
+    ("line", "cause"),
+    [
+        (b'{"id": "known", "content": "other"}', "already stored with other text"),
+        (b'{"id": "new", "content": "other"}', "line 2.*came earlier"),
+        (b'{"id": "b"}', 'line 2: there is no "content"'),
+        (b'{"id": "b", "content": " "}', "line 2.*blank"),
+        (b'{"id": "", "content": "b"}', "line 2.*An id must be"),
+        (b'{"content": "b", "created_at": "yesterday"}', "line 2.*no ISO 8601"),
+        (b'{"content": "<private>b"}', "line 2.*never closed"),
+        (b'{"content": "b", "x": ' + b"[" * 50 + b"]" * 50 + b"}", "line 2.*nested"),
+        (b'{"content": "b"', "line 2: not valid JSON"),
+        (b'{"content": "\xe9"}', r"not UTF-8 \(line 2\)"),
+        (b"7", "line 2: expected an object"),
+    ],
+)
+def test_one_bad_line_imports_nothing(memory, log_file, tmp_path, line, cause):
+    memory.import_from(write_rows(tmp_path / "rows.jsonl", [{"id": "known", "content": "text"}]))
+    before = log_file.read_bytes()
+    (tmp_path / "bad.jsonl").write_bytes(b'{"id": "new", "content": "fine"}\n' + line)
+    with pytest.raises(terragraph.TerragraphError, match=cause):
+        memory.import_from(tmp_path / "bad.jsonl")
+    assert log_file.read_bytes() == before
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        '\ufeff{"id": "a", "content": "A"}\r\n\r\n{"ID": "b", "Content": "B", "title": null}',
+        '[\n  {"id": "a", "content": "A"},\n  {"id": "b", "content": "B"}\n]\n',
+    ],
+)
+def test_files_as_people_save_them(memory, tmp_path, text):
+    (tmp_path / "rows").write_bytes(text.encode())
+    memory.import_from(tmp_path / "rows")
+    assert [(each.id, each.content) for each in memory.list()] == [("b", "B"), ("a", "A")]
+
+
+def test_an_export_carries_history_and_later_changes(memory, tmp_path):
+    memory.capture("text", tags=["one"])
+    with terragraph.open(tmp_path / "copy") as copy:
+        for title in ("first", "second"):
+            memory.capture("text", title=title)
+            memory.export_to("export.json")
+            copy.import_from("export.json")
+            assert copy.export("jsonl") == memory.export("jsonl")
+
+
+def test_an_export_edited_by_hand_imports_as_edited(memory, tmp_path):
+    memory.capture("old text")
+    row = {**json.loads(memory.export("jsonl")), "content": "new text"}
+    with terragraph.open(tmp_path / "copy") as copy:
+        copy.import_from(write_rows(tmp_path / "edited.jsonl", [row]))
+        assert copy.show(row["id"]).content == "new text" and "old text" not in copy.export()
+
+
+def test_an_export_cannot_replace_the_log(memory, log_file):
+    memory.capture("text")
+    with pytest.raises(terragraph.InvalidInputError, match="inside the store"):
+        memory.export_to(log_file)

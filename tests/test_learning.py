@@ -1,0 +1,132 @@
+import shutil
+import subprocess
+import sys
+
+import pytest
+from conftest import all_bytes, texts, write_rows
+
+import terragraph
+
+
+def terms(memory, role):
+    return {each.name: set(each.synonyms) for each in memory.roles.concepts(role)}
+
+
+def test_learning_finds_words_phrases_identifiers_and_abbreviations(memory):
+    for number in range(3):
+        memory.capture(f"The feature flag {number} is validated in get_user.")
+    memory.capture("Validation of a DataFrame runs in continuous integration (CI), with --dry-run.")
+    assert memory.roles.learn("new").created
+    learned = terms(memory, "new")
+    assert (learned["validated"], learned["DataFrame"]) == ({"Validation"}, {"data frame"})
+    assert learned["continuous integration"] == {"CI"}
+    assert {"feature flag", "get_user", "--dry-run"} < learned.keys()
+    assert "the" not in learned and memory.roles.show("new").extends == ()
+    assert memory.retrieve("validator", "new")[0].rests_on == "learned"
+
+
+def test_what_the_learner_caches_is_what_its_markdown_says(memory, root):
+    memory.capture("Café __init__ C++ a_b x.y DataFrame 数据库 ½ Ⅻ synonyms related alias")
+    memory.roles.learn("new", follow=True)
+    memory.capture("and more words")
+    cached = memory.roles.concepts("new")
+    shutil.rmtree(root / "cache")
+    assert terragraph.open(root).roles.concepts("new") == cached
+
+
+def test_a_dry_run_writes_nothing(memory, root):
+    memory.capture("Herons nest here.")
+    learned = memory.roles.learn("new", dry_run=True, follow=True)
+    assert [each.name for each in learned.concepts] == ["Herons", "nest"]
+    assert {path.name for path in root.iterdir()} == {"cache", "evolution", "write.lock"}
+
+
+def test_learning_again_keeps_edits_and_rejections(memory, root):
+    memory.capture("heron nest reeds")
+    memory.roles.learn("new")
+    file = root / "learned" / "new" / "concepts-001.md"
+    edited = file.read_text().replace("# nest\nsynonyms::\n", "")
+    file.write_text(edited.replace("# heron\nsynonyms::", "# heron\nMy note.\nsynonyms:: egret"))
+    memory.capture("another nest, for a stork")
+    memory.roles.learn("new")
+    assert {"stork"} < terms(memory, "new").keys() and "My note." in file.read_text()
+    assert texts(memory.retrieve("egret", "new")) == ["heron nest reeds"]
+    assert memory.retrieve("nest", "new").reason == "no_concept"
+
+
+def test_only_a_following_role_changes_by_itself(memory, root, tmp_path):
+    memory.capture("first words")
+    memory.roles.learn("still")
+    memory.roles.learn("following", follow=True)
+    before = all_bytes(root / "learned" / "still")
+    memory.capture("heron")
+    memory.import_from(write_rows(tmp_path / "rows.jsonl", [{"content": "stork"}]))
+    assert [len(memory.retrieve(bird, "following")) for bird in ("heron", "stork")] == [1, 1]
+    assert memory.retrieve("heron", "still").reason == "no_concept"
+    assert all_bytes(root / "learned" / "still") == before
+    memory.roles.learn("following", follow=False)
+    memory.capture("crane")
+    assert memory.retrieve("crane", "following").reason == "no_concept"
+
+
+def test_a_promoted_concept_is_the_roles_own(memory):
+    memory.capture("The heron nests in the reeds.")
+    memory.roles.learn("birds")
+    query = "Did Darwin ever write a long letter about some heron while sailing past Chile?"
+    assert memory.retrieve(query, "birds").reason == "below_bar"
+    assert len(memory.retrieve(query, "birds", all=True)) == 1
+    memory.roles.promote("birds", "herons")
+    memory.roles.learn("birds")
+    assert memory.retrieve(query, "birds")[0].rests_on == "authored"
+    assert [c.kind for c in memory.roles.concepts("birds") if c.name == "heron"] == ["authored"]
+
+
+@pytest.mark.parametrize(
+    ("language", "content", "query", "unrelated"),
+    [
+        (None, "Le déploiement se fait le jeudi.", "deploiement", "volcanique"),
+        (
+            "fr",
+            "Les journaux sont gardés trente jours.",
+            "Où est le journal ?",
+            "Où sont les volcans ?",
+        ),
+        (
+            None,
+            "Миграции базы данных запускаем по четвергам.",
+            "Когда запускать миграцию?",
+            "Где извержение вулкана?",
+        ),
+        (None, "数据库迁移必须在周四进行。", "什么时候进行数据库迁移？", "火山在哪里喷发？"),
+    ],
+)
+def test_other_languages_are_learned_and_found(memory, language, content, query, unrelated):
+    memory.capture(content)
+    memory.capture("Something else entirely.")
+    memory.roles.learn("new", language=language)
+    memory.capture("And one more.")
+    assert texts(memory.retrieve(query, "new")) == [content]
+    assert memory.retrieve(unrelated, "new") == []
+
+
+def test_related_terms_bridge_wordings_with_no_model_at_query_time(memory, root):
+    memory.capture("Our puppy sleeps in the kitchen.")
+    memory.capture("Invoices are paid monthly.")
+    assert memory.roles.learn("new", related=True).related > 0
+    (hit,) = memory.retrieve("where does the dog sleep?", "new", explain=True)
+    assert ("related", ("puppy",)) in [part[:2] for part in hit.evidence]
+    before = all_bytes(root / "learned")
+    assert memory.roles.learn("new", related=True).related == 0
+    assert all_bytes(root / "learned").rstrip() == before.rstrip()
+    script = f"import sys, terragraph; terragraph.open({str(root)!r}).retrieve('dog', 'new'); print(*sys.modules)"
+    loaded = subprocess.run(
+        [sys.executable, "-c", script], capture_output=True, text=True, check=True
+    )
+    assert {"onnxruntime", "numpy"}.isdisjoint(loaded.stdout.split())
+
+
+def test_a_missing_model_changes_nothing(memory, root, tmp_path, monkeypatch):
+    monkeypatch.setenv("TERRAGRAPH_MODEL", str(tmp_path))
+    with pytest.raises(terragraph.StorageError, match="TERRAGRAPH_MODEL"):
+        memory.roles.learn("new", related=True)
+    assert not root.exists()
