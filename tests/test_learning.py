@@ -118,7 +118,8 @@ def test_related_terms_bridge_wordings_with_no_model_at_query_time(memory, root)
     before = all_bytes(root / "learned")
     assert memory.roles.learn("new", related=True).related == 0
     assert all_bytes(root / "learned").rstrip() == before.rstrip()
-    script = f"import sys, terragraph; terragraph.open({str(root)!r}).retrieve('dog', 'new'); print(*sys.modules)"
+    script = f"import sys, terragraph; terragraph.open({str(root)!r}).retrieve('dog', 'new')\n"
+    script += "print(*sys.modules)"
     loaded = subprocess.run(
         [sys.executable, "-c", script], capture_output=True, text=True, check=True
     )

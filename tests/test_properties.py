@@ -114,8 +114,13 @@ def plain_scores(contents, asked):
         return math.log(1 + (len(contents) - count + 0.5) / (count + 0.5)) + weights.BASE_RARITY
 
     unit = weights.RAREST_POINTS / worth(1)
-    points = {name: weights.rounded(worth(len(holders[name])) * unit) for name in asked}
-    parts = [(holders[name], points[name]) for name in asked]
+    points, parts = {}, []
+    for name in asked:
+        verbatim = {at for at, text in enumerate(contents) if name in text.split()}
+        full = worth(len(holders[name])) * unit
+        points[name] = weights.rounded(full)
+        reduced = weights.rounded(full * weights.OTHER_WORDING_WEIGHT)
+        parts += [(verbatim, points[name]), (holders[name] - verbatim, reduced)]
     for one, other in combinations(asked, 2):
         both = holders[one] & holders[other]
         strength = len(both) / math.sqrt(len(holders[one]) * len(holders[other]))

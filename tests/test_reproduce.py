@@ -19,7 +19,8 @@ print(json.dumps(reply))
 LATEST_NOTE = """
 if "retrieve" in sys.argv:
     items = real("--robot", "memory", "list", "--limit", "1")["items"]
-    reply.update(count=len(items), items=[{**i, "matched_concepts": ["Brief validation"]} for i in items])
+    reply["items"] = [{**item, "matched_concepts": ["Brief validation"]} for item in items]
+    reply["count"] = len(items)
 """
 ALTERED_TEXT = 'reply = json.loads(json.dumps(reply).replace("intact", "alone"))'
 

@@ -56,6 +56,14 @@ def test_a_related_concept_is_weaker_than_a_synonym(memory, make_role):
     assert ids(memory.retrieve("beta", role, all=True)) == [linked, direct]
 
 
+def test_the_querys_own_word_outranks_a_synonym(memory, make_role):
+    role = make_role(Orchestration="helm, kubectl")
+    helm, kubectl = save(memory, "helm install", "kubectl apply")
+    assert ids(memory.retrieve("helm", role)) == [helm, kubectl]
+    answer = memory.retrieve("helm install chart", role)
+    assert [hit.unmatched for hit in answer] == [("chart",), ("install", "chart")]
+
+
 def test_a_long_term_does_not_hide_a_shorter_one(memory, make_role):
     role = make_role(Compose="docker compose", Docker="")
     save(memory, "Use docker compose.")

@@ -80,19 +80,23 @@ class Explainer:
             sentence = max(self._sentences, key=lambda each: _points(each.spans, held))
         answered: set[int] = set()
         for start, end, mention in sentence.spans:
-            for option in held.get(mention, ()):
-                if option.link == 1 and option.concept.kind == SOFTWARE:
-                    answered.update(self._less_other_names(range(start, end), memory))
-                elif option.link == 1:
-                    answered.update(range(start, end))
-        words = [self._query.wording(at, at + 1) for at in sentence.words if at not in answered]
+            kinds = {option.concept.kind for option in held.get(mention, ()) if option.link == 1}
+            if kinds == {SOFTWARE}:
+                # A software concept is a category, and a note on Node does not answer for Java.
+                answered.update(at for at in range(start, end) if not self._is_name(at))
+            elif kinds:
+                answered.update(range(start, end))
+        if not (left := [at for at in sentence.words if at not in answered]):
+            return ()
+        # A word that is no concept earns nothing, but the memory may well have it.
+        present = self._thesaurus.tokeniser.distinct_tokens(memory.searchable_text)
+        words = [
+            self._query.wording(at, at + 1) for at in left if self._query.tokens[at] not in present
+        ]
         return tuple(dict.fromkeys(words))[:_MAX_LISTED]
 
-    def _less_other_names(self, positions: range, memory: Memory) -> list[int]:
-        """A software concept is a category, and a note on Node does not answer for Java."""
-        names = {at for at in positions if at and self._query.wording(at, at + 1).istitle()}
-        held = self._thesaurus.tokeniser.distinct_tokens(memory.searchable_text) if names else ()
-        return [at for at in positions if at not in names or self._query.tokens[at] in held]
+    def _is_name(self, position: int) -> bool:
+        return position > 0 and self._query.wording(position, position + 1).istitle()
 
     def _with_memory_terms(self, evidence: list[Evidence], memory: Memory) -> list[Evidence]:
         terms: dict[str, dict[str, None]] = {}

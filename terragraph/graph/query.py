@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterator
+from operator import itemgetter
 from typing import NamedTuple
 
 from terragraph.graph.answer import TermMatch
@@ -109,16 +110,17 @@ class QueryReader:
             if end - start > 1 and any(sense.concept.kind != LEARNED for sense in found)
             for position in range(start, end)
         }
-        mentions: dict[tuple[Sense, ...], Mention] = {}
+        places: dict[tuple[Sense, ...], list[tuple[int, int]]] = {}
+        for place in sorted(senses):
+            places.setdefault(senses[place], []).append(place)
         spans = []
-        for (start, end), found in sorted(senses.items()):
-            if found not in mentions:
-                token = tokens[start] if end - start == 1 else None
-                repeats = [c for c, _ in found if times_named[c] > 1 for _ in range(times_named[c])]
-                is_inner = bool(token) and start in in_terms
-                mentions[found] = self._mentions[Wording(found, token, is_inner, tuple(repeats))]
-            spans.append(Span(start, end, mentions[found]))
-        return spans
+        for found, where in places.items():
+            keys = tuple(sorted({" ".join(tokens[start:end]) for start, end in where}))
+            is_inner = all(end - start == 1 and start in in_terms for start, end in where)
+            repeats = [c for c, _ in found if times_named[c] > 1 for _ in range(times_named[c])]
+            mention = self._mentions[Wording(found, keys, is_inner, tuple(repeats))]
+            spans += [Span(start, end, mention) for start, end in where]
+        return sorted(spans, key=itemgetter(0, 1))
 
 
 def _sentences(ends: list[int], spans: list[Span], is_content: list[bool]) -> Iterator[Sentence]:

@@ -15,7 +15,7 @@ from terragraph.thesaurus.thesaurus import Sense
 RAREST_POINTS = 240
 BASE_RARITY = 0.2
 INNER_WORD_WEIGHT = 0.4
-DERIVED_WORD_WEIGHT = 0.8
+OTHER_WORDING_WEIGHT = 0.8
 LINK_WEIGHT = 0.5
 LEARNED_PHRASE_WEIGHT = 0.25
 EDGE_WEIGHT = 0.12
@@ -30,12 +30,12 @@ _SIGNIFICANT_DIGITS = 4
 class Wording(NamedTuple):
     """All about a term of a query that decides its worth.
 
-    `token` is set for a single word. `repeats` has a concept once for each wording in which the
-    query names it, if there are several: they share it out.
+    `keys` are the query's very words for it. `repeats` has a concept once for each wording in
+    which the query names it, if there are several: they share it out.
     """
 
     senses: tuple[Sense, ...]
-    token: str | None
+    keys: tuple[str, ...]
     is_part_of_term: bool
     repeats: tuple[Compiled, ...]
 
@@ -124,12 +124,9 @@ class Weights:
             elif concept.kind == LEARNED and all(" " in key for key in concept.keys):
                 share *= LEARNED_PHRASE_WEIGHT
             worth = share * self._worth(size if link == 1 else max(size, asked))
-            if link == 1 and concept.kind == LEARNED and wording.token:
-                same_word = concept._replace(keys=(wording.token,))
-                if (holders := self._graph.holders(same_word)).size < size:
-                    if holders.size:
-                        options.append(Option(concept, link, rounded(worth), holders))
-                    worth *= DERIVED_WORD_WEIGHT
+            if link == 1 and (verbatim := self._verbatim(concept, wording)).size < size:
+                options += [Option(concept, link, rounded(worth), verbatim)] * bool(verbatim.size)
+                worth *= OTHER_WORDING_WEIGHT
             options.append(Option(concept, link, rounded(worth), self._graph.holders(concept)))
         return Mention(options, len(self._graph.indexes))
 
@@ -153,17 +150,22 @@ class Weights:
         return edges
 
     def _to_neighbours(self, mention: Mention, asked: set[Compiled]) -> list[Edge]:
-        own = mention.named[0]
+        concept = mention.named[0].concept
+        holders = self._graph.holders(concept)
         return [
             Edge(
                 mention,
                 neighbour,
-                rounded(NEIGHBOUR_WEIGHT * strength * own.points),
-                own.holders.shared_with(self._graph.holders(neighbour)),
+                rounded(NEIGHBOUR_WEIGHT * strength * mention.points),
+                holders.shared_with(self._graph.holders(neighbour)),
             )
-            for neighbour, strength in self._graph.strong_neighbours(own.concept)
+            for neighbour, strength in self._graph.strong_neighbours(concept)
             if neighbour not in asked
         ]
+
+    def _verbatim(self, concept: Compiled, wording: Wording) -> Holders:
+        """The memories that name the concept in the query's own words."""
+        return self._graph.holders(concept._replace(keys=wording.keys))
 
     def _with_linked(self, senses: tuple[Sense, ...]) -> dict[Compiled, float]:
         links: dict[Compiled, float] = {}
