@@ -1,8 +1,8 @@
 """Measure retrieval quality, and what each part of the ranking contributes.
 
-With no arguments, scores the default role on the model-labelled conventions in fixtures/. Each SET
-is a folder of corpus.jsonl ({id, content}), queries.jsonl ({query, expected_ids}) and offtopic.jsonl
-({query, kind}); rows with different `scope` values belong to different stores.
+With no arguments, scores the default role on the model-labelled conventions in fixtures/. Each
+SET is a folder of corpus.jsonl ({id, content}), queries.jsonl ({query, expected_ids}) and
+offtopic.jsonl ({query, kind}). Rows with different `scope` values belong to different stores.
 """
 
 import argparse

@@ -15,14 +15,15 @@ from terragraph.thesaurus.lexicon import Lexicon
 BAR = 14.8
 # The more text a store has, the more it matches by chance.
 SIZE_SURCHARGE = 0.9
-# Any coding prompt sounds like a store of coding notes, so it takes more to stand out from them.
-SOFTWARE_SURCHARGE = 4.8
+# Any coding prompt sounds like a store of coding notes, so it takes more to stand out from them:
+# the first amount in an empty store, and the second from a telling size on.
+SOFTWARE_SURCHARGES = 2.0, 6.8
 
 SHARE_COVERED_WEIGHT = 17.0
 RARITY_COVERED_WEIGHT = 0.47
 LENGTH_WEIGHT = 2.0
 LONG_SENTENCE_WORDS = 8
-WRITTEN_CONCEPT_BONUS = 7.0
+WRITTEN_CONCEPT_BONUS = 8.0
 UNKNOWN_NAME_PENALTY = 5.5
 # Below this size, a word that the store lacks says nothing.
 TELLING_SIZE_TOKENS = 7_000
@@ -56,28 +57,32 @@ class Bar:
         self._tokens = graph.total_length + _PRIOR_TOKENS
         self._memories = graph.size + _PRIOR_MEMORIES
         is_software = any(folder.kind == SOFTWARE for folder in graph.thesaurus.folders)
-        self._height = BAR + SOFTWARE_SURCHARGE * is_software
-        self._height += SIZE_SURCHARGE * math.log(self._tokens / _PRIOR_TOKENS)
+        growth = math.log(self._tokens / _PRIOR_TOKENS)
+        self._height = BAR + SIZE_SURCHARGE * growth
+        if is_software:
+            least, most = SOFTWARE_SURCHARGES
+            grown = min(1, growth / math.log(TELLING_SIZE_TOKENS / _PRIOR_TOKENS))
+            self._height += least + (most - least) * grown
         self._unknown_word_penalty = max(0.0, math.log(self._tokens / TELLING_SIZE_TOKENS))
 
     def is_cleared(self, query: Query, sentence: Sentence, context: int, row: int) -> bool:
         """Judged on the sentence's best memory, which is at `row` of `context`."""
         words = _words_of(sentence, context, row)
-        if query.is_one_sentence and all(word.link == 1 for word in words.values()):
+        is_keywords = len(words) == len(query.tokens)
+        if is_keywords and all(word.link == 1 for word in words.values()):
             return True
-        evidence = LENGTH_WEIGHT * math.log(min(len(words), LONG_SENTENCE_WORDS))
-        evidence += WRITTEN_CONCEPT_BONUS * any(word.is_written for word in words.values())
+        # Naming a language or a product sets the scene, and is seldom the point of a prompt.
+        names = {at for at in words if at > sentence.start and _is_name(query.wording(at, at + 1))}
+        evidence = WRITTEN_CONCEPT_BONUS * any(words[at].is_written for at in words.keys() - names)
+        evidence += LENGTH_WEIGHT * math.log(min(len(words), LONG_SENTENCE_WORDS))
         covered = total = 0.0
-        for place, (at, word) in enumerate(words.items()):
+        for at, word in words.items():
             frequency = self._lexicon.frequency(query.tokens[at])
             if word.memories:
                 # How much more typical the word is of this store than of the language.
                 evidence += math.log(_LEAST_RATIO + word.memories / self._tokens / frequency)
             else:
-                evidence -= self._unknown_word_penalty
-                evidence -= UNKNOWN_NAME_PENALTY * (
-                    place > 0 and _is_name(query.wording(at, at + 1))
-                )
+                evidence -= self._unknown_word_penalty + UNKNOWN_NAME_PENALTY * (at in names)
             rarity = max(1.0, math.log(_EVERYDAY_FREQUENCY / frequency))
             evidence += RARITY_COVERED_WEIGHT * word.link * rarity
             weight = math.log(1 + self._memories / ((word.sharing or word.memories) + 1))

@@ -31,14 +31,12 @@ class Span(NamedTuple):
 class Sentence(NamedTuple):
     """`words` are the positions of its content words."""
 
+    start: int
     spans: list[Span]
     words: list[int]
 
     def mentions(self) -> list[Mention]:
         return list(dict.fromkeys(span.mention for span in self.spans))
-
-    def is_authored(self) -> bool:
-        return any(span.mention.authored for span in self.spans)
 
 
 class Query(NamedTuple):
@@ -48,7 +46,6 @@ class Query(NamedTuple):
     sentences: list[Sentence]
     concepts: tuple[str, ...]
     has_terms: bool
-    is_one_sentence: bool
 
     def wording(self, start: int, end: int) -> str:
         return self.text[self.places[start][0] : self.places[end - 1][1]]
@@ -78,10 +75,10 @@ class QueryReader:
         named = [c for wording in dict.fromkeys(senses.values()) for c, w in wording if w == 1]
         spans = self._spans(tokens, senses, Counter(named))
         places = self._thesaurus.tokeniser.spans(text) if spans else []
-        ends = list(_sentence_ends(text, places))
+        ends = _sentence_ends(text, places)
         sentences = _sentences(ends, [span for span in spans if span.mention.options], is_content)
         concepts = tuple(sorted(distinct_names(named)))
-        return Query(text, tokens, places, list(sentences), concepts, bool(spans), len(ends) == 1)
+        return Query(text, tokens, places, list(sentences), concepts, bool(spans))
 
     def _senses_by_span(
         self, tokens: list[str], is_content: list[bool]
@@ -123,7 +120,9 @@ class QueryReader:
         return sorted(spans, key=itemgetter(0, 1))
 
 
-def _sentences(ends: list[int], spans: list[Span], is_content: list[bool]) -> Iterator[Sentence]:
+def _sentences(
+    ends: Iterator[int], spans: list[Span], is_content: list[bool]
+) -> Iterator[Sentence]:
     """Those with a term that some memory can answer. A term belongs where it starts."""
     start = taken = 0
     for end in ends:
@@ -131,7 +130,9 @@ def _sentences(ends: list[int], spans: list[Span], is_content: list[bool]) -> It
         while taken < len(spans) and spans[taken].start < end:
             taken += 1
         if taken > first:
-            yield Sentence(spans[first:taken], [at for at in range(start, end) if is_content[at]])
+            yield Sentence(
+                start, spans[first:taken], [at for at in range(start, end) if is_content[at]]
+            )
         start = end
 
 
