@@ -19,6 +19,7 @@ from timing import FLOOR, interleaved, report, run
 
 ENGINES = [sys.executable, Path(__file__).with_name("engines.py")]
 TERRAGRAPH = Path(sys.executable).with_name("terragraph")
+STEPS = ("build", "warm", "reads", "writes", "lifecycle", "edits", "default_setup")
 
 
 def engine(*arguments):
@@ -98,6 +99,62 @@ class Bench:
                 }
             )
 
+    def lifecycle(self):
+        def memory(*arguments):
+            return lambda n: self.ours("memory", *(str(each).format(n) for each in arguments))
+
+        briefing = self.folder / "MEMORY.md"
+        self.compare(
+            {
+                "amend": memory("amend", "m1{}", "Corrected text {}."),
+                "supersede": memory("supersede", "m2{}", "Replacement {}."),
+                "verify": memory("verify", "m3{}"),
+                "reinforce": memory("reinforce", "m3{}"),
+                "history": memory("history", "m1{}"),
+                "capture a commitment": memory(
+                    "capture", "Send report {}.", "--due", "friday", "--role", ROLE
+                ),
+                "commitments": memory("commitments"),
+                "list, filtered": memory("list", "--status", "superseded", "--since", "2020-01-01"),
+                "emit": memory("emit", "--path", briefing),
+                "check": memory("check", "--path", briefing),
+                "status": memory("status"),
+            }
+        )
+        for number in range(5):
+            run(self.ours("memory", "amend", f"m4{number}", f"A word of its own: unique{number}."))
+        run(self.retrieve("Let the role learn them."))
+        self.compare({"forget": memory("forget", "m4{}")}, rounds=5)
+
+    def default_setup(self):
+        """No isolated root and no role named: a project in a git repository, after `init`."""
+        project, home = self.folder / "project", self.folder / "home"
+        subprocess.run(["git", "init", "-q", project], check=True)
+        names = ("XDG_DATA_HOME", "XDG_CONFIG_HOME", "HOME")
+        terragraph = ["env", "-C", project, *(f"{name}={home}" for name in names), TERRAGRAPH]
+        run([*terragraph, "memory", "import", self.folder / "corpus.jsonl"])
+        run([*terragraph, "init"])
+        self.compare(
+            {
+                "capture, default setup": lambda n: [
+                    *terragraph,
+                    "memory",
+                    "capture",
+                    "--content",
+                    self.queries[-n],
+                ],
+                "retrieve, default setup": lambda n: [
+                    *terragraph,
+                    "memory",
+                    "retrieve",
+                    "--limit",
+                    5,
+                    "--",
+                    self.queries[n],
+                ],
+            }
+        )
+
     def edits(self):
         learned = self.folder / "data" / "learned" / ROLE / "concepts-001.md"
         authored = self.folder / "data" / "roles" / ROLE / "listing.md"
@@ -132,11 +189,11 @@ def main():
     compileall.compile_dir(Path(find_spec("terragraph").origin).parent, quiet=1)
     for size in options.sizes:
         with tempfile.TemporaryDirectory() as temporary:
-            folder = (options.keep or Path(temporary)) / str(size)
+            folder = (options.keep or Path(temporary)).resolve() / str(size)
             folder.mkdir(parents=True)
             bench = Bench(size, folder, options)
-            for step in (bench.build, bench.warm, bench.reads, bench.writes, bench.edits):
-                step()
+            for step in STEPS:
+                getattr(bench, step)()
 
 
 if __name__ == "__main__":

@@ -13,15 +13,25 @@ if TYPE_CHECKING:
     from terragraph.interchange.item import Skipped
     from terragraph.learning.audit import Clash, DanglingLink, RoleReport
     from terragraph.learning.evaluation import Evaluation, Miss, Question
+    from terragraph.library.contexts import ContextInfo, Contexts, Linked
     from terragraph.library.doctor import Checkup, Finding
+    from terragraph.library.forgetting import Forgotten
     from terragraph.library.handle import Terragraph, open
+    from terragraph.library.moving import Moved
+    from terragraph.library.overview import Drift, Emitted
     from terragraph.library.role_learning import Learned, Taught
     from terragraph.library.role_reports import Neighbour, RoleInfo
     from terragraph.library.roles import Roles
     from terragraph.library.saving import Fields, Receipt
+    from terragraph.lifecycle.briefing import Briefing
+    from terragraph.lifecycle.commitments import Commitment
+    from terragraph.lifecycle.history import Version
     from terragraph.lifecycle.injection import Applied
+    from terragraph.lifecycle.pinning import PinnedBudget
+    from terragraph.lifecycle.status import BriefingSize, ContextStatus, Defect, Status
     from terragraph.model.errors import (
         ConflictError,
+        CredentialError,
         InvalidInputError,
         MemoryNotFoundError,
         MissingExtraError,
@@ -41,15 +51,25 @@ _MODULES = {
     "interchange.item": ("Skipped",),
     "learning.audit": ("Clash", "DanglingLink", "RoleReport"),
     "learning.evaluation": ("Evaluation", "Miss", "Question"),
+    "library.contexts": ("ContextInfo", "Contexts", "Linked"),
     "library.doctor": ("Checkup", "Finding"),
+    "library.forgetting": ("Forgotten",),
     "library.handle": ("Terragraph", "open"),
+    "library.moving": ("Moved",),
+    "library.overview": ("Drift", "Emitted"),
     "library.role_learning": ("Learned", "Taught"),
     "library.role_reports": ("Neighbour", "RoleInfo"),
     "library.roles": ("Roles",),
     "library.saving": ("Fields", "Receipt"),
+    "lifecycle.briefing": ("Briefing",),
+    "lifecycle.commitments": ("Commitment",),
+    "lifecycle.history": ("Version",),
     "lifecycle.injection": ("Applied",),
+    "lifecycle.pinning": ("PinnedBudget",),
+    "lifecycle.status": ("BriefingSize", "ContextStatus", "Defect", "Status"),
     "model.errors": (
         "ConflictError",
+        "CredentialError",
         "InvalidInputError",
         "MemoryNotFoundError",
         "MissingExtraError",
@@ -65,26 +85,40 @@ _MODULES = {
 __all__ = [
     "Answer",
     "Applied",
+    "Briefing",
+    "BriefingSize",
     "Checkup",
     "Clash",
+    "Commitment",
     "Concept",
     "ConflictError",
+    "ContextInfo",
+    "ContextStatus",
+    "Contexts",
+    "CredentialError",
     "DanglingLink",
+    "Defect",
+    "Drift",
+    "Emitted",
     "Evaluation",
     "Evidence",
     "Fields",
     "Filters",
     "Finding",
+    "Forgotten",
     "Hit",
     "ImportReport",
     "InvalidInputError",
     "Learned",
+    "Linked",
     "Memory",
     "MemoryNotFoundError",
     "Miss",
     "MissingExtraError",
+    "Moved",
     "Neighbour",
     "NewerFormatError",
+    "PinnedBudget",
     "Question",
     "Receipt",
     "RoleInfo",
@@ -92,11 +126,13 @@ __all__ = [
     "RoleReport",
     "Roles",
     "Skipped",
+    "Status",
     "StorageError",
     "Taught",
     "TermMatch",
     "Terragraph",
     "TerragraphError",
+    "Version",
     "open",
 ]
 

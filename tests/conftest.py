@@ -2,6 +2,7 @@ import json
 import os
 import subprocess
 import sys
+from datetime import UTC, date, datetime, timedelta
 from pathlib import Path
 from typing import NamedTuple
 
@@ -105,6 +106,41 @@ def make_role(root):
     return make
 
 
+@pytest.fixture
+def add(memory, tmp_path):
+    """Import rows, which unlike captures can have any id and age."""
+    return lambda *rows: memory.import_from(write_rows(tmp_path / "added.jsonl", rows))
+
+
+@pytest.fixture
+def days_pass(monkeypatch):
+    def move_on(days):
+        class Later(date):
+            @classmethod
+            def today(cls):
+                return date.today() + timedelta(days)
+
+        monkeypatch.setattr("terragraph.model.dates.date", Later)
+
+    return move_on
+
+
+@pytest.fixture
+def app(tmp_path, monkeypatch):
+    """A repository with a shared context, as the working folder."""
+    folder = new_repository(tmp_path / "app")
+    monkeypatch.chdir(folder)
+    with terragraph.open() as handle:
+        handle.init(repo=True)
+        commit_all(folder)
+        yield handle
+
+
+def commit_all(folder):
+    git(folder, "add", "-A")
+    git(folder, "commit", "-q", "-m", "Change")
+
+
 def ids(answer):
     return [hit.memory.id for hit in answer]
 
@@ -116,6 +152,10 @@ def texts(answer):
 def write_rows(path, rows):
     path.write_text("".join(json.dumps(row) + "\n" for row in rows), encoding="utf-8")
     return path
+
+
+def days_ago(days):
+    return (datetime.now(UTC) - timedelta(days)).isoformat()
 
 
 def all_bytes(folder):

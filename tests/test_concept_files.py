@@ -19,6 +19,11 @@ def read(text, stem="file"):
     "text",
     [
         "# Deploy\nsynonyms:: ship, go live\n",
+        "# Deploy\nsynonyms:: ship, go live <!-- not launch -->",
+        "# Deploy\nsynonyms:: ship, go live,\nThis is prose.",
+        "# Deploy\n\n<br>\nsynonyms:: ship, go live",
+        "# Deploy\n## Synonyms\n- ship\n- go live\n## See also\nrelated:: Other",
+        "---\raliases: [ship, go live]\r---\r# Deploy\r",
         "# Deploy\r\n\r\nSYNONYMS:: ship, go live\r\n",
         "# Deploy\rsynonyms::ship,go live,",
         "#Deploy\nsynonyms:: ship, go live",
@@ -55,6 +60,13 @@ def test_a_quoted_term_keeps_its_comma():
 
 def test_the_stem_names_a_concept_with_no_heading():
     assert read("synonyms:: compose", "docker compose") == {"docker compose": {"compose"}}
+
+
+@pytest.mark.parametrize(
+    "text", ["---\naliases: [b]\n---\n## Usage\nx\n## History", "synonyms:: b\n\n## Overview\nx"]
+)
+def test_a_note_with_no_title_is_named_by_its_file_and_not_a_section(text):
+    assert read(text, "a") == {"a": {"b"}}
 
 
 def test_a_collection_has_a_concept_for_each_heading_but_not_its_title():
@@ -137,7 +149,8 @@ def test_a_byte_order_mark_and_a_thesaurus_file_are_read(memory, make_role):
         ("---\naliases: [a\n---\n", "not valid YAML"),
         ("---\naliases: " + "[" * 5000 + "\n---\n", "not valid YAML"),
         ("# A\nsynonyms:: " + "x" * 201, "over the limit"),
-        ("> " * 500 + "a", "too deeply"),
+        ("- " * 500 + "a", "too deeply"),
+        ('---\nalias: "\\U99999999"\n---\n', "not valid YAML"),
         (b"a" * 20_000_001, "over the limit"),
     ],
     ids=lambda value: str(value)[:20],
@@ -156,6 +169,11 @@ def test_an_edit_takes_effect_on_the_next_query(memory, make_role, root):
         assert texts(memory.retrieve(term, role)) == ["We run kubernetes."]
     (root / "roles" / role / "Cluster.md").unlink()
     assert memory.retrieve("kubernetes", role).reason == "no_concept"
+
+
+def test_an_escape_that_is_no_character_does_no_harm(memory, make_role):
+    role = make_role(files={"a.md": '---\nalias: "b\\ud800"\n---\n'})
+    assert memory.retrieve("b", role).query_concepts == ("a",)
 
 
 def test_a_term_claimed_by_two_concepts_counts_for_both(memory, make_role):

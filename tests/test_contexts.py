@@ -1,7 +1,7 @@
 import shutil
 
 import pytest
-from conftest import git, new_repository, texts
+from conftest import all_bytes, commit_all, git, new_repository, texts, write_rows
 
 import terragraph
 
@@ -44,7 +44,8 @@ def test_global_and_project_memories_rank_together(tmp_path):
     capture(app, "Just brief.md, globally.", context="global")
     with terragraph.open(folder=app) as memory:
         found = memory.retrieve("validate brief.md", "Brief Reviewer")
-        assert [hit.memory.context for hit in found] == ["global", "project", "global"]
+        assert [hit.memory.context for hit in found] == ["global", "global", "project"]
+        assert found[0].score > found[1].score > found[2].score
         assert texts(memory.retrieve("--check", "Brief Reviewer", context="project")) == [
             "Use --check."
         ]
@@ -77,3 +78,145 @@ def test_roots_are_chosen_in_order_and_stay_apart(tmp_path, monkeypatch):
 def test_there_is_no_project_outside_a_repository(tmp_path):
     with pytest.raises(terragraph.InvalidInputError, match="not a git repository"):
         capture(tmp_path, "text", context="project")
+
+
+def test_a_memory_about_the_user_is_global_by_default(app, tmp_path):
+    assert app.capture("I prefer tabs.", item_type="user").context == "global"
+    assert app.capture("Here I lead.", item_type="user", context="project").context == "project"
+    app.import_from(
+        write_rows(tmp_path / "rows", [{"id": "u", "content": "A", "item_type": "User"}])
+    )
+    assert app.show("u").context == "global"
+
+
+def test_two_branches_that_add_change_and_forget_merge_in_real_git(app, tmp_path):
+    app.import_from(
+        write_rows(tmp_path / "rows", ({"id": n, "content": f"note {n}"} for n in "abcd")),
+        context="repo",
+    )
+    commit_all(".")
+    for branch, word, forgotten in (("one", "heron", "b"), ("two", "stork", "c")):
+        git(".", "checkout", "-q", "-b", branch, "main")
+        app.capture(f"The {word} nests here.", context="repo")
+        app.amend("a", f"note a, with a {word}", tags=[branch])
+        app.forget(forgotten)
+        app.forget("d")
+        commit_all(".")
+    assert app.retrieve("heron") == []
+    git(".", "merge", "-q", "--no-edit", "one")
+    assert texts(app.retrieve("heron")) == ["The heron nests here."]
+    assert (app.count(), set(app.show("a").tags)) == (3, {"one", "two"})
+    assert [defect.kind for defect in app.status().defects] == ["conflict"]
+    assert {version.memory.content[-5:] for version in app.history("a")} >= {"heron", "stork"}
+    assert not app.amend("a", app.show("a").content).conflicted
+
+
+def test_text_that_a_merge_puts_under_a_tombstone_is_purged_by_the_next_write(app, tmp_path):
+    saved = app.capture("first wording", context="repo")
+    commit_all(".")
+    git(".", "checkout", "-q", "-b", "edit")
+    app.amend(saved.id, "zebrafish wording")
+    assert app.retrieve("zebrafish")
+    commit_all(".")
+    git(".", "checkout", "-q", "main")
+    forgotten = app.forget(saved.id)
+    assert forgotten.in_git_history and "history" in forgotten.warnings[0]
+    commit_all(".")
+    git(".", "merge", "-q", "--no-edit", "edit")
+    assert app.list() == ()
+    app.capture("another", context="repo")
+    assert b"zebrafish" not in all_bytes(tmp_path / "app" / ".terragraph") + all_bytes(
+        tmp_path / "home"
+    )
+    assert not app.forget(app.capture("never committed", context="repo").id).in_git_history
+
+
+def test_a_teammate_gets_shared_memories_and_roles_and_nothing_private(app, tmp_path, monkeypatch):
+    app.capture("My zebrafish is private.")
+    app.save("Feed the heron.", context="repo", concepts=["Bird: guppy eater"])
+    role = tmp_path / "app" / ".terragraph" / "roles" / "birds"
+    role.mkdir()
+    app.roles.teach("birds", "Heron", ["egret"])
+    (role.parent.parent / "settings.toml").write_text('role = "birds"')
+    commit_all(".")
+    git(tmp_path, "clone", "-q", "app", "clone")
+    monkeypatch.setenv("HOME", str(tmp_path / "teammate"))
+    with terragraph.open(folder=tmp_path / "clone") as theirs:
+        assert texts(theirs.retrieve("egret")) == ["Feed the heron."] and theirs.count() == 1
+    assert git(tmp_path / "clone", "status", "--porcelain") == ""
+    shared = all_bytes(tmp_path / "clone" / ".terragraph")
+    assert b"zebrafish" not in shared and b"guppy" not in shared and b"SQLite" not in shared
+
+
+def test_each_worktree_sees_its_own_checkout_of_the_shared_memories(app, tmp_path):
+    git(".", "worktree", "add", "-q", tmp_path / "tree")
+    capture(tmp_path / "tree", "on a branch", context="repo")
+    app.capture("on main", context="repo")
+    assert (contents("."), contents(tmp_path / "tree")) == ({"on main"}, {"on a branch"})
+
+
+def test_a_shared_file_from_a_clock_that_runs_ahead_loses_nothing(app, tmp_path):
+    app.capture("one", context="repo")
+    (file,) = (tmp_path / "app" / ".terragraph" / "evolution").iterdir()
+    file.rename(file.with_name("2999.jsonl"))
+    app.capture("two", context="repo")
+    assert contents(".") == {"one", "two"}
+
+
+def test_moving_to_a_shared_context_takes_only_the_current_version(app, tmp_path):
+    saved = app.capture("A zebrafish draft.", concepts=["Fish: guppy"], tags=["t"])
+    app.amend(saved.id, "The final text.")
+    assert len(app.history(app.move(saved.id, "global").memory.id)) == 2
+    moved = app.move(saved.id, "repo").memory
+    assert (moved.id, moved.context, moved.tags) == (saved.id, "repo", ("t",))
+    assert len(app.history(saved.id)) == app.count() == len(app.retrieve("guppy")) == 1
+    assert b"zebrafish" not in all_bytes(tmp_path)
+    back = app.move(saved.id, "project").memory
+    assert back.id != saved.id and app.list() == (back,)
+    with pytest.raises(terragraph.CredentialError):
+        app.move(app.capture("password=hunter2", allow_secrets=True).id, "repo")
+
+
+def test_another_project_is_addressed_by_name_and_can_be_linked(run, tmp_path, monkeypatch):
+    capture(new_repository(tmp_path / "Shop"), "in the shop", item_type="Blocker")
+    monkeypatch.chdir(new_repository(tmp_path / "other"))
+    assert "in the shop" in run("memory", "list", "--project", "shop").out
+    assert run("--project", "shop", "memory", "capture", "also").code == 0
+    assert "Did you mean 'Shop'" in run("--project", "shopp", "memory", "list").err
+    assert "Shop" in run("memory", "commitments", "--all-projects").out
+    listed = run("context", "list", "--format", "json").json["contexts"]
+    assert [(c["project"], c["memories"], c["in_view"]) for c in listed] == [
+        (None, 0, True),
+        ("other", 0, True),
+        ("Shop", 2, False),
+    ]
+    assert contents(".") == set()
+    assert run("context", "link", "shop").code == 0
+    assert contents(".") == {"in the shop", "also"}
+
+
+def test_an_export_of_several_contexts_can_be_restored_anywhere(app, tmp_path, monkeypatch):
+    app.import_from(write_rows(tmp_path / "one", [{"id": 1, "content": "in the project"}]))
+    terragraph.open(folder=tmp_path).import_from(
+        write_rows(tmp_path / "two", [{"id": 1, "content": "global"}])
+    )
+    app.export_to(tmp_path / "all.json")
+    assert terragraph.open(tmp_path / "isolated").import_from(tmp_path / "all.json").imported == 2
+    monkeypatch.setenv("HOME", str(tmp_path / "new-home"))
+    with terragraph.open() as restored:
+        restored.import_from(tmp_path / "all.json")
+        assert restored.list() == app.list()
+
+
+def test_links_in_a_repository_lead_nothing_out_of_it(app, tmp_path):
+    shared, outside = tmp_path / "app" / ".terragraph", tmp_path / "outside"
+    outside.mkdir()
+    (shared / "roles" / "team").symlink_to(outside)
+    (tmp_path / "app" / "MEMORY.md").symlink_to(outside / "written.md")
+    for attempt in (lambda: app.roles.teach("team", "Thing"), app.emit):
+        with pytest.raises(terragraph.TerragraphError, match="out of the repository"):
+            attempt()
+    (shared / "evolution").symlink_to(outside)
+    with pytest.raises(terragraph.InvalidInputError, match="not in view"):
+        app.capture("text", context="repo")
+    assert list(outside.iterdir()) == []

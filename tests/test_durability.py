@@ -11,7 +11,7 @@ import sys
 import time
 
 import pytest
-from conftest import PROJECT, all_bytes, ids, write_rows
+from conftest import PROGRAM, PROJECT, all_bytes, ids, write_rows
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -159,6 +159,7 @@ DAMAGE = {
     "garbage": lambda data: random.Random(0).randbytes(len(data)),
     "zeroed pages": lambda data: data[:4096] + bytes(len(data) - 4096),
     "altered text": lambda data: data.replace(b"brief 7", b"thief 7"),
+    "schema": lambda data: data.replace(b"CREATE TABLE", b"CREATE \xd4ABLE"),
     "older": lambda data: data[:60] + (7).to_bytes(4) + data[64:],
 }
 
@@ -219,6 +220,43 @@ def test_a_damaged_line_is_reported_kept_and_set_aside_on_repair(cli, memory, ro
     assert cli("doctor", "--repair").code == cli("doctor").code == 0
     assert log_file.read_bytes() == lines[0] + lines[2] + unknown
     assert (root / "damaged.txt").read_bytes() == lines[1][:40] + b"\xff\n"
+
+
+@pytest.mark.parametrize(
+    ("changes", "is_damage"),
+    [
+        (b'"kind":"x","fields":{},"remove":5', False),
+        (b'"x":' + b"[" * 261 + b"]" * 261, True),
+        (b'"n":18446744073709551615', True),
+    ],
+    ids=["unknown kind", "nesting", "counter"],
+)
+def test_no_line_makes_the_store_unusable(memory, log_file, changes, is_damage):
+    memory.capture("redis")
+    line = log_file.read_bytes()
+    log_file.write_bytes(line + line[:-2] + b',"id":"second",' + changes + b"}\n")
+    assert memory.capture("redis", tags=["a"]).tags == ("a",) and "redis" in memory.export()
+    assert bool(memory.warnings()) == is_damage
+
+
+def test_a_log_that_is_a_link_stays_one(memory, add, log_file, tmp_path):
+    memory.capture("one")
+    log_file.symlink_to(log_file.rename(tmp_path / "synced.jsonl"))
+    add({"content": "two"})
+    assert log_file.is_symlink() and memory.count() == 2
+    (tmp_path / "synced.jsonl").unlink()
+    with pytest.raises(terragraph.StorageError, match="links to nothing"):
+        memory.count()
+
+
+def test_a_stalled_export_keeps_nobody_waiting(process, add, root):
+    add(*({"content": f"note {number}"} for number in range(1_000)))
+    os.mkfifo("pipe")
+    command = [*PROGRAM, "--data", root, "memory", "export", "-o", "pipe"]
+    with subprocess.Popen(command, stdout=subprocess.DEVNULL), open("pipe", "rb", 0) as pipe:
+        pipe.read(1)
+        assert process("memory", "capture", "more", timeout=60).code == 0
+        pipe.read()
 
 
 def test_doctor_names_a_broken_role(cli, make_role):

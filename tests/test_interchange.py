@@ -41,6 +41,7 @@ def test_a_terraphim_store_is_pointed_out_left_alone_and_imported(cli, memory, r
     before = all_bytes(root)
     assert f'memory import "{store}"' in cli("memory", "retrieve", "lint").err
     assert all_bytes(root) == before
+    assert "Terraphim store" in cli("memory", "capture", "a first note").err
     report = memory.import_from(store)
     assert (report.imported, len(report.skipped), memory.warnings()) == (3, 1, ())
     item = cli("memory", "show", "0b6f", "--json").json["memory_item"]
@@ -128,3 +129,38 @@ def test_an_export_cannot_replace_the_log(memory, log_file):
     memory.capture("text")
     with pytest.raises(terragraph.InvalidInputError, match="inside the store"):
         memory.export_to(log_file)
+    with pytest.raises(terragraph.InvalidInputError, match="inside the store"):
+        memory.roles.export_graph(None, log_file, format="json")
+
+
+def test_whatever_was_accepted_can_be_restored(memory, tmp_path):
+    deep = "bottom"
+    for _ in range(20):
+        deep = {"key": deep}
+    saved = memory.capture("password=hunter2", details=deep, allow_secrets=True)
+    for fields in (
+        {"provenance": "p" * 3995},
+        {"provenance": "p", "tags": map(str, range(10_000))},
+    ):
+        with pytest.raises(terragraph.InvalidInputError):
+            memory.capture("too much", **fields)
+    for name in ("all.json", "all.jsonl", "all.md", "all/"):
+        memory.export_to(name)
+        with terragraph.open(tmp_path / "copies" / name) as copy:
+            assert copy.import_from(name).masked == () and copy.list() == (saved,)
+
+
+def test_other_keys_are_kept_and_a_false_history_is_not(memory, add):
+    event = {"v": 1, "id": "e", "kind": "captured", "memory": "b", "n": 1, "at": "junk", "by": "x"}
+    history = [{**event, "fields": {"content": "B", "status": "zzz"}}]
+    add({"id": "a", "content": "A", "context": "when deploying", "history": "was foo"})
+    add({"id": "b", "content": "B", "history": history, "conflicted": False})
+    assert memory.show("a").details == {"context": "when deploying", "history": "was foo"}
+    assert (memory.show("b").status, memory.status().defects) == ("active", ())
+
+
+@pytest.mark.parametrize("name", ["empty.jsonl", "empty.md"])
+def test_an_empty_file_is_refused(memory, tmp_path, name):
+    (tmp_path / name).write_text("\n")
+    with pytest.raises(terragraph.InvalidInputError, match=name):
+        memory.import_from(name)

@@ -1,6 +1,7 @@
 import shutil
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 from conftest import all_bytes, texts, write_rows
@@ -81,6 +82,18 @@ def test_a_promoted_concept_is_the_roles_own(memory):
     assert [c.kind for c in memory.roles.concepts("birds") if c.name == "heron"] == ["authored"]
 
 
+def test_promoting_keeps_the_owners_edits_and_every_match(memory, root):
+    memory.roles.learn("ops", follow=True)
+    memory.save("Validate it.", role="ops")
+    memory.save("The validation.", role="ops")
+    file = root / "learned" / "ops" / "concepts-001.md"
+    file.write_text(file.read_text().rstrip() + "\nrelated:: alarm (0.7)\nMy note.\n\n## Later\n")
+    taught = memory.roles.promote("ops", "validate")
+    assert "My note." in Path(taught.file).read_text() and "## Later" in file.read_text()
+    assert [hit.rests_on for hit in memory.retrieve("validation", "ops")] == ["authored"] * 2
+    assert len(memory.retrieve("alarm", "ops", all=True)) == 2
+
+
 @pytest.mark.parametrize(
     ("language", "content", "query", "unrelated"),
     [
@@ -126,8 +139,10 @@ def test_related_terms_bridge_wordings_with_no_model_at_query_time(memory, root)
     assert {"onnxruntime", "numpy"}.isdisjoint(loaded.stdout.split())
 
 
-def test_a_missing_model_changes_nothing(memory, root, tmp_path, monkeypatch):
+def test_an_unusable_model_changes_nothing(memory, root, tmp_path, monkeypatch):
     monkeypatch.setenv("TERRAGRAPH_MODEL", str(tmp_path))
+    (tmp_path / "onnx").mkdir()
+    (tmp_path / "onnx" / "model.onnx").write_text("junk")
     with pytest.raises(terragraph.StorageError, match="TERRAGRAPH_MODEL"):
         memory.roles.learn("new", related=True)
     assert not root.exists()

@@ -1,3 +1,5 @@
+import pickle
+
 import pytest
 from conftest import ids, texts
 
@@ -125,6 +127,8 @@ def test_results_are_frozen(memory, role):
             setattr(result, name, None)
     with pytest.raises(TypeError):
         saved.details["key"] = 2
+    copy = pickle.loads(pickle.dumps(answer))
+    assert (copy, copy.role) == (answer, role)
 
 
 def test_the_graph_is_a_networkx_graph(memory, role):

@@ -68,6 +68,33 @@ def test_a_taught_concept_gains_no_term_from_its_file_name(memory, name, other_w
     assert memory.retrieve(other_word, "mine").reason == "no_concept"
 
 
+@pytest.mark.parametrize(
+    "text",
+    [
+        "# Deploy\r\nsynonyms:: ship\r\n\r\n## Notes\r\nOn Mondays.\r\n",
+        "# Release process\nsynonyms:: ship\n",
+        "Deploy\n======\nsynonyms:: ship\n",
+        "---\naliases: [ship]\n---\n",
+    ],
+)
+def test_teaching_only_adds(memory, make_role, text):
+    role = make_role(files={"deploy.md": text})
+
+    def pairs():
+        return {(c.name.lower(), t.lower()) for c in memory.roles.concepts(role) for t in c.terms}
+
+    before = pairs()
+    memory.roles.teach(role, "deploy", ["go live"])
+    assert pairs() == before | {("deploy", "deploy"), ("deploy", "go live")}
+
+
+def test_one_faulty_role_does_not_hide_the_others(memory, make_role):
+    make_role("bad", files={"role.toml": 'language = "klingon"'})
+    problems = {role.name: role.problem for role in memory.roles.list()}
+    assert "role.toml" in problems["bad"] and problems["default"] is None
+    assert memory.roles.teach("new", "Thing").created
+
+
 def test_teaching_a_shipped_role_keeps_its_concepts_and_its_files(memory, root):
     taught = memory.roles.teach("Brief Reviewer", "Brief validation", ["sanity pass"])
     memory.capture("Run it with --check.")
@@ -110,6 +137,6 @@ def test_neighbours_clusters_and_exports(memory, make_role, tmp_path):
     assert [each[:2] for each in memory.roles.neighbours(role, "ants")] == [("bee", 2), ("dog", 1)]
     assert memory.roles.clusters(role) == (("ant", "bee"), ("dog", "cat"))
     memory.roles.export_graph(role, "graph.graphml")
-    memory.roles.export_graph(role, "graph.json", format="json")
+    memory.roles.export_graph(role, "graph.json")
     assert nx.read_graphml("graph.graphml")["ant"]["bee"]["weight"] == 2
     assert len(json.loads((tmp_path / "graph.json").read_text())["edges"]) == 3

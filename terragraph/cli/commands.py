@@ -48,6 +48,21 @@ def format_option() -> click.Option:
     )
 
 
+def _set_project(ctx: click.Context, _: click.Parameter, value: str | None) -> None:
+    if value is not None:
+        ctx.ensure_object(Session).project = value
+
+
+def project_option() -> click.Option:
+    return click.Option(
+        ["--project"],
+        metavar="NAME",
+        callback=_set_project,
+        expose_value=False,
+        help="Use this project of yours, wherever you are.",
+    )
+
+
 class Command(click.Command):
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         ctx.ensure_object(Session).action = self.name
@@ -71,6 +86,7 @@ def command(
         )(click.pass_obj(function))
         if not any("--format" in parameter.opts for parameter in made.params):
             made.params.append(format_option())
+        made.params.append(project_option())
         return made
 
     return decorate
@@ -85,9 +101,11 @@ def options(*decorators: Callable[[Any], Any]) -> Callable[[Function], Function]
     return decorate
 
 
-def count_option(name: str, default: int | None, help: str) -> Callable[[Function], Function]:
+def count_option(
+    name: str, default: int | None, help: str, least: int = 0
+) -> Callable[[Function], Function]:
     return click.option(
-        name, type=click.IntRange(0), default=default, show_default=True, metavar="N", help=help
+        name, type=click.IntRange(least), default=default, show_default=True, metavar="N", help=help
     )
 
 
@@ -99,6 +117,7 @@ def paging(limit: int) -> Callable[[Function], Function]:
 
 
 role_option = click.option("--role", metavar="ROLE", help="A role's name, or a folder of concepts.")
+brief_option = click.option("--brief", is_flag=True, help="Only id, topic, type and snippet.")
 dry_run_option = click.option("--dry-run", is_flag=True, help="Report, but change nothing.")
 context_option = click.option("--context", metavar="NAME", help="The context to save into.")
 filter_options = options(
@@ -107,6 +126,9 @@ filter_options = options(
     click.option("--source", multiple=True, help="Only this source: manual, hook or auto."),
     click.option("--tag", multiple=True, help="Only with this tag."),
     click.option("--context", metavar="NAME", help="Only this context."),
+    click.option("--pinned/--unpinned", default=None, help="Only pinned ones, or the others."),
+    click.option("--starred/--unstarred", "favourite", default=None, help="Likewise for stars."),
+    click.option("--enabled/--disabled", default=None, help="Only enabled ones, or the others."),
     click.option("--since", metavar="DATE", help="Only created on or after this day."),
     click.option("--until", metavar="DATE", help="Only created on or before this day."),
 )

@@ -8,7 +8,7 @@ from typing import NoReturn
 
 import click
 
-from terragraph.cli.commands import LazyGroup, format_option
+from terragraph.cli.commands import LazyGroup, format_option, project_option
 from terragraph.cli.session import Session
 from terragraph.model.errors import RoleNotFoundError, TerragraphError
 
@@ -18,8 +18,8 @@ FAILED, BAD_USAGE, ROLE_MISSING, INTERRUPTED = 1, 2, 3, 130
 @click.group(
     "terragraph",
     cls=LazyGroup,
-    modules={"main": "memory role", "upkeep": "init eval doctor"},
-    params=[format_option()],
+    modules={"main": "memory role context", "upkeep": "init eval doctor"},
+    params=[format_option(), project_option()],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 @click.option("--data", metavar="PATH", help="Use this folder as the one isolated data root.")
@@ -41,8 +41,13 @@ memory_group = LazyGroup(
         "saving": "capture",
         "reading": "show list",
         "retrieving": "retrieve apply",
+        "correcting": "amend supersede forget move history verify reinforce resolve",
+        "overview": "commitments pinned briefing emit check status",
         "transfer": "export import",
     },
+)
+context_group = LazyGroup(
+    "context", help="See where memories live.", modules={"contexts": "list link"}
 )
 role_group = LazyGroup(
     "role",
@@ -79,6 +84,8 @@ def _report_usage(session: Session, error: click.UsageError, arguments: Sequence
         error.show()
     else:
         hint = f" See `{error.ctx.command_path} --help`." if error.ctx else ""
+        if isinstance(error, click.NoSuchOption):
+            hint += " Put `--` before a text that starts with a dash."
         session.print_error(error.format_message() + hint, "UsageError", BAD_USAGE)
     return BAD_USAGE
 

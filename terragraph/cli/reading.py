@@ -5,8 +5,8 @@ from typing import Any
 
 import click
 
-from terragraph.cli.commands import command, filter_options, paging
-from terragraph.cli.rendering import in_full, one_line
+from terragraph.cli.commands import brief_option, command, filter_options, paging
+from terragraph.cli.rendering import brief_json, in_full, one_line
 from terragraph.cli.session import Session
 
 
@@ -25,10 +25,11 @@ def show(session: Session, ids: tuple[str, ...], as_json: bool) -> None:
 
 
 @command("list", "memory list --type decision --since 2026-01-01")
+@brief_option
 @filter_options
 @paging(20)
-def list_(session: Session, limit: int, offset: int, **filters: Any) -> None:
-    """List memories, the newest first."""
+def list_(session: Session, brief: bool, limit: int, offset: int, **filters: Any) -> None:
+    """List memories of every status, a line each, the newest first."""
     memories = session.memory.list(limit=limit, offset=offset, **filters)
     total = session.memory.count(**filters)
 
@@ -39,4 +40,5 @@ def list_(session: Session, limit: int, offset: int, **filters: Any) -> None:
         elif not memories:
             yield f"No memories{' at this offset' if total else ''}."
 
-    session.reply(lambda: {"count": len(memories), "total": total, "items": memories}, lines())
+    items = list(map(brief_json, memories)) if brief else memories
+    session.reply(lambda: {"count": len(memories), "total": total, "items": items}, lines())

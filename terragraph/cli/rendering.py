@@ -2,10 +2,11 @@
 
 from collections.abc import Iterator
 
+from terragraph.lifecycle.pinning import PinnedBudget
 from terragraph.model.memory import Memory
 from terragraph.model.text import snippet
 
-_SNIPPET_WIDTH = 100
+_TOPIC_WIDTH, _SNIPPET_WIDTH, _METER_WIDTH = 60, 100, 20
 
 
 def marks(memory: Memory) -> list[str]:
@@ -15,15 +16,32 @@ def marks(memory: Memory) -> list[str]:
         "pinned": memory.pinned,
         "starred": memory.favourite,
         "experimental": memory.experimental,
+        "UNEXAMINED": memory.unexamined,
+        f"due {memory.due}": memory.due is not None,
         "conflicting edits": memory.conflicted,
     }
     return [mark for mark, applies in flags.items() if applies]
 
 
-def one_line(memory: Memory) -> str:
-    topic = f"{snippet(memory.title, 60)}: " if memory.title else ""
-    kind = ", ".join((memory.item_type, *marks(memory)))
+def one_line(memory: Memory, *notes: str) -> str:
+    topic = f"{snippet(memory.title, _TOPIC_WIDTH)}: " if memory.title else ""
+    kind = ", ".join((memory.item_type, *marks(memory), *notes))
     return f"{memory.id}  [{kind}]  {topic}{snippet(memory.content, _SNIPPET_WIDTH)}"
+
+
+def brief_json(memory: Memory) -> dict[str, str | None]:
+    text = snippet(memory.content, _SNIPPET_WIDTH)
+    return {"id": memory.id, "topic": memory.title, "item_type": memory.item_type, "snippet": text}
+
+
+def masking_note(places: tuple[str, ...]) -> list[str]:
+    return [f"Credentials were masked in: {'; '.join(places[:20])}"] if places else []
+
+
+def meter(budget: PinnedBudget) -> str:
+    filled = min(_METER_WIDTH, round(_METER_WIDTH * budget.used / budget.limit))
+    bar = "#" * filled + "." * (_METER_WIDTH - filled)
+    return f"Pinned in {budget.context}: [{bar}] {budget.used:,} of {budget.limit:,} characters"
 
 
 def in_full(memory: Memory) -> Iterator[str]:
@@ -39,7 +57,6 @@ def in_full(memory: Memory) -> Iterator[str]:
         "tags": ", ".join(memory.tags),
         "paths": ", ".join(memory.paths),
         "concepts": ", ".join(memory.concepts),
-        "due": memory.due,
         "resolution": memory.resolution,
         "supersedes": memory.supersedes,
         "verified": memory.verified,

@@ -7,8 +7,15 @@ from typing import Any
 
 import click
 
-from terragraph.cli.commands import command, count_option, filter_options, paging, role_option
-from terragraph.cli.rendering import marks, one_line
+from terragraph.cli.commands import (
+    brief_option,
+    command,
+    count_option,
+    filter_options,
+    paging,
+    role_option,
+)
+from terragraph.cli.rendering import brief_json, marks, masking_note, one_line
 from terragraph.cli.session import Session, print_lines
 from terragraph.graph.answer import Answer, Evidence, Hit, TermMatch
 from terragraph.model.text import counted
@@ -27,7 +34,7 @@ _NEXT_STEPS = {
 @role_option
 @click.option("--explain", is_flag=True, help="Show the terms and edges behind each score.")
 @click.option("--all", is_flag=True, help="Drop the bar that weak evidence must clear.")
-@click.option("--brief", is_flag=True, help="Give one line for each memory.")
+@brief_option
 @filter_options
 @paging(20)
 def retrieve(session: Session, words: tuple[str, ...], brief: bool, **request: Any) -> None:
@@ -38,7 +45,7 @@ def retrieve(session: Session, words: tuple[str, ...], brief: bool, **request: A
     answer = session.memory.retrieve(query, **request)
 
     def data() -> dict[str, Any]:
-        items = [_hit_json(hit, with_evidence=request["explain"]) for hit in answer]
+        items = [brief_json(hit.memory) if brief else _hit_json(hit) for hit in answer]
         return {"query": query, **_answer_json(answer), "count": len(answer), "items": items}
 
     def lines() -> Iterator[str]:
@@ -58,7 +65,7 @@ def retrieve(session: Session, words: tuple[str, ...], brief: bool, **request: A
 @click.option("--prompt", multiple=True, metavar="TEXT", help="The prompt, if it is not piped in.")
 @role_option
 @count_option("--limit", 5, "The most memories to add.")
-@count_option("--budget", 8_000, "The most bytes to add.")
+@count_option("--budget", 8_000, "The most bytes to add.", least=1_000)
 def apply(session: Session, prompt: tuple[str, ...], **request: Any) -> None:
     """Print the exact context that would be added to a prompt. Nothing is run."""
     from terragraph.cli.inputs import given_text
@@ -74,11 +81,12 @@ def apply(session: Session, prompt: tuple[str, ...], **request: Any) -> None:
             "retrieved_items": len(applied.hits),
             "memory_ids": [hit.memory.id for hit in applied.hits],
             "context": applied.text,
+            "masked": applied.masked,
             "injected_bytes": applied.injected_bytes,
             "estimated_tokens": applied.estimated_tokens,
         }
 
-    session.reply(data, [applied.text] if applied.text else [])
+    session.reply(data, [applied.text] if applied.text else [], masking_note(applied.masked))
     if applied.answer.reason and not session.wants_json:
         print_lines([f"Nothing would be added. {applied.answer.explanation}"], sys.stderr)
 
@@ -92,7 +100,7 @@ def _answer_json(answer: Answer) -> dict[str, Any]:
     }
 
 
-def _hit_json(hit: Hit, *, with_evidence: bool) -> dict[str, Any]:
+def _hit_json(hit: Hit) -> dict[str, Any]:
     return {
         **hit.memory.as_json(),
         "rank": max(1, round(hit.score * _RANK_PER_SCORE)),
@@ -101,7 +109,7 @@ def _hit_json(hit: Hit, *, with_evidence: bool) -> dict[str, Any]:
         "rests_on": hit.rests_on,
         "full_match": hit.is_full_match,
         "unmatched": hit.unmatched,
-        **({"evidence": hit.evidence} if with_evidence else {}),
+        **({"evidence": hit.evidence} if hit.evidence else {}),
     }
 
 
@@ -120,7 +128,7 @@ def _hit_lines(place: int, hit: Hit) -> Iterator[str]:
     about += [f"from {memory.provenance}"] if memory.provenance else []
     yield f"{place}. {memory.id}  [{', '.join(about)}]  {memory.title or ''}".rstrip()
     yield memory.content
-    partial = f"; partial match, nothing on: {', '.join(hit.unmatched)}" if hit.unmatched else ""
+    partial = f"; partial match, without: {', '.join(hit.unmatched)}" if hit.unmatched else ""
     concepts = ", ".join(hit.matched_concepts)
     yield f"   matched {concepts} ({hit.rests_on}, score {hit.score:.2f}){partial}"
 

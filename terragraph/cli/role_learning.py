@@ -8,6 +8,7 @@ import click
 from terragraph.cli.commands import command, dry_run_option
 from terragraph.cli.session import Session
 from terragraph.library.role_learning import Learned, Taught
+from terragraph.model.privacy import has_private_part
 from terragraph.model.text import counted
 
 _CONCEPTS_SHOWN = 20
@@ -19,7 +20,7 @@ _CONCEPTS_SHOWN = 20
 @click.argument("terms", metavar="[TERM]...", nargs=-1)
 def teach(session: Session, role: str, concept: str, terms: tuple[str, ...]) -> None:
     """Add a concept, or terms to one, in a role's own files. Creates the role if needed."""
-    _reply_taught(session, session.memory.roles.teach(role, concept, terms))
+    _reply_taught(session, session.memory.roles.teach(role, concept, terms), concept, *terms)
 
 
 @command("promote", "role promote default pnpm")
@@ -41,7 +42,7 @@ def learn(session: Session, role: str, **choices: Any) -> None:
     reply_learned(session, session.memory.roles.learn(role, **choices), dry_run=choices["dry_run"])
 
 
-def reply_learned(session: Session, learned: Learned, *, dry_run: bool = False) -> None:
+def reply_learned(session: Session, learned: Learned, *more: str, dry_run: bool = False) -> None:
     names = [concept.name for concept in learned.concepts]
 
     def lines() -> Iterator[str]:
@@ -56,6 +57,7 @@ def reply_learned(session: Session, learned: Learned, *, dry_run: bool = False) 
             yield from (f"Review or edit them in {folder}" for folder in learned.folders)
         if learned.following:
             yield f"The role {learned.role!r} follows the store: it learns from every new memory."
+        yield from more
 
     session.reply(
         lambda: {**learned._asdict(), "count": len(names), "concepts": names, "dry_run": dry_run},
@@ -63,7 +65,7 @@ def reply_learned(session: Session, learned: Learned, *, dry_run: bool = False) 
     )
 
 
-def _reply_taught(session: Session, taught: Taught) -> None:
+def _reply_taught(session: Session, taught: Taught, *inputs: str) -> None:
     lines = [f"Created the role {taught.role!r}."] if taught.created else []
     if taught.file:
         lines += [
@@ -72,4 +74,6 @@ def _reply_taught(session: Session, taught: Taught) -> None:
         ]
     else:
         lines += [f"{taught.concept} already has those terms."]
-    session.reply(taught._asdict, lines)
+    if redacted := any(map(has_private_part, inputs)):
+        lines.append("Its <private> parts were removed.")
+    session.reply(lambda: {**taught._asdict(), "private_removed": redacted}, lines)

@@ -94,9 +94,8 @@ def graph(
     if concept and output:
         raise click.UsageError("--output writes the whole graph, so name no concept with it.")
     if output:
-        format = "json" if output.lower().endswith(".json") else "graphml"
-        roles.export_graph(role, output, format=format, limit=size)
-        session.reply(lambda: {"output": output, "format": format}, [f"Wrote {output}."])
+        roles.export_graph(role, output, limit=size)
+        session.reply(lambda: {"output": output}, [f"Wrote {output}."])
     elif concept:
         found = roles.neighbours(role, concept, limit=_LINES_SHOWN if limit is None else limit)
         lines = [
@@ -116,6 +115,8 @@ def graph(
 
 
 def _about(role: RoleInfo) -> str:
+    if role.problem:
+        return f"cannot be used: {role.problem}"
     extends = [f"extends {', '.join(role.extends)}"] if role.extends else []
     return ", ".join(
         (role.origin, role.language, *extends, *["follows the store"] * role.following)

@@ -1,5 +1,6 @@
 """`memory capture`."""
 
+import shlex
 from collections.abc import Iterator
 from typing import Any
 
@@ -7,9 +8,14 @@ import click
 
 from terragraph.cli.commands import command, context_option, options, role_option
 from terragraph.cli.inputs import given_text
+from terragraph.cli.rendering import meter
 from terragraph.cli.session import Session
 from terragraph.library.saving import Receipt
+from terragraph.model.text import snippet
 
+secrets_option = click.option(
+    "--allow-secrets", is_flag=True, help="Keep what looks like a credential."
+)
 text_options = options(
     click.option("--content", multiple=True, metavar="TEXT", help="The text."),
     click.option("--file", "files", multiple=True, metavar="PATH", help="A UTF-8 file with it."),
@@ -18,11 +24,28 @@ field_options = options(
     click.option("--title", help="A short name."),
     click.option("--descriptor", help="One line that says when it matters."),
     click.option("--type", "--item-type", "item_type", help="Such as Fact, Decision or Pattern."),
-    click.option("--status", help="Such as active or proposed."),
+    click.option("--status", help="Such as active, retired, open or waiting."),
     click.option("--importance", help="Low, Medium, High or Critical."),
     click.option("--provenance", "--provenance-tag", "provenance", help="Where it comes from."),
     click.option("--tag", "tags", multiple=True, help="A tag. Repeat for more."),
     click.option("--path", "paths", multiple=True, metavar="GLOB", help="Files it applies to."),
+    click.option("--due", metavar="DAY", help="Such as friday, '5 March' or 2027-03-05."),
+    click.option("--source", help="manual, or hook or auto for what no person saved."),
+    click.option(
+        "--pin/--unpin",
+        "--pinned/--unpinned",
+        "pinned",
+        default=None,
+        help="Give it to every conversation.",
+    ),
+    click.option("--enable/--disable", "enabled", default=None, help="Serve it, or do not."),
+    click.option(
+        "--star/--unstar", "favourite", default=None, help="Put it first in the briefing."
+    ),
+    click.option(
+        "--experimental/--no-experimental", default=None, help="Serve it only under that setting."
+    ),
+    secrets_option,
 )
 TEXT_WAYS = "in quotes as one argument, with --content, with --file, or through a pipe"
 
@@ -62,6 +85,9 @@ def reply_saved(session: Session, receipt: Receipt) -> None:
             "context": memory.context,
             "created": receipt.created,
             "private_removed": receipt.redacted,
+            "credentials_masked": receipt.masked,
+            "similar": receipt.similar and receipt.similar.id,
+            "budget": receipt.budget,
             "role": receipt.role,
             "reachable": bool(receipt.concepts),
             "concepts": receipt.concepts,
@@ -72,8 +98,23 @@ def reply_saved(session: Session, receipt: Receipt) -> None:
         yield f"{verb} {memory.id} ({memory.context})."
         if receipt.redacted:
             yield "Its <private> parts were removed."
+        if receipt.masked:
+            yield "Credentials in it were masked."
+        if memory.due:
+            yield f"Due {memory.due}."
+        if receipt.budget:
+            yield meter(receipt.budget)
         if receipt.concepts:
             more = ", ..." if len(receipt.concepts) > 12 else ""
             yield f"Concepts under {receipt.role}: {', '.join(receipt.concepts[:12])}{more}"
 
-    session.reply(data, lines(), receipt.warnings)
+    session.reply(data, lines(), [*receipt.warnings, *_supersede_hint(receipt)])
+
+
+def _supersede_hint(receipt: Receipt) -> list[str]:
+    if not (old := receipt.similar):
+        return []
+    return [
+        f'It is close to {old.id}: "{snippet(old.content, 80)}". If it replaces that, run: '
+        f"terragraph memory supersede {shlex.quote(old.id)} --by {receipt.memory.id}"
+    ]

@@ -22,12 +22,15 @@ class Session:
     def __init__(self) -> None:
         self.data: str | None = None
         self.config: str | None = None
+        self.project: str | None = None
         self.format = "text"
         self.action: str | None = None
 
     @cached_property
     def memory(self) -> "terragraph.Terragraph":
-        return terragraph.open(self.data, config=self.config, progress=_progress)
+        return terragraph.open(
+            self.data, config=self.config, project=self.project, progress=_progress
+        )
 
     @property
     def wants_json(self) -> bool:
@@ -42,7 +45,7 @@ class Session:
         status: str = "ok",
     ) -> None:
         """Print `data` in JSON mode and `lines` otherwise. Only one of the two is worked out."""
-        notes = [*warnings, *self.store_warnings()]
+        notes = list(dict.fromkeys((*warnings, *self.store_warnings())))
         if self.wants_json:
             self.print_json({"status": status, "action": self.action, **data(), "warnings": notes})
         else:

@@ -6,11 +6,13 @@ from collections.abc import Iterator
 import click
 
 from terragraph.cli.commands import command, context_option, dry_run_option
+from terragraph.cli.rendering import masking_note
 from terragraph.cli.session import Session, print_exactly, print_json_text, print_lines
 from terragraph.interchange.exporting import FORMATS
 from terragraph.model.text import counted, visible
 
-_OTHER_NAMES = {"md": "markdown", "json-compact": "json", "ndjson": "jsonl"}
+_SKIPPED_SHOWN = 20
+_OTHER_NAMES = {"md": "markdown", "json-compact": "json"}
 
 
 @command("export", "memory export --format markdown --output memories.md")
@@ -20,18 +22,19 @@ _OTHER_NAMES = {"md": "markdown", "json-compact": "json", "ndjson": "jsonl"}
     metavar="|".join(FORMATS),
     help="The file's format: by default json, or what the extension of --output says.",
 )
-@click.option("--output", "-o", metavar="PATH", help="Write to this file, not to the output.")
+@click.option(
+    "--output", "-o", metavar="PATH", help="Write to this file or folder, not to the output."
+)
 @click.option("--context", metavar="NAME", help="Only this context.")
 def export(session: Session, format: str | None, output: str | None, context: str | None) -> None:
     """Write out the memories in view. No format cuts text."""
-    extension = (output or "").rpartition(".")[2].lower()
-    format = format or (extension if extension in (*FORMATS, *_OTHER_NAMES) else "json")
-    format = _OTHER_NAMES.get(format, format)
+    format = _OTHER_NAMES.get(format or "", format)
     if output not in (None, "-"):
         count = session.memory.export_to(str(output), format, context=context)
         line = f"Exported {counted(count, 'memory', 'memories')} to {output}."
-        session.reply(lambda: {"output": output, "format": format, "count": count}, [line])
+        session.reply(lambda: {"output": output, "count": count}, [line])
         return
+    format = format or "json"
     text = session.memory.export(format, context=context)
     if session.wants_json and format != "json":
         session.reply(lambda: {"format": format, "content": text}, [])
@@ -50,20 +53,27 @@ def export(session: Session, format: str | None, output: str | None, context: st
 def import_(session: Session, path: str, context: str | None, dry_run: bool) -> None:
     """Add the memories in PATH, all or none. Repeating it adds nothing.
 
-    PATH is an export, JSON Lines of {"id", "content"}, or a Terraphim store or export.
+    PATH is an export, JSON Lines of {"id", "content"}, a Terraphim store or export,
+    a memory folder of Claude Code or proto, CLAUDE.md, AGENTS.md, Cursor rules,
+    or a folder that has some.
     """
     report = session.memory.import_from(path, context=context, dry_run=dry_run)
 
     def lines() -> Iterator[str]:
         verb = "Would import" if dry_run else "Imported"
-        yield f"{verb} {counted(report.imported, 'memory', 'memories')} ({report.context})."
+        yield f"{verb} {counted(report.imported, 'memory', 'memories')} ({', '.join(report.contexts)})."
         others = {
             "Already there": report.unchanged,
             "Brought up to date": report.updated,
+            "In another context, from which `memory move` moves them": report.elsewhere,
             "Forgotten here, and left out": report.forgotten,
             "Texts whose <private> parts were removed": report.redacted,
         }
         yield from (f"{label}: {count:,}." for label, count in others.items() if count)
-        yield from (f"Skipped {place}: {reason}." for place, reason in report.skipped)
+        yield from (f"Skipped {place}: {why}." for place, why in report.skipped[:_SKIPPED_SHOWN])
+        if more := len(report.skipped[_SKIPPED_SHOWN:]):
+            yield f"Skipped {more:,} more, which --format json lists."
 
-    session.reply(lambda: {**report._asdict(), "dry_run": dry_run}, lines())
+    session.reply(
+        lambda: {**report._asdict(), "dry_run": dry_run}, lines(), masking_note(report.masked)
+    )

@@ -10,10 +10,13 @@ from terragraph.cli.session import Session
 from terragraph.model.text import counted, snippet
 
 
-@command("init", "init")
-def init(session: Session) -> None:
+@command("init", "init --repo")
+@click.option("--repo", is_flag=True, help="Also make .terragraph/ for shared memories and roles.")
+def init(session: Session, repo: bool) -> None:
     """Have the default role learn the words of your memories, now and from here on."""
-    reply_learned(session, session.memory.init())
+    learned = session.memory.init(repo=repo)
+    shared = "To share a memory, capture it with --context repo, and commit .terragraph/."
+    reply_learned(session, learned, *[shared] * repo)
 
 
 @command("eval", "eval questions.jsonl --role default --threshold 0.8")

@@ -3,17 +3,19 @@
 import os
 import sqlite3
 import zlib
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Generator, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from typing import Any, NoReturn, TypeGuard
 
 import orjson
 
-from terragraph.disk.files import stamp_of, touch_private
+from terragraph.disk.files import DRAFT_SUFFIX, stamp_of, touch_private
 from terragraph.model.errors import StorageError
 
 _BUSY_WAIT_SECONDS = 300
 _READING_KILOBYTES, _WRITING_KILOBYTES = 8_000, 128_000
+# SQLite quotes a damaged schema in its message, which may then be no UTF-8.
+_FAILURES = (sqlite3.DatabaseError, UnicodeDecodeError)
 _UNWRITABLE = {
     sqlite3.SQLITE_CANTOPEN,
     sqlite3.SQLITE_FULL,
@@ -58,19 +60,19 @@ class Cache:
     def rows(self, sql: str, *values: object) -> list[Any]:
         try:
             return self._connect().execute(sql, values).fetchall()
-        except sqlite3.DatabaseError as error:
+        except _FAILURES as error:
             self._recover(error)
 
-    def stream(self, sql: str, *values: object) -> Iterator[Any]:
+    def stream(self, sql: str, *values: object) -> Generator[Any, None, None]:
         try:
             yield from self._connect().execute(sql, values)
-        except sqlite3.DatabaseError as error:
+        except _FAILURES as error:
             self._recover(error)
 
     def write_many(self, sql: str, rows: Iterable[Sequence[object]]) -> None:
         try:
             self._connect().executemany(sql, rows)
-        except sqlite3.DatabaseError as error:
+        except _FAILURES as error:
             self._recover(error)
 
     def unsealed(self, blob: object) -> bytes:
@@ -78,6 +80,15 @@ class Cache:
 
     def is_sound(self) -> bool:
         return self.rows("PRAGMA integrity_check(1)") == [("ok",)]
+
+    @contextmanager
+    def reading(self) -> Iterator[None]:
+        """See one version of the file throughout."""
+        self.rows("BEGIN")
+        try:
+            yield
+        finally:
+            self.end_transaction()
 
     @contextmanager
     def writing(self) -> Iterator[None]:
@@ -93,6 +104,17 @@ class Cache:
     def end_transaction(self) -> None:
         if self._connection and self._connection.in_transaction:
             self._connection.rollback()
+
+    def wipe_leftovers(self) -> None:
+        """Write the file afresh: moving rows between pages can leave copies of deleted ones."""
+        if self.path:
+            draft = self.path + DRAFT_SUFFIX
+            with suppress(FileNotFoundError):
+                os.remove(draft)
+            touch_private(draft)
+            self.rows("VACUUM INTO ?", draft)
+            self.close()
+            os.replace(draft, self.path)
 
     def follow_file(self) -> None:
         """Let go of a file that has since been deleted or replaced."""
@@ -118,7 +140,7 @@ class Cache:
         self.discard()
         raise CacheResetError
 
-    def _recover(self, error: sqlite3.DatabaseError) -> NoReturn:
+    def _recover(self, error: Exception) -> NoReturn:
         if isinstance(error, sqlite3.ProgrammingError):
             raise error
         code = getattr(error, "sqlite_errorcode", 0)

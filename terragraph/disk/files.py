@@ -2,15 +2,18 @@
 
 import os
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager, suppress
+from contextlib import contextmanager, suppress
+from io import BytesIO
 from typing import BinaryIO, TypeAlias
 
 from terragraph.model.errors import InvalidInputError, StorageError
+from terragraph.model.text import visible
 
 PathLike: TypeAlias = str | os.PathLike[str]
 Stamp: TypeAlias = tuple[int, int, int, int]
 
 DRAFT_SUFFIX = ".draft"
+_BLOCK_BYTES = 1 << 16
 _LOCK_WAIT_SECONDS = 300
 
 
@@ -34,7 +37,8 @@ def storage_errors(action: str) -> Iterator[None]:
 
 
 def storage_error(action: str, error: OSError) -> StorageError:
-    place = f" ({error.filename})" if error.filename and error.filename not in action else ""
+    name = str(error.filename or "")
+    place = f" ({name})" if name not in action and DRAFT_SUFFIX not in name else ""
     return StorageError(
         f"Cannot {action}: {error.strerror or error}{place}. "
         "Check the path, its permissions and the free space."
@@ -92,15 +96,45 @@ def write_text(path: str, text: str, *, private: bool = True) -> None:
     with storage_errors(f"write {path}"):
         if private:
             make_private_folder(os.path.dirname(path))
+        else:
+            os.makedirs(os.path.dirname(path), exist_ok=True)
         with replacing(os.path.realpath(path), private=private) as file:
             file.write(text.encode())
 
 
-def opened_output(path: PathLike) -> AbstractContextManager[BinaryIO]:
+@contextmanager
+def opened_output(path: PathLike) -> Iterator[BinaryIO]:
     """A file that the user named. A device or a pipe is written to, and never replaced."""
-    if os.path.exists(path) and not os.path.isfile(path):
-        return open(path, "wb")
-    return replacing(os.path.realpath(path))
+    if not os.path.exists(path) or os.path.isfile(path):
+        with replacing(os.path.realpath(path)) as file:
+            yield file
+        return
+    # A slow reader must not keep whatever the block has locked.
+    yield (buffer := BytesIO())
+    with open(path, "wb") as device:
+        data = buffer.getvalue()
+        device.write(visible(data.decode()).encode() if device.isatty() else data)
+
+
+@contextmanager
+def new_folder(path: str) -> Iterator[str]:
+    """A draft that becomes `path`, which is new or empty, only if the block succeeds."""
+    from tempfile import TemporaryDirectory
+
+    path = os.path.realpath(path)
+    with TemporaryDirectory(DRAFT_SUFFIX, ".", os.path.dirname(path)) as scratch:
+        os.mkdir(draft := os.path.join(scratch, "folder"), 0o700)
+        yield draft
+        with suppress(FileNotFoundError):
+            os.rmdir(path)
+        os.rename(draft, path)
+
+
+def checked_path(path: object) -> str:
+    text = os.fspath(path) if isinstance(path, str | os.PathLike) else None
+    if not isinstance(text, str) or not text.strip() or "\0" in text:
+        raise InvalidInputError(f"{path!r} is no path. Name a file or a folder.")
+    return os.path.expanduser(text)
 
 
 @contextmanager
@@ -136,10 +170,12 @@ def opened_input(path: PathLike) -> Iterator[BinaryIO]:
 
 
 def read_limited(file: BinaryIO, name: PathLike, limit: int) -> bytes:
-    data = file.read(limit + 1)
-    if len(data) > limit:
-        raise InvalidInputError(f"{name} is over the limit of {limit:,} bytes. Split it up.")
-    return data
+    data = bytearray()
+    while block := file.read(_BLOCK_BYTES):
+        data += block
+        if len(data) > limit:
+            raise InvalidInputError(f"{name} is over the limit of {limit:,} bytes. Split it up.")
+    return bytes(data)
 
 
 def decoded(data: bytes, name: PathLike, first_line: int = 1) -> str:

@@ -86,11 +86,11 @@ class Answer(tuple[Hit, ...]):
     @property
     def explanation(self) -> str | None:
         """Why there are no hits, and what to try, as a sentence."""
-        named = ", ".join(self.query_concepts[:8]) or "the query's words"
+        named = ", ".join(self.query_concepts[:8]) or "concepts through related terms"
         return {
             None: None,
             "no_concept": f"The query names no concept of the role {self.role!r}.",
             "no_memory": f"The query names {named}, but no memory is under those concepts.",
-            "below_bar": f"Some memories touch on {named}, but too weakly to clear the bar.",
-            "past_end": "There are no more hits at this offset.",
+            "below_bar": f"The query names {named}, but the evidence is too weak to clear the bar.",
+            "past_end": "There are hits, but none within this limit and offset.",
         }[self.reason]

@@ -1,19 +1,46 @@
 """The properties of a memory that can be counted and filtered without reading it."""
 
+from terragraph.model.fields import defects_of
 from terragraph.model.memory import Memory
 
 SPACE = "facets"
-ALL, LIVE, ENABLED = "all", "live", "enabled"
+ALL, LIVE, DISABLED = "all", "live", "disabled"
+PINNED, FAVOURITE, EXPERIMENTAL = "pinned", "favourite", "experimental"
+CONFLICTED, DEFECTIVE = "conflicted", "defective"
+# Prefixes, each followed by a value or a day.
+TYPE, STATUS, SOURCE, IMPORTANCE, TAG = "type:", "status:", "source:", "importance:", "tag:"
+CREATED, CHECKED, IDLE_SINCE = "created:", "checked:", "idle-since:"
+REINFORCED, SUPERSEDES = "reinforced:", "supersedes:"
 
 
-def facets_of(memory: Memory) -> tuple[str, ...]:
-    return (
+def facets_of(memory: Memory) -> list[str]:
+    facets = [
         ALL,
-        LIVE if memory.is_live else "dormant",
-        ENABLED if memory.enabled else "disabled",
-        f"type:{memory.item_type}",
-        f"status:{memory.status}",
-        f"source:{memory.source}",
-        f"created:{memory.created_at[:10]}",
-        *[f"tag:{tag.casefold()}" for tag in memory.tags],
-    )
+        TYPE + memory.item_type,
+        STATUS + memory.status,
+        SOURCE + memory.source,
+        IMPORTANCE + memory.importance,
+        CREATED + memory.created_at[:10],
+        CHECKED + memory.last_checked,
+    ]
+    if memory.is_live:
+        facets.append(LIVE)
+    if not memory.enabled:
+        facets.append(DISABLED)
+    if memory.pinned:
+        facets.append(PINNED)
+    if memory.favourite:
+        facets.append(FAVOURITE)
+    if memory.experimental:
+        facets.append(EXPERIMENTAL)
+    if memory.conflicted:
+        facets.append(CONFLICTED)
+    if defects_of(memory):
+        facets.append(DEFECTIVE)
+    if memory.retires_if_unused:
+        facets.append(IDLE_SINCE + memory.updated_at[:10])
+    if memory.reinforced:
+        facets.append(f"{REINFORCED}{len(memory.reinforced)}")
+    if memory.supersedes:
+        facets.append(SUPERSEDES + memory.supersedes)
+    return facets + [TAG + tag.casefold() for tag in memory.tags]

@@ -11,15 +11,16 @@ from terragraph.graph.index import Index
 from terragraph.graph.postings import union
 from terragraph.model.errors import InvalidInputError, suggestion
 from terragraph.model.fields import checked_date, checked_text, choice
+from terragraph.model.memory import DORMANT_STATUSES
 
-_ANY_OF = {"item_type": "type", "status": "status", "source": "source"}
+_ANY_OF = {"item_type": facets.TYPE, "status": facets.STATUS, "source": facets.SOURCE}
 
 
 class Filters(TypedDict, total=False):
     """A memory must have any one of several types, statuses or sources, and all of several tags.
 
-    `since` and `until` are dates of creation in UTC, and include their day. Naming a status
-    brings in memories that are otherwise dormant.
+    `since` and `until` are dates of creation in UTC, and include their day. Naming a status, or
+    `enabled=False`, makes a retrieval consider memories that it otherwise leaves out.
     """
 
     item_type: str | Iterable[str] | None
@@ -29,28 +30,44 @@ class Filters(TypedDict, total=False):
     context: str | None
     since: str | date | None
     until: str | date | None
+    pinned: bool | None
+    favourite: bool | None
+    enabled: bool | None
 
 
 class RowFilter:
-    def __init__(self, filters: Filters, *, live_only: bool) -> None:
+    """With `served_only`, it also leaves out what an agent should not be given."""
+
+    def __init__(self, filters: Filters, *, served_only: bool, experimental: bool = False) -> None:
         for name in filters.keys() - Filters.__optional_keys__:
             raise InvalidInputError(
                 f"{name!r} is no filter.{suggestion(name, Filters.__optional_keys__)}"
             )
-        self.context = filters.get("context")
-        self._base = facets.LIVE if live_only else facets.ALL
-        self._groups: list[list[str]] = []
+        self._context = filters.get("context")
+        self._any_of: list[list[str]] = []
+        self._none_of = [facets.EXPERIMENTAL] if served_only and not experimental else []
         self._days: tuple[str, str] | None = None
-        if any(filters.values()):
+        self._base = facets.LIVE if served_only else facets.ALL
+        if filters:
             self._read(filters)
 
     def _read(self, filters: Filters) -> None:
-        for name, facet in _ANY_OF.items():
+        for name, prefix in _ANY_OF.items():
             if values := _texts(name, filters.get(name)):
-                self._groups.append([f"{facet}:{choice(name, value)}" for value in values])
-        self._groups += [[f"tag:{tag.casefold()}"] for tag in _texts("tag", filters.get("tag"))]
-        if filters.get("status") and self._base == facets.LIVE:
-            self._base = facets.ENABLED
+                self._any_of.append([prefix + choice(name, value) for value in values])
+        self._any_of += [[facets.TAG + tag.casefold()] for tag in _texts("tag", filters.get("tag"))]
+        enabled = filters.get("enabled")
+        if self._base == facets.LIVE and (filters.get("status") or enabled is False):
+            self._base, enabled = facets.ALL, enabled is not False
+            if not filters.get("status"):
+                self._none_of += [facets.STATUS + status for status in DORMANT_STATUSES]
+        switches = {
+            facets.PINNED: filters.get("pinned"),
+            facets.FAVOURITE: filters.get("favourite"),
+            facets.DISABLED: None if enabled is None else not enabled,
+        }
+        self._any_of += [[name] for name, wanted in switches.items() if wanted]
+        self._none_of += [name for name, wanted in switches.items() if wanted is False]
         since, until = filters.get("since"), filters.get("until")
         if since or until:
             first = checked_date("since", str(since or date.min)[:10])
@@ -58,16 +75,15 @@ class RowFilter:
 
     def rows(self, index: Index) -> BitMap:
         """The caller must not change them."""
-        if self.context and self.context.casefold() != index.context.name:
+        if self._context and self._context.casefold() != index.context.name:
             return BitMap()
         rows = index.postings.facet(self._base)
-        for group in self._groups:
+        for group in self._any_of:
             rows = rows & union([index.postings.facet(name) for name in group])
-        if self._days:
-            first, last = self._days
-            days = index.postings.facets_starting("created:")
-            rows = rows & union([days[day] for day in days if first <= day <= last])
-        return rows
+        for name in self._none_of:
+            if unwanted := index.postings.facet(name):
+                rows = rows - unwanted
+        return rows & index.postings.days(facets.CREATED, *self._days) if self._days else rows
 
 
 def _texts(name: str, value: object) -> list[str]:

@@ -7,6 +7,7 @@ from itertools import islice
 from typing import NamedTuple
 
 import orjson
+from pyroaring import BitMap
 
 from terragraph.disk.cache import Cache, CacheResetError, is_sealed, sealed
 from terragraph.disk.files import Stamp
@@ -14,11 +15,11 @@ from terragraph.graph import facets, postings, records
 from terragraph.graph.postings import BLOCK_ROWS, Postings
 from terragraph.graph.records import Record, Records
 from terragraph.model.errors import StorageError
-from terragraph.model.events import Event, fold
+from terragraph.model.events import FIELD_KINDS, Event, fold, has_text_under_tombstone, tombstone
 from terragraph.model.memory import SEARCHABLE_FIELDS, Memory
 from terragraph.model.progress import Progress
 from terragraph.store.contexts import Context
-from terragraph.store.log import Bookmark, Damage
+from terragraph.store.log import Bookmark, Damage, line_of
 from terragraph.thesaurus.folder import ConceptFolder
 from terragraph.thesaurus.stemming import DEFAULT_LANGUAGE
 from terragraph.thesaurus.text import ANALYSIS_VERSION
@@ -34,8 +35,11 @@ _MAX_DAMAGE_KEPT = 1_000
 
 
 class State(NamedTuple):
+    """`unpurged` are forgotten memories of which a merge has put text back into the log."""
+
     events_read: int
     languages: list[str]
+    unpurged: list[str]
     bookmarks: list[Bookmark]
     damage: list[Damage]
 
@@ -44,7 +48,7 @@ class State(NamedTuple):
 
 
 def _new_state() -> State:
-    return State(0, [DEFAULT_LANGUAGE], [], [])
+    return State(0, [DEFAULT_LANGUAGE], [], [], [])
 
 
 class Index:
@@ -73,7 +77,7 @@ class Index:
                 # A read-only store cannot be locked, and needs no lock.
                 with suppress(OSError):
                     stack.enter_context(self.log.lock())
-                self._catch_up(language)
+                self.catch_up(language)
         return True
 
     def begin(self) -> None:
@@ -95,16 +99,44 @@ class Index:
     def writing(self, language: str = DEFAULT_LANGUAGE) -> Iterator[None]:
         """Hold the store's lock, with the index up to date."""
         with self.log.lock():
-            self._catch_up(language)
+            self.catch_up(language)
             yield
 
-    def append(self, event: Event) -> None:
-        self.log.append(event)
-        self._follow_own_write()
+    def append(self, *events: Event) -> None:
+        if events:
+            self.log.append(map(line_of, events))
+            self._follow_own_write()
 
     def append_all(self, lines: Iterable[bytes]) -> None:
         self.log.append_all(lines)
         self._follow_own_write()
+
+    def erase(self, ids: list[str]) -> None:
+        """Leave only a tombstone of each memory, in the log and in here."""
+        records = self.records.by_id(ids)
+        bookmarks = self.log.erase(ids, self.state.bookmarks)
+        try:
+            with self.cache.writing():
+                self.version = None
+                self._drop(records)
+                unpurged = [each for each in self.state.unpurged if each not in records]
+                self._save(self.state._replace(bookmarks=bookmarks, unpurged=unpurged))
+            self.cache.wipe_leftovers()
+        except (CacheResetError, OSError):
+            self.cache.discard()
+        # A damaged line may have become a tombstone, and must no longer be reported.
+        if self.state.damage:
+            self.cache.discard()
+
+    def _drop(self, records: dict[str, Record]) -> None:
+        removed = [(row, memory) for row, events in records.values() if (memory := fold(events))]
+        for space in (facets.SPACE, *self.state.languages):
+            self.postings.change(space, removed, [])
+        self.postings.drop_phrases_only_in(BitMap(row for row, _ in records.values()))
+        self.records.put(
+            (row, memory_id, None, orjson.dumps([tombstone(memory_id)]))
+            for memory_id, (row, _) in records.items()
+        )
 
     def is_sound(self) -> bool:
         """Reads all of the file."""
@@ -125,10 +157,13 @@ class Index:
     def _follow_own_write(self) -> None:
         # The write has succeeded, whatever becomes of the index: the next read catches up.
         with suppress(CacheResetError, StorageError, OSError):
-            with self.cache.writing():
+            # In a shared log, a file from a clock that runs ahead can sort after the new one.
+            names = [name for name, _ in self.log.stamps()]
+            if names[: len(self.state.bookmarks)] == [mark.name for mark in self.state.bookmarks]:
+                with self.cache.writing():
+                    self._read_state()
+                    self._read_on()
                 self._read_state()
-                self._read_on()
-            self._read_state()
 
     def _is_current(self, stamps: list[tuple[str, Stamp | None]], language: str) -> bool:
         return (
@@ -152,7 +187,8 @@ class Index:
             version = (self.cache.epoch, stored_version)
         self.version = version
 
-    def _catch_up(self, language: str) -> None:
+    def catch_up(self, language: str = DEFAULT_LANGUAGE) -> None:
+        """Needs the lock."""
         self.cache.follow_file()
         self._read_state()
         if self._is_current(self.log.stamps(), language):
@@ -177,14 +213,16 @@ class Index:
         """Take in the events after the bookmarks, inside a transaction."""
         # Until it is read back, the state in memory may be ahead of a transaction that failed.
         self.version = None
-        count, _, bookmarks, damage = self.state
+        count, _, _, bookmarks, damage = self.state
         unread = sum(stamp[1] for _, stamp in self.log.stamps() if stamp)
         unread -= sum(mark.offset for mark in bookmarks)
         with self._progress("Indexing", unread) as advance:
             for batch in _batches(self.log.read(bookmarks, damage), count, advance):
                 self._apply(batch)
                 count = batch[-1][0]
-        state = self.state._replace(events_read=count, damage=damage[:_MAX_DAMAGE_KEPT])
+        self._save(self.state._replace(events_read=count, damage=damage[:_MAX_DAMAGE_KEPT]))
+
+    def _save(self, state: State) -> None:
         self.cache.rows("DELETE FROM state")
         self.cache.rows(
             "INSERT INTO state VALUES (random(), ?)", sealed(orjson.dumps(state, default=tuple))
@@ -206,6 +244,8 @@ class Index:
             if old and (memory := fold(old.events)):
                 removed.append((old.row, memory))
             row, events = _extended(old or Record(news[0][0], []), news)
+            if has_text_under_tombstone(events) and memory_id not in self.state.unpurged:
+                self.state.unpurged.append(memory_id)
             stored.append((row, memory_id, fold(events), orjson.dumps(events)))
         self.records.put(stored)
         added = [(row, memory) for row, _, memory, _ in stored if memory]
@@ -217,8 +257,9 @@ def _extended(record: Record, news: list[tuple[int, Event, bytes]]) -> Record:
     row, events = record.row, {repr(event): event for event in record.events}
     for place, event, _ in news:
         if events.setdefault(repr(event), event) is event:
-            fields = event.get("fields")
-            names = [*fields, *event.get("remove", ())] if isinstance(fields, dict) else []
+            names = (
+                [*event["fields"], *event.get("remove", ())] if event["kind"] in FIELD_KINDS else []
+            )
             row = row if SEARCHABLE_FIELDS.isdisjoint(names) else place
     return Record(row, list(events.values()))
 

@@ -70,6 +70,12 @@ class Postings:
     def facets_starting(self, prefix: str) -> dict[str, BitMap]:
         return self._starting(facets.SPACE, prefix)
 
+    def days(self, prefix: str, first: str, last: str) -> BitMap:
+        """The rows whose facet is a day from `first` to `last`."""
+        sql = "SELECT rows FROM postings WHERE space = ? AND key BETWEEN ? AND ?"
+        found = self._cache.rows(sql, facets.SPACE, prefix + first, prefix + last)
+        return union([self._bitmap(blob) for (blob,) in found])
+
     def lengths(self, language: str) -> list[tuple[float, BitMap]]:
         """Rows by their rough count of distinct tokens, shortest first."""
         steps = self._starting(language, _LENGTH_PREFIX)
@@ -80,6 +86,21 @@ class Postings:
         keys = list(keys)
         self.match_phrases(keys, tokeniser)
         return union([self._rows(tokeniser.language, key) for key in keys])
+
+    def wordings_of(self, family: str, tokeniser: Tokeniser, without: BitMap) -> list[str]:
+        """How memories other than those rows spell each word that a key stands for."""
+        if is_family(family):
+            keys = [family[:-1] + end for end in self._starting(tokeniser.language, family[:-1])]
+        else:
+            keys = [family]
+        wordings = []
+        for key in keys:
+            if rows := self.holding([key], tokeniser) - without:
+                text = self._records.at([rows.min()])[rows.min()].searchable_text
+                start, end, _ = Matcher([key]).matches(tokeniser.tokens(text))[0]
+                places = tokeniser.spans(text)
+                wordings.append(" ".join(text[places[start][0] : places[end - 1][1]].split()))
+        return wordings
 
     def prepare_phrases(self, keys: Iterable[str], tokeniser: Tokeniser) -> None:
         """Match and save now the phrases that would keep a query waiting."""
@@ -123,6 +144,12 @@ class Postings:
             ),
         )
         self.unsaved_phrases.clear()
+
+    def drop_phrases_only_in(self, rows: BitMap) -> None:
+        """Drop the kept phrases that no other row holds, since their keys spell out words."""
+        kept = self._cache.rows("SELECT rowid, rows FROM phrases")
+        unheld = [(rowid,) for rowid, blob in kept if self._bitmap(blob).issubset(rows)]
+        self._cache.write_many("DELETE FROM phrases WHERE rowid = ?", unheld)
 
     def change(
         self, space: str, removed: list[tuple[int, Memory]], added: list[tuple[int, Memory]]

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterator
 from heapq import merge
-from itertools import chain, islice
+from itertools import chain, combinations, islice
 from typing import NamedTuple
 
 from pyroaring import BitMap
@@ -15,11 +15,14 @@ from terragraph.graph.explanation import Explainer, Ranked
 from terragraph.graph.postings import union
 from terragraph.graph.query import Query, QueryReader, Sentence
 from terragraph.graph.selection import Scored, Sums, digits_of
+from terragraph.graph.similarity import NEAR_IDENTICAL, likeness, words_of
 from terragraph.graph.weights import Edge, Mention, Weights
 from terragraph.thesaurus.lexicon import Lexicon
 
 LENGTH_EXPONENT = 0.25
 TYPICAL_LENGTH = 16
+# The same for every page and limit, so that pages join up.
+CORRECTION_WINDOW = 6
 SHARE_OF_BEST = 0.25
 # Nobody chooses among the memories added to a prompt, so fewer runners-up go with the best.
 SHARE_OF_BEST_FOR_PROMPT = 0.55
@@ -74,7 +77,7 @@ class Ranker:
 
     def answer(self, request: Request) -> Answer:
         query = self._reader.read(request.text)
-        count = max(1, request.offset + request.limit)
+        count = max(CORRECTION_WINDOW, request.offset + request.limit)
         if len(query.sentences) == 1 or not request.use_bar:
             sentences, scores = query.sentences, self._scores(query.sentences, request)
             best = self._best_for_one(query, scores, request, count)
@@ -85,7 +88,8 @@ class Ranker:
         if not any(best):
             return Answer((), self._role, query.concepts, _silence(query, request))
         explainer = Explainer(query, sentences, scores.edges, self._graph.thesaurus)
-        page = islice(self._merged(best), request.offset, request.offset + request.limit)
+        ranked = self._corrections_first(list(islice(self._merged(best), count)), scores.mentions)
+        page = ranked[request.offset : request.offset + request.limit]
         hits = [explainer.hit(entry, in_full=request.explain) for entry in page]
         return Answer(hits, self._role, query.concepts, None if hits else "past_end")
 
@@ -154,6 +158,26 @@ class Ranker:
         if len(lists) == 1:
             return iter(lists[0])
         return merge(*lists, key=lambda entry: (entry.score, entry.memory.created_at), reverse=True)
+
+    def _corrections_first(self, ranked: list[Ranked], mentions: list[Mention]) -> list[Ranked]:
+        """Of near-identical memories that answer the same terms, the newer goes first."""
+        places: dict[tuple[bool, ...], list[int]] = {}
+        for at, (_, context, row, _) in enumerate(ranked[:CORRECTION_WINDOW]):
+            answered = tuple([row in mention.holders.rows[context] for mention in mentions])
+            places.setdefault(answered, []).append(at)
+        for group in places.values():
+            for first, second in combinations(group, 2):
+                older, newer = ranked[first], ranked[second]
+                if newer.memory.created_at > older.memory.created_at and self._are_alike(
+                    older, newer
+                ):
+                    ranked[first] = newer._replace(score=older.score)
+                    ranked[second] = older._replace(score=newer.score)
+        return ranked
+
+    def _are_alike(self, first: Ranked, second: Ranked) -> bool:
+        words = (words_of(each.memory, self._graph.thesaurus.tokeniser) for each in (first, second))
+        return likeness(*words) >= NEAR_IDENTICAL
 
 
 def _silence(query: Query, request: Request) -> Silence:

@@ -2,9 +2,12 @@
 
 import zlib
 from collections.abc import Iterable, Iterator
+from contextlib import closing
+from itertools import islice
 from typing import NamedTuple
 
 import orjson
+from pyroaring import BitMap
 
 from terragraph.disk.cache import Cache, as_list, sealed
 from terragraph.model.events import Event, fold
@@ -16,6 +19,7 @@ CREATE TABLE records (
 CREATE INDEX by_age ON records (created);
 CREATE INDEX by_text ON records (digest)
 """
+_MAX_ROWS_TO_SORT = 5_000
 _LAST_CHARACTER = "\U0010ffff"
 
 
@@ -37,9 +41,11 @@ class Records:
         self._cache = cache
         self._context = context
 
-    def at(self, rows: Iterable[int]) -> dict[int, Memory]:
+    def at(self, rows: list[int] | BitMap) -> dict[int, Memory]:
+        """The rows must come from this version of the index."""
         sql = "SELECT row, events FROM json_each(?) CROSS JOIN records ON row = value"
-        return dict(self._memories(self._cache.rows(sql, as_list(rows))))
+        found = dict(self._memories(self._cache.rows(sql, as_list(rows))))
+        return found if len(found) == len(rows) else self._cache.fail()
 
     def by_id(self, ids: Iterable[str]) -> dict[str, Record]:
         found = self._cache.rows(
@@ -69,14 +75,22 @@ class Records:
         for row, blob in self._cache.stream("SELECT row, events FROM records ORDER BY row"):
             yield Record(row, self._events(blob))
 
-    def newest_first(self, among: Iterable[int] | None = None) -> Iterator[int]:
+    def ids_at(self, rows: Iterable[int]) -> list[str]:
+        sql = "SELECT records.id FROM json_each(?) CROSS JOIN records ON row = value"
+        return [memory_id for (memory_id,) in self._cache.rows(sql, as_list(rows))]
+
+    def newest(self, rows: BitMap, count: int | None) -> list[Memory]:
+        """The memories at the rows, the last created first."""
         order = "ORDER BY created DESC, row DESC"
-        if among is None:
-            found = self._cache.stream(f"SELECT row FROM records {order}")
-        else:
+        if len(rows) <= _MAX_ROWS_TO_SORT:
             sql = f"SELECT row FROM json_each(?) CROSS JOIN records ON row = value {order}"
-            found = self._cache.stream(sql, as_list(among))
-        return (row for (row,) in found)
+            found = self._cache.stream(sql, as_list(rows))
+        else:
+            found = self._cache.stream(f"SELECT row FROM records {order}")
+        with closing(found):
+            chosen = list(islice((row for (row,) in found if row in rows), count))
+        memories = self.at(chosen)
+        return [memories[row] for row in chosen]
 
     def put(self, records: Iterable[tuple[int, str, Memory | None, bytes]]) -> None:
         """Store each row, id, memory and JSON list of events, in place of any with that id."""

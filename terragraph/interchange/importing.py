@@ -1,19 +1,19 @@
 """Turn a source's entries into log lines, and work out which of them a store lacks."""
 
 import uuid
-from collections.abc import Iterable, Iterator
+from collections import Counter, defaultdict
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import orjson
 
-from terragraph.graph.records import Record
+from terragraph.graph.records import Record, Records
 from terragraph.interchange.item import Item, Skipped, checked_time
 from terragraph.interchange.sources import Entry, Tombstone
 from terragraph.model.errors import ConflictError, InvalidInputError
 from terragraph.model.events import (
     CAPTURED,
     FIELD_TYPES,
-    FORGOTTEN,
     Event,
     defect_of,
     fold,
@@ -21,42 +21,110 @@ from terragraph.model.events import (
     new_event,
     texts_of,
     timestamp,
+    tombstone,
 )
-from terragraph.model.fields import FieldCleaner, checked_id, with_settled_status
+from terragraph.model.fields import FieldCleaner, checked_id, defects_of, with_settled_status
 from terragraph.model.memory import Memory
 from terragraph.store.log import line_of
 
 _ID_NAMESPACE = uuid.uuid5(uuid.NAMESPACE_URL, "terragraph:import")
+_IDS_PER_LOOKUP = 20_000
+# A field sits this deep in a list of events.
+_HISTORY_DEPTH = 3
 
 
 class ImportReport(NamedTuple):
-    """`updated` memories gained history. `forgotten` ones were erased here, and stay so."""
+    """Counts of memories, but `redacted` counts texts, and `masked` names the entries with secrets.
 
-    context: str
+    `updated` memories gained history. `elsewhere` ones are in another context in view. `forgotten`
+    ones were erased here, and stay so.
+    """
+
+    contexts: tuple[str, ...]
     imported: int
     unchanged: int
     updated: int
+    elsewhere: int
     forgotten: int
     redacted: int
+    masked: tuple[str, ...]
     skipped: tuple[Skipped, ...]
 
 
 class Batch:
+    """What an import has for one context. Lines take a fraction of the memory of objects."""
+
+    def __init__(self) -> None:
+        self.lines: dict[str, bytes] = {}
+        self.pinned: set[str] = set()
+        self.tombstones: set[str] = set()
+        self.unnamed: set[str] = set()
+        self.updated: set[str] = set()
+        self.counts: Counter[str] = Counter()
+
+    def events(self, memory_id: str) -> list[Event]:
+        return list(map(orjson.loads, self.lines[memory_id].splitlines()))
+
+    def reconcile(self, records: Records, *, is_target: bool) -> None:
+        """Drop what a context already has. An import never erases, and never brings text back."""
+        ids, there = list(self.lines), "unchanged" if is_target else "elsewhere"
+        for start in range(0, len(ids), _IDS_PER_LOOKUP):
+            for memory_id, record in records.by_id(ids[start : start + _IDS_PER_LOOKUP]).items():
+                self._reconcile_known(memory_id, record, there)
+        # With no id of its own, an entry is known by its text, as a capture is.
+        for memory_id in self.unnamed.intersection(self.lines):
+            twins = records.with_content(texts_of(self.events(memory_id))[-1])
+            if any(twin.is_live for twin in twins):
+                del self.lines[memory_id]
+                self.counts[there] += 1
+
+    def _reconcile_known(self, memory_id: str, record: Record, there: str) -> None:
+        events, have = self.events(memory_id), {event["id"] for event in record.events}
+        news = [event for event in events if event["id"] not in have]
+        is_same_history = len(news) < len(events) or not fold(record.events)
+        if memory_id in self.tombstones:
+            outcome = "tombstones"
+        elif is_forgotten(record.events):
+            outcome = "forgotten"
+        elif is_same_history and news and there == "unchanged":
+            self.lines[memory_id] = b"".join(map(line_of, news))
+            self.updated.add(memory_id)
+            return
+        elif is_same_history or texts_of(events)[-1] in texts_of(record.events):
+            outcome = there
+        else:
+            raise ConflictError(
+                f"The id {memory_id!r} is already stored with other text. Nothing was imported. "
+                "Give the entry another id, or remove it from the file."
+            )
+        del self.lines[memory_id]
+        self.counts[outcome] += 1
+
+    def summary(self) -> Counter[str]:
+        updated = len(self.updated.intersection(self.lines))
+        imported = len(self.lines) - updated - len(self.tombstones.intersection(self.lines))
+        return self.counts + Counter(imported=imported, updated=updated)
+
+
+class Plan:
     """Everything of one import, checked before anything is written.
 
-    Events are held as their lines, which take a fraction of the memory of objects.
+    Memories go to `context`, except that those about the user, and those exported from the global
+    context, go to `personal_context`.
     """
 
-    def __init__(self, source_name: str, author: str) -> None:
-        self.lines: dict[str, bytes] = {}
-        self._source_name = source_name
+    def __init__(
+        self, context: str, personal_context: str, author: str, name_of: Callable[[str], str]
+    ) -> None:
+        self.batches: dict[str, Batch] = defaultdict(Batch, {context: Batch()})
+        self._context = context
+        self._personal_context = personal_context
         self._author = author
+        self._name_of = name_of
         self._now = timestamp()
         self._cleaner = FieldCleaner()
-        self._tombstones: set[str] = set()
-        self._updated: set[str] = set()
+        self._masked: list[str] = []
         self._skipped: list[Skipped] = []
-        self._unchanged = self._forgotten = 0
 
     def add(self, entry: Entry) -> None:
         if isinstance(entry, Item):
@@ -65,83 +133,84 @@ class Batch:
             except (InvalidInputError, ConflictError) as error:
                 raise type(error)(f"{entry.place}: {error} Nothing was imported.") from None
         elif isinstance(entry, Tombstone):
-            if (memory_id := checked_id(entry.id)) not in self.lines:
-                self._tombstones.add(memory_id)
-                event = new_event(FORGOTTEN, memory_id, 1, self._now, self._author)
-                self.lines[memory_id] = line_of(event)
+            memory_id, batch = checked_id(entry.id), self.batches[self._context]
+            if memory_id not in batch.lines:
+                batch.tombstones.add(memory_id)
+                batch.lines[memory_id] = line_of(tombstone(memory_id))
         else:
             self._skipped.append(entry)
 
-    def reconcile(self, known: dict[str, Record], *, is_target: bool) -> None:
-        """Drop what a context already has. An import never erases, and never brings text back."""
-        for memory_id, (_, stored) in known.items():
-            events = _events_of(self.lines.pop(memory_id))
-            self._updated.discard(memory_id)
-            if memory_id in self._tombstones:
-                self._tombstones.remove(memory_id)
-            elif is_forgotten(stored):
-                self._forgotten += 1
-            elif news := self._news(events, stored, is_target=is_target):
-                self.lines[memory_id] = b"".join(map(line_of, news))
-                self._updated.add(memory_id)
-            else:
-                self._unchanged += 1
-
-    def report(self, context: str) -> ImportReport:
-        imported = len(self.lines) - len(self._updated) - len(self._tombstones)
-        counts = (imported, self._unchanged, len(self._updated), self._forgotten)
-        return ImportReport(context, *counts, self._cleaner.redacted, tuple(self._skipped))
-
-    def _news(self, events: list[Event], stored: list[Event], *, is_target: bool) -> list[Event]:
-        have = {event["id"] for event in stored}
-        if have.intersection(event["id"] for event in events) or not fold(stored):
-            return [event for event in events if event["id"] not in have] if is_target else []
-        if texts_of(events)[-1] not in texts_of(stored):
-            raise ConflictError(
-                f"The id {events[0]['memory']!r} is already stored with other text. Nothing was "
-                "imported. Give the entry another id, or remove it from the file."
-            )
-        return []
+    def report(self) -> ImportReport:
+        summaries = {name: batch.summary() for name, batch in self.batches.items()}
+        total = sum(summaries.values(), Counter[str]())
+        return ImportReport(
+            tuple(name for name in summaries if summaries[name]["imported"]) or (self._context,),
+            imported=total["imported"],
+            unchanged=total["unchanged"],
+            updated=total["updated"],
+            elsewhere=total["elsewhere"],
+            forgotten=total["forgotten"],
+            redacted=self._cleaner.redacted,
+            masked=tuple(self._masked),
+            skipped=tuple(self._skipped),
+        )
 
     def _add_item(self, item: Item) -> None:
-        fields = with_settled_status(self._cleaner.clean(item.fields))
+        fields = self._cleaned(item)
+        is_personal = item.context == "global" or (
+            not item.is_own and fields.get("item_type") == "User"
+        )
+        batch = self.batches[self._personal_context if is_personal else self._context]
         if item.id is None:
-            memory_id = str(uuid.uuid5(_ID_NAMESPACE, f"{self._source_name}\0{fields['content']}"))
+            memory_id = _derived_id(self._name_of(item.file), fields["content"])
+            batch.unnamed.add(memory_id)
         else:
             memory_id = checked_id(item.id)
-        if earlier := self.lines.get(memory_id):
-            if texts_of(_events_of(earlier))[-1:] != [fields["content"]]:
+        history = self._history(memory_id, item, fields) if item.history else []
+        if memory_id in batch.lines:
+            if texts_of(batch.events(memory_id))[-1:] == [fields["content"]]:
+                batch.counts["unchanged"] += 1
+                return
+            if not item.is_own:
                 raise ConflictError(f"The id {memory_id!r} came earlier with other text.")
-            self._unchanged += 1
-            return
-        if item.history and (history := self._history(memory_id, item.history, fields)):
-            self.lines[memory_id] = b"".join(map(line_of, history))
-            return
+            memory_id = _derived_id(str(item.context), memory_id)
+            history = [{**event, "memory": memory_id} for event in history]
+            reason = f"another context had the same id, so this memory is now {memory_id}"
+            self._skipped.append(Skipped(f"the id of {item.place}", reason))
+        if fields.get("pinned") and not item.is_own:
+            batch.pinned.add(memory_id)
+        batch.lines[memory_id] = b"".join(
+            map(line_of, history or [self._capture(memory_id, item, fields)])
+        )
+
+    def _cleaned(self, item: Item) -> dict[str, Any]:
+        # What is in our own export was let in once already, and must come back as it was.
+        self._cleaner.secrets = "keep" if item.is_own else "mask"
+        masked_before = self._cleaner.masked
+        fields = with_settled_status(self._cleaner.clean(item.fields))
+        if self._cleaner.masked > masked_before:
+            self._masked.append(item.place)
+        return fields
+
+    def _capture(self, memory_id: str, item: Item, fields: dict[str, Any]) -> Event:
         at = self._now if item.created_at is None else checked_time(item.created_at)
         by = self._cleaner.text("author", item.created_by) if item.created_by else self._author
-        self.lines[memory_id] = line_of(new_event(CAPTURED, memory_id, 1, at, by, fields=fields))
+        return new_event(CAPTURED, memory_id, 1, at, by, fields=fields)
 
-    def _history(self, memory_id: str, history: object, fields: dict[str, Any]) -> list[Event]:
-        """The exported events, unless the record beside them has been edited since."""
-        if not isinstance(history, list) or any(map(defect_of, history)):
+    def _history(self, memory_id: str, item: Item, fields: dict[str, Any]) -> list[Event]:
+        """The exported events, unless they do not add up to the record that was just checked."""
+        if not isinstance(item.history, list) or any(map(defect_of, item.history)):
             return []
-        events: list[Event] = self._cleaner.nested(history)
+        events: list[Event] = self._cleaner.nested(item.history, -_HISTORY_DEPTH)
         memory = fold(events) if {event["memory"] for event in events} == {memory_id} else None
-        return events if memory and _agrees(memory, fields) else []
+        if not memory or defects_of(memory):
+            return []
+        record = Memory(memory_id, **fields)
+        as_json = (
+            orjson.dumps([getattr(m, name) for name in FIELD_TYPES]) for m in (memory, record)
+        )
+        return events if len(set(as_json)) == 1 else []
 
 
-def _events_of(lines: bytes) -> list[Event]:
-    return list(map(orjson.loads, lines.splitlines()))
-
-
-def _agrees(memory: Memory, fields: dict[str, Any]) -> bool:
-    stored = memory.as_json()
-    return all(
-        orjson.dumps(stored[name]) == orjson.dumps(fields[name])
-        for name in FIELD_TYPES.keys() & fields
-    )
-
-
-def in_chunks(ids: Iterable[str], size: int = 20_000) -> Iterator[list[str]]:
-    every = list(ids)
-    return (every[start : start + size] for start in range(0, len(every), size))
+def _derived_id(source: str, text: str) -> str:
+    return str(uuid.uuid5(_ID_NAMESPACE, f"{source}\0{text}"))

@@ -6,52 +6,64 @@ from typing import Any, NamedTuple
 
 from terragraph.model.errors import InvalidInputError
 from terragraph.model.events import FIELD_TYPES, timestamp
+from terragraph.model.memory import TERRAPHIM_KEYS
 
-# These describe a memory as it was exported, and are worked out again from its events.
-_DERIVED = frozenset({"updated_at", "updated_by", "conflicted", "context"})
-_ENVELOPE = frozenset({"id", "created_at", "created_by", "history"})
-_TERRAPHIM_DEFAULTS = frozenset({"access_count", "associations"})
+_ENVELOPE = frozenset({"id", "created_at", "created_by"})
+_OWN_ENVELOPE = _ENVELOPE | {"history", "context"}
 
 
 class Item(NamedTuple):
-    """`place` is for messages. Nothing has been checked yet."""
+    """`place` is for messages. Nothing has been checked yet.
+
+    `file` is where it was read. Only an item of our own export `is_own`, and has a history or a
+    context.
+    """
 
     place: str
     fields: dict[str, Any]
+    file: str = ""
+    is_own: bool = False
     id: object = None
     created_at: object = None
     created_by: object = None
     history: object = None
+    context: object = None
 
 
 class Skipped(NamedTuple):
-    """A part of a source that was not imported."""
+    """A part of a source that was not imported as it stands."""
 
     place: str
     reason: str
 
 
-def item_from(place: str, row: object) -> Item:
+def item_from(place: str, row: object, *, is_own: bool = False) -> Item:
     """Keys that are no field of ours are kept in `details`."""
     if not isinstance(row, Mapping):
         raise InvalidInputError(f'{place}: expected an object like {{"id": ..., "content": ...}}.')
+    is_own = is_own or ("history" in row and "conflicted" in row)
     fields: dict[str, Any] = {}
     envelope, details = {}, {}
     for key, value in row.items():
         name = key.strip().lower()
-        if value is None or name in _DERIVED:
+        if value is None:
             continue
         if name in FIELD_TYPES and (name != "details" or isinstance(value, Mapping)):
             fields[name] = value
-        elif name in _ENVELOPE:
+        elif name in (_OWN_ENVELOPE if is_own else _ENVELOPE):
             envelope[name] = value
-        elif value or name not in _TERRAPHIM_DEFAULTS:
+        # The other keys of our own exports are worked out from these.
+        elif not is_own and value != TERRAPHIM_KEYS.get(name):
             details[key] = value
     if "content" not in fields:
         raise InvalidInputError(f'{place}: there is no "content". Add it, or remove the entry.')
     if details:
         fields["details"] = {**fields.get("details", {}), **details}
-    return Item(place, fields, **envelope)
+    if not is_own and isinstance(fields.get("tags"), list):
+        for tag in fields["tags"]:
+            if isinstance(tag, str) and tag.startswith("provenance:"):
+                fields.setdefault("provenance", tag.removeprefix("provenance:"))
+    return Item(place, fields, is_own=is_own, **envelope)
 
 
 def checked_time(value: object) -> str:

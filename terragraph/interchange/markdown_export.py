@@ -48,7 +48,7 @@ def read_markdown(path: str, text: str) -> Iterator[Item]:
             )
         row = parse_json(fields, path, fields_line + 1)
         row = {**row, "content": content} if isinstance(row, dict) else row
-        yield item_from(f"{path}, line {line}", row)
+        yield item_from(f"{path}, line {line}", row, is_own=True)
 
 
 def _fenced_blocks(path: str, text: str) -> Iterator[tuple[int, str, str]]:

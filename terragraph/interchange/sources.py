@@ -1,16 +1,18 @@
-"""Recognise a file by what is in it, and read its memories."""
+"""Recognise a file or a folder by what is in it, and read its memories."""
 
 import os
 from codecs import BOM_UTF8
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple, TypeAlias
 
-from terragraph.disk.documents import MAX_DOCUMENT_BYTES, json_rows
-from terragraph.disk.files import opened_input, read_text
+from terragraph.disk.documents import json_rows
+from terragraph.disk.files import opened_input
 from terragraph.interchange import markdown_export, terraphim
 from terragraph.interchange.item import Item, Skipped, item_from
-from terragraph.model.errors import NewerFormatError
+from terragraph.model.errors import InvalidInputError, NewerFormatError
 from terragraph.model.events import FORMAT_VERSION
+
+MARKDOWN_SUFFIXES = (".md", ".markdown", ".mdc", ".cursorrules")
 
 
 class Tombstone(NamedTuple):
@@ -20,10 +22,14 @@ class Tombstone(NamedTuple):
 Entry: TypeAlias = Item | Skipped | Tombstone
 
 
-def read_source(path: str) -> Iterator[Entry]:
-    if path.casefold().endswith((".md", ".markdown")) or _is_markdown_export(path):
-        yield from markdown_export.read_markdown(path, read_text(path, MAX_DOCUMENT_BYTES))
+def read_source(path: str, name_of: Callable[[str], str]) -> Iterator[Entry]:
+    """`name_of` gives the lasting name of a file."""
+    if os.path.isdir(path) or path.casefold().endswith(MARKDOWN_SUFFIXES) or _is_export(path):
+        from terragraph.interchange.markdown_sources import read_markdown_source
+
+        yield from read_markdown_source(path, name_of)
         return
+    place = None
     for place, row in json_rows(path):
         if isinstance(row, dict) and "memory_items" in row:
             yield from _read_export(path, row)
@@ -31,9 +37,11 @@ def read_source(path: str) -> Iterator[Entry]:
             yield from terraphim.read_store(path, row)
         else:
             yield item_from(place, row)
+    if place is None:
+        raise InvalidInputError(f"{path} is empty. Give a file with some memories.")
 
 
-def _is_markdown_export(path: str) -> bool:
+def _is_export(path: str) -> bool:
     # A pipe can be read only once.
     if not os.path.isfile(path):
         return False

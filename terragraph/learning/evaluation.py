@@ -58,6 +58,14 @@ def read_questions(path: PathLike) -> list[Question]:
     return questions
 
 
+def checked(questions: Iterable[object]) -> list[Question]:
+    """Each may also be a mapping with a question's keys."""
+    rows = [each._asdict() if isinstance(each, Question) else each for each in questions]
+    if not rows:
+        raise InvalidInputError("There are no questions. Give at least one.")
+    return list(map(_question, rows))
+
+
 def _question(row: object) -> Question:
     fields = {key.strip().casefold(): row[key] for key in row} if isinstance(row, dict) else {}
     query, role = fields.get("query"), fields.get("role")
@@ -72,7 +80,7 @@ def _question(row: object) -> Question:
             "List the ids, or give [] if nothing should be found."
         )
     expected = fields.get("expected_ids")
-    ids = expected if isinstance(expected, list) else [] if expected is None else [expected]
+    ids = expected if isinstance(expected, list | tuple) else [] if expected is None else [expected]
     role = role if isinstance(role, str) else None
     return Question(query, tuple(dict.fromkeys(map(checked_id, ids))), role)
 

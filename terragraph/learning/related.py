@@ -12,6 +12,7 @@ from typing import TypeAlias
 from terragraph.disk.watch import Watch
 from terragraph.learning.editing import add_lines
 from terragraph.learning.learner import Learner
+from terragraph.learning.vocabulary import RELATED_PREFIX
 from terragraph.model.errors import MissingExtraError, StorageError
 from terragraph.model.progress import Progress
 from terragraph.thesaurus.concept import Concept
@@ -43,14 +44,19 @@ CONTEXT_WEIGHT = 0.4
 MAX_CONTEXT_MEMORIES = 5_000
 _BATCH = 64
 _MAX_TOKENS = 128
-_LEDGER_PREFIX = "related: "
 
 
 class Embedder:
     def __init__(self) -> None:
         onnxruntime.disable_telemetry_events()
-        self._session = onnxruntime.InferenceSession(_model_file("onnx/model.onnx"))
-        self._tokenizer = tokenizers.Tokenizer.from_file(_model_file("tokenizer.json"))
+        try:
+            self._session = onnxruntime.InferenceSession(_model_file("onnx/model.onnx"))
+            self._tokenizer = tokenizers.Tokenizer.from_file(_model_file("tokenizer.json"))
+        except Exception as error:  # The errors of these three libraries have no common base.
+            raise StorageError(
+                f"Cannot load the model {MODEL}: {error}. Connect to huggingface.co, "
+                f"or set {MODEL_FOLDER_VARIABLE} to a folder with a sound copy of the model."
+            ) from error
         self._tokenizer.enable_padding()
         self._tokenizer.enable_truncation(_MAX_TOKENS)
 
@@ -77,19 +83,10 @@ class Embedder:
 
 
 def _model_file(name: str) -> str:
-    try:
-        if folder := os.environ.get(MODEL_FOLDER_VARIABLE):
-            os.stat(path := os.path.join(folder, name))
-            return path
-        cached = huggingface_hub.try_to_load_from_cache(MODEL, name)
-        return (
-            cached if isinstance(cached, str) else str(huggingface_hub.hf_hub_download(MODEL, name))
-        )
-    except Exception as error:  # The hub client's network errors have no common base.
-        raise StorageError(
-            f"Cannot get {name} of the model {MODEL}: {error}. Connect to huggingface.co, "
-            f"or set {MODEL_FOLDER_VARIABLE} to a folder with a copy of the model."
-        ) from error
+    if folder := os.environ.get(MODEL_FOLDER_VARIABLE):
+        return os.path.join(folder, name)
+    cached = huggingface_hub.try_to_load_from_cache(MODEL, name)
+    return cached if isinstance(cached, str) else str(huggingface_hub.hf_hub_download(MODEL, name))
 
 
 def _unit(vectors: Vectors) -> Vectors:
@@ -114,20 +111,23 @@ class Relater:
         folder, offered = learner.vocabulary.folder, learner.vocabulary.offered()
         words = {folder.key_of(concept.name): concept for concept in folder.concepts()}
         words = {key: word for key, word in words.items() if " " not in key and word.name.isalpha()}
-        pending = [key for key in words if _LEDGER_PREFIX + key not in offered]
+        pending = [key for key in words if RELATED_PREFIX + key not in offered]
         if not pending:
             return 0
         terms = self._everyday_words(learner) | {key: word.name for key, word in words.items()}
         related = self._nearest(learner, pending, terms)
-        additions: dict[str, dict[str, str]] = defaultdict(dict)
-        for key, weighted in related.items():
-            word = words[key]
-            additions[word.file][word.name] = related_line(Concept(word.name, related=weighted))
         # Embedding takes seconds, so only the writing keeps other writers waiting.
         with learner.index.log.lock():
+            folder.refresh(Watch())
+            additions: dict[str, dict[int, str]] = defaultdict(dict)
+            for word in folder.concepts():
+                if weighted := related.get(folder.key_of(word.name)):
+                    additions[word.file][word.line] = related_line(
+                        Concept(word.name, related=weighted)
+                    )
             for path, lines in additions.items():
                 add_lines(path, lines)
-            learner.vocabulary.record_offered(_LEDGER_PREFIX + key for key in pending)
+            learner.vocabulary.record_offered(RELATED_PREFIX + key for key in pending)
         return len(related)
 
     def _everyday_words(self, learner: Learner) -> dict[str, str]:

@@ -2,26 +2,27 @@
 
 import os
 from collections.abc import Iterable
+from itertools import chain, count
 
-from terragraph.disk.files import write_text
+from terragraph.disk.files import read_text
 from terragraph.disk.watch import Watch
-from terragraph.learning.editing import text_with_gap
+from terragraph.learning.editing import with_lines
 from terragraph.learning.vocabulary import Vocabulary
 from terragraph.model.errors import InvalidInputError
 from terragraph.model.fields import FieldCleaner
 from terragraph.thesaurus.concept import Concept, checked_term, name_key
-from terragraph.thesaurus.folder import ConceptFolder
+from terragraph.thesaurus.folder import MAX_FILE_BYTES, ConceptFolder
 from terragraph.thesaurus.markdown_writer import render
 from terragraph.thesaurus.roles import role_key
-from terragraph.thesaurus.term_lists import format_terms, parse_terms
+from terragraph.thesaurus.term_lists import parse_terms
 from terragraph.thesaurus.text import Tokeniser
 
 
 def given_concept(name: str, terms: Iterable[str], tokeniser: Tokeniser) -> Concept:
     """Raises InvalidInputError for a term that could never match."""
-    cleaner = FieldCleaner()
+    cleaner = FieldCleaner("keep")
     distinct: dict[str, str] = {}
-    for given in (name, *([terms] if isinstance(terms, str) else terms)):
+    for given in (name, *terms):
         term = checked_term(" ".join(cleaner.text("term", given).split()), "The concept")
         if not tokeniser.tokens(term) or not term.isprintable():
             raise InvalidInputError(f"{term!r} cannot be a term. Give a word or a phrase.")
@@ -32,8 +33,7 @@ def given_concept(name: str, terms: Iterable[str], tokeniser: Tokeniser) -> Conc
 
 def parse_concept(text: str, tokeniser: Tokeniser) -> Concept:
     """From "Name: term, term"."""
-    public = FieldCleaner().text("concept", text)
-    name, _, terms = public.partition(": " if ": " in public else ":")
+    name, _, terms = text.partition(": " if ": " in text else ":")
     return given_concept(name, parse_terms(terms), tokeniser)
 
 
@@ -43,7 +43,8 @@ def lacking(concept: Concept, known: list[Concept]) -> Concept | None:
     new = tuple(term for term in concept.synonyms if name_key(term) not in have)
     if not known:
         return concept
-    return concept._replace(name=known[0].name, synonyms=new) if new else None
+    is_new = new or concept.links or concept.related
+    return concept._replace(name=known[0].name, synonyms=new) if is_new else None
 
 
 def supply(folder: ConceptFolder, concepts: list[Concept]) -> None:
@@ -53,22 +54,35 @@ def supply(folder: ConceptFolder, concepts: list[Concept]) -> None:
     Vocabulary(folder).append([concept for concept in new if concept])
 
 
-def write_authored(folder: str, concept: Concept, *, private: bool) -> str:
-    """Write into the concept's own file, and return its path.
+def authored_edit(
+    folder: str, concept: Concept, known: list[Concept], prose: str
+) -> tuple[str, str]:
+    """A file of the role, and its text with the concept added and nothing else changed.
 
-    The same concept may also be written elsewhere in the role: sections of one name add up.
+    It goes under the concept's own heading if it can. Otherwise it gets a new file, since sections
+    of one name add up.
     """
-    from terragraph.thesaurus.markdown_reader import read_concepts
-
+    section = (render(concept).rstrip() + f"\n\n{prose}").rstrip()
+    for place in known:
+        if place.file.startswith(os.path.join(folder, "")) and place.line:
+            before = read_text(place.file, MAX_FILE_BYTES)
+            after = with_lines(before, {place.line: section.partition("\n")[2]}) if before else ""
+            expected = _terms_in(before, place.file) | {
+                (name_key(place.name), name_key(t)) for t in concept.terms
+            }
+            if _terms_in(after, place.file) == expected:
+                return place.file, after
     # The file's name is a term too, so it must not be a shorter or different word.
     stem = role_key(concept.name)
     if name_key(stem) != name_key(concept.name) or stem in ("readme", "logseq"):
         stem = f"concept-{stem}".rstrip("-")
-    path = os.path.join(folder, stem + ".md")
-    before = text_with_gap(path)
-    after = before + render(concept)
-    names = [name_key(each.name) for each in read_concepts(before, path, stem)] if before else []
-    if names == [name_key(concept.name)] and not (concept.links or concept.related):
-        after = f"{before.rstrip()}\nsynonyms:: {format_terms(concept.synonyms)}"
-    write_text(path, after.rstrip() + "\n", private=private)
-    return path
+    subfolders = chain(["", "taught"], (f"taught-{number}" for number in count(2)))
+    paths = (os.path.join(folder, subfolder, f"{stem}.md") for subfolder in subfolders)
+    return next(path for path in paths if not os.path.lexists(path)), section + "\n"
+
+
+def _terms_in(text: str, path: str) -> set[tuple[str, str]]:
+    from terragraph.thesaurus.markdown_reader import read_concepts
+
+    concepts = read_concepts(text, path, os.path.splitext(os.path.basename(path))[0])
+    return {(name_key(each.name), name_key(term)) for each in concepts for term in each.terms}

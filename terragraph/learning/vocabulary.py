@@ -12,6 +12,8 @@ from terragraph.thesaurus.markdown_writer import render
 
 # Small files keep an edit quick to read again; few files keep a query quick to check them.
 CONCEPTS_PER_FILE = 2_500
+# Marks a ledger entry for a concept that has been given its related terms.
+RELATED_PREFIX = "related: "
 
 
 class Vocabulary:

@@ -1,6 +1,6 @@
 """Check the stores, indexes and roles in view, and repair what can be without discarding any."""
 
-import os
+from contextlib import suppress
 from typing import NamedTuple
 
 from terragraph.disk.watch import Watch
@@ -38,7 +38,7 @@ def examine(workspace: Workspace, *, repair: bool) -> Checkup:
         checked.append(f"{context.name}: {index.log.folder}")
         try:
             findings += _examine_store(workspace, index, repair=repair)
-            findings += _examine_index(workspace, index)
+            findings += _examine_index(workspace, index, repair=repair)
         except NewerFormatError as error:
             findings.append(Finding("store", index.log.folder, str(error)))
     roles, role_findings = _examine_roles(workspace)
@@ -75,47 +75,50 @@ def _read_store(index: Index) -> tuple[list[Finding], set[str]]:
             captured.add(event["memory"])
     for name, stamp, offset, lines, _ in bookmarks:
         if stamp and offset < stamp[1]:
-            path = os.path.join(index.log.folder, name)
-            damage.append(Damage(path, lines + 1, "it was cut short"))
+            damage.append(Damage(name, lines + 1, "it was cut short"))
     findings = [
-        Finding("store", f"{file}, line {line}", f"This line is no event: {reason}.")
-        for file, line, reason in damage
+        Finding("store", f"{index.log.path_of(name)}, line {line}", f"It is no event: {reason}.")
+        for name, line, reason in damage
     ]
     problem = "It has changes but no capture. Restore that line, or import the memory again."
     findings += [
         Finding("store", f"memory {orphan}", problem) for orphan in sorted(seen - captured)
     ]
-    return findings, {line.file for line in damage}
+    return findings, {index.log.path_of(line.file) for line in damage}
 
 
 @operation
-def _examine_index(workspace: Workspace, index: Index) -> list[Finding]:
-    """The index is disposable, so a faulty one is rebuilt even without being asked."""
-    if not index.refresh() or index.is_sound():
+def _examine_index(workspace: Workspace, index: Index, *, repair: bool) -> list[Finding]:
+    """The index is disposable, so a faulty one is rebuilt unasked, and any one on repair."""
+    if not index.refresh():
         return []
-    with index.log.lock():
-        index.cache.discard()
-    index.refresh()
-    return [Finding("index", str(index.cache.path), "It was damaged, and has been rebuilt.", True)]
+    if not (is_sound := index.is_sound()) or repair:
+        with suppress(OSError), index.log.lock():
+            index.cache.discard()
+        index.refresh()
+    rebuilt = Finding("index", str(index.cache.path), "It was damaged, and has been rebuilt.", True)
+    return [] if is_sound else [rebuilt]
 
 
 def _examine_roles(workspace: Workspace) -> tuple[list[str], list[Finding]]:
     try:
         finder, selected = workspace.views.finder(Watch())
-        names = [role.name for role in finder.all()]
     except TerragraphError as error:
-        return [], [Finding("role", "settings and roles", str(error))]
-    findings = []
+        return [], [Finding("role", "settings", str(error))]
+    names, findings = finder.names(), []
     for name in dict.fromkeys((*names, selected)):
         try:
-            _compile(workspace, name)
+            _compile_afresh(workspace, name)
         except TerragraphError as error:
             findings.append(Finding("role", name, str(error)))
     return [f"role: {name}" for name in names], findings
 
 
 @operation
-def _compile(workspace: Workspace, role: str) -> None:
-    for folder in workspace.views.view(role, workspace.place.contexts()).thesaurus.folders:
-        if not folder.cache.is_sound():
-            folder.cache.fail()
+def _compile_afresh(workspace: Workspace, role: str) -> None:
+    """Not all damage to a cache can be seen, and these are quick to make again."""
+    view = workspace.views.view(role, workspace.place.contexts())
+    workspace.views.forget()
+    for folder in view.thesaurus.folders:
+        folder.cache.discard()
+        folder.refresh(Watch())

@@ -1,26 +1,28 @@
 """Read memories: by id, as a list, and through a role."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable
 from heapq import merge
 from itertools import islice
 from typing import TYPE_CHECKING
-
-from pyroaring import BitMap
 
 from terragraph.disk.files import PathLike
 from terragraph.graph.answer import Answer, Hit
 from terragraph.graph.filters import Filters, RowFilter
 from terragraph.graph.index import Index
 from terragraph.library.workspace import Workspace, operation
+from terragraph.lifecycle.pinning import pinned_budget
+from terragraph.lifecycle.staleness import is_unexamined, last_stale_day
+from terragraph.model.credentials import masked
+from terragraph.model.dates import today
 from terragraph.model.errors import InvalidInputError, MemoryNotFoundError
 from terragraph.model.events import Event, fold, is_forgotten
 from terragraph.model.fields import checked_count, checked_text, is_blank
 from terragraph.model.memory import Memory
+from terragraph.store.usage import Usage
 
 if TYPE_CHECKING:
     from terragraph.lifecycle.injection import Applied
 
-_MAX_ROWS_TO_SORT = 5_000
 _MAX_IDS_OFFERED = 5
 
 
@@ -48,16 +50,32 @@ def locate(indexes: list[Index], memory_id: str) -> tuple[Index, Memory, list[Ev
     )
 
 
-def row_filter(workspace: Workspace, filters: Filters, *, live_only: bool) -> RowFilter:
+def row_filter(workspace: Workspace, filters: Filters, *, served_only: bool) -> RowFilter:
     if filters.get("context"):
         workspace.place.checked_name(filters["context"])
-    return RowFilter(filters, live_only=live_only)
+    experimental = served_only and workspace.settings().serves_experimental
+    return RowFilter(filters, served_only=served_only, experimental=experimental)
+
+
+def presented(workspace: Workspace, memories: Iterable[Memory]) -> tuple[Memory, ...]:
+    """The memories, each marked if nobody has checked it for too long."""
+    cutoff = last_stale_day(workspace.settings().stale_after_days)
+    return tuple([m._replace(unexamined=True) if is_unexamined(m, cutoff) else m for m in memories])
+
+
+def note_use(workspace: Workspace, memories: Iterable[Memory]) -> None:
+    for memory in memories:
+        if memory.retires_if_unused:
+            context = next(c for c in workspace.place.contexts() if c.name == memory.context)
+            Usage(context.folder).note(memory.id, today().isoformat())
 
 
 @operation
 def show(workspace: Workspace, memory_id: str) -> Memory:
     with workspace.reading() as indexes:
-        return locate(indexes, memory_id)[1]
+        memory = locate(indexes, memory_id)[1]
+    note_use(workspace, [memory])
+    return presented(workspace, [memory])[0]
 
 
 @operation
@@ -66,26 +84,16 @@ def listed(
 ) -> tuple[Memory, ...]:
     start = checked_count("offset", offset)
     end = None if limit is None else start + checked_count("limit", limit)
-    wanted = row_filter(workspace, filters, live_only=False)
+    wanted = row_filter(workspace, filters, served_only=False)
     with workspace.reading() as indexes:
-        lists = [newest(index, wanted.rows(index), end) for index in reversed(indexes)]
-    return tuple(islice(merge(*lists, key=lambda m: m.created_at, reverse=True), start, end))
-
-
-def newest(index: Index, rows: BitMap, count: int | None) -> list[Memory]:
-    ordered: Iterator[int]
-    if len(rows) <= _MAX_ROWS_TO_SORT:
-        ordered = index.records.newest_first(rows)
-    else:
-        ordered = filter(rows.__contains__, index.records.newest_first())
-    chosen = list(islice(ordered, count))
-    memories = index.records.at(chosen)
-    return [memories[row] for row in chosen]
+        lists = [index.records.newest(wanted.rows(index), end) for index in reversed(indexes)]
+    merged = merge(*lists, key=lambda memory: memory.created_at, reverse=True)
+    return presented(workspace, islice(merged, start, end))
 
 
 @operation
 def counted(workspace: Workspace, filters: Filters) -> int:
-    wanted = row_filter(workspace, filters, live_only=False)
+    wanted = row_filter(workspace, filters, served_only=False)
     with workspace.reading() as indexes:
         return sum(len(wanted.rows(index)) for index in indexes)
 
@@ -93,16 +101,19 @@ def counted(workspace: Workspace, filters: Filters) -> int:
 @operation
 def warnings(workspace: Workspace) -> tuple[str, ...]:
     found = []
-    if path := workspace.place.unimported_terraphim_store():
+    if path := workspace.place.terraphim_store:
         found.append(
             "This root holds a Terraphim store, which terragraph does not read or change. "
             f'To bring its memories in, run: terragraph memory import "{path}"'
         )
-    for index in workspace.current_indexes():
+    with workspace.reading() as indexes:
+        budgets = list(map(pinned_budget, indexes))
+    found += [str(budget.warning) for budget in budgets if budget.used > budget.limit]
+    for index in indexes:
         if damage := index.state.damage:
             more = f" and {len(damage) - 1} more" if len(damage) > 1 else ""
             found.append(
-                f"Line {damage[0].line}{more} of {damage[0].file} could not be read: "
+                f"Line {damage[0].line}{more} of {index.log.path_of(damage[0].file)} is no event: "
                 f"{damage[0].reason}. `terragraph doctor` says more."
             )
     return tuple(found)
@@ -125,12 +136,18 @@ def retrieve(
     if is_blank(checked_text("query", query)):
         raise InvalidInputError("The query is blank. Say what you are looking for.")
     limit, offset = checked_count("limit", page[0]), checked_count("offset", page[1])
-    wanted = row_filter(workspace, filters, live_only=True)
+    wanted = row_filter(workspace, filters, served_only=True)
     view, indexes = workspace.view(role)
     with workspace.reading(indexes):
         allowed = [wanted.rows(index) for index in indexes]
         request = Request(query, allowed, limit, offset, use_bar, explain, for_prompt)
-        return workspace.ranker(view, indexes).answer(request)
+        answer = workspace.ranker(view, indexes).answer(request)
+    memories = presented(workspace, [hit.memory for hit in answer])
+    note_use(workspace, memories)
+    if not any(memory.unexamined for memory in memories):
+        return answer
+    hits = (hit._replace(memory=memory) for hit, memory in zip(answer, memories, strict=True))
+    return Answer(hits, answer.role, answer.query_concepts)
 
 
 @operation
@@ -141,11 +158,13 @@ def apply(
     from terragraph.lifecycle.injection import MIN_BUDGET_BYTES, Applied, render
 
     checked_count("budget", budget, MIN_BUDGET_BYTES)
+    if is_blank(checked_text("prompt", prompt)):
+        raise InvalidInputError("The prompt is blank. Give its text.")
     answer = retrieve(workspace, prompt, role, (limit, 0), {}, for_prompt=True)
     thesaurus = workspace.view(role)[0].thesaurus
 
     def first_match(hit: Hit) -> int:
-        matches = term_matches(hit.memory.content, thesaurus)
+        matches = term_matches(masked(hit.memory.content), thesaurus)
         return next((each.start for each in matches if each.concept in hit.matched_concepts), 0)
 
     text, hits = render(tuple(answer), budget, first_match)

@@ -16,11 +16,20 @@ if TYPE_CHECKING:
     from terragraph.graph.filters import Filters
     from terragraph.interchange.importing import ImportReport
     from terragraph.learning.evaluation import Evaluation, Question
+    from terragraph.library.contexts import Contexts
     from terragraph.library.doctor import Checkup
+    from terragraph.library.forgetting import Forgotten
+    from terragraph.library.moving import Moved
+    from terragraph.library.overview import Drift, Emitted
     from terragraph.library.role_learning import Learned
     from terragraph.library.roles import Roles
     from terragraph.library.saving import Fields, Receipt
+    from terragraph.lifecycle.briefing import Briefing
+    from terragraph.lifecycle.commitments import Commitment
+    from terragraph.lifecycle.history import Version
     from terragraph.lifecycle.injection import Applied
+    from terragraph.lifecycle.pinning import PinnedBudget
+    from terragraph.lifecycle.status import Status
     from terragraph.model.memory import Memory
 
 
@@ -29,16 +38,22 @@ def open(
     *,
     config: PathLike | None = None,
     folder: PathLike | None = None,
+    project: str | None = None,
     progress: Progress = no_progress,
 ) -> Terragraph:
     """Open the memories in view. Nothing is created until something is saved.
 
     `root` selects one isolated data root, as `TERRAGRAPH_DATA` does. Without one, the view is the
     user's global context and the project around `folder`, by default the working folder.
-    `config` is a Terraphim config file. `progress` is told about long work.
+    `project` names another of the user's projects instead. `config` is a Terraphim config file.
+    `progress` is told about long work.
     """
     with storage_errors("find the data folder"):
-        return Terragraph(Workspace(Place(root, folder), config, progress))
+        return Terragraph(Workspace(Place(root, folder, project), config, progress))
+
+
+def _texts(given: Iterable[str]) -> tuple[str, ...]:
+    return (given,) if isinstance(given, str) else tuple(given or ())
 
 
 class Terragraph:
@@ -63,8 +78,19 @@ class Terragraph:
 
         return Roles(self._workspace)
 
-    def init(self) -> Learned:
-        """Have the `default` role learn from every memory, present and future."""
+    @property
+    def contexts(self) -> Contexts:
+        from terragraph.library.contexts import Contexts
+
+        return Contexts(self._workspace)
+
+    def init(self, *, repo: bool = False) -> Learned:
+        """Have the `default` role learn from every memory, present and future.
+
+        `repo` also makes the repository's folder for shared memories and roles.
+        """
+        if repo:
+            self.contexts.share()
         return self.roles.learn("default", follow=True)
 
     def capture(
@@ -74,15 +100,20 @@ class Terragraph:
         context: str | None = None,
         role: PathLike | None = None,
         concepts: Iterable[str] = (),
+        allow_secrets: bool = False,
         **fields: Unpack[Fields],
     ) -> Memory:
         """Save a memory, on disk before this returns.
 
         The text of a live memory of the same context and type returns that memory, with the
         fields applied. Each of `concepts` is "Name: term, term", and joins the vocabulary that
-        `role` has in this context.
+        `role` has in this context. A credential raises CredentialError unless it is allowed, or
+        the source is hook or auto, and then it is masked.
         """
-        return self._capture(content, fields, context, role, concepts).memory
+        from terragraph.library.saving import Capture, capture
+
+        request = Capture(content, fields, context, role, _texts(concepts), allow_secrets)
+        return capture(self._workspace, request).memory
 
     def save(
         self,
@@ -91,26 +122,130 @@ class Terragraph:
         context: str | None = None,
         role: PathLike | None = None,
         concepts: Iterable[str] = (),
+        allow_secrets: bool = False,
         **fields: Unpack[Fields],
     ) -> Receipt:
         """As `capture`, and also report what happened and whether `role` can reach the memory."""
-        from terragraph.library.saving import with_reach
+        from terragraph.library.saving import Capture, capture, with_advice
 
-        receipt = self._capture(content, fields, context, role, concepts)
-        return with_reach(self._workspace, receipt, role)
+        request = Capture(content, fields, context, role, _texts(concepts), allow_secrets)
+        return with_advice(self._workspace, capture(self._workspace, request), role)
 
-    def _capture(
+    def amend(
         self,
-        content: str,
-        fields: Fields,
-        context: str | None,
-        role: PathLike | None,
-        concepts: Iterable[str],
-    ) -> Receipt:
-        from terragraph.library.saving import capture
+        memory_id: str,
+        content: str | None = None,
+        *,
+        remove_tags: Iterable[str] = (),
+        remove_paths: Iterable[str] = (),
+        allow_secrets: bool = False,
+        **fields: Unpack[Fields],
+    ) -> Memory:
+        """Change the text or fields. Tags and paths are added to. `verified` stays as it is."""
+        from terragraph.library.correcting import amend
 
-        given = (concepts,) if isinstance(concepts, str) else tuple(concepts)
-        return capture(self._workspace, content, fields, context, role, given)
+        remove = {"tags": _texts(remove_tags), "paths": _texts(remove_paths)}
+        return amend(self._workspace, memory_id, content, fields, remove, allow_secrets)
+
+    def supersede(
+        self,
+        memory_id: str,
+        content: str | None = None,
+        *,
+        by: str | None = None,
+        allow_secrets: bool = False,
+        **fields: Unpack[Fields],
+    ) -> Memory:
+        """Replace a memory with new text, or `by` a saved one, and take it out of retrieval.
+
+        The replacement inherits its title, type, tags, paths and switches.
+        """
+        from terragraph.library.correcting import supersede
+
+        return supersede(self._workspace, memory_id, content, by, fields, allow_secrets)
+
+    def forget(self, memory_id: str) -> Forgotten:
+        """Erase a memory and its history for good. Only a tombstone with its id stays."""
+        from terragraph.library.forgetting import forget
+
+        return forget(self._workspace, memory_id)
+
+    def move(self, memory_id: str, to: str, *, allow_secrets: bool = False) -> Moved:
+        """Move a memory to another context. A shared one gets only its current version."""
+        from terragraph.library.moving import move
+
+        return move(self._workspace, memory_id, to, allow_secrets=allow_secrets)
+
+    def history(self, memory_id: str) -> tuple[Version, ...]:
+        """Each version, the oldest first."""
+        from terragraph.library.correcting import history
+
+        return history(self._workspace, memory_id)
+
+    def verify(self, memory_id: str) -> Memory:
+        """Record that it was checked today, and still holds."""
+        from terragraph.library.correcting import verify
+
+        return verify(self._workspace, memory_id)
+
+    def reinforce(self, memory_id: str) -> Memory:
+        """Record that it proved its worth today. Twice in a day counts once."""
+        from terragraph.library.correcting import reinforce
+
+        return reinforce(self._workspace, memory_id)
+
+    def resolve(
+        self, memory_id: str, note: str | None = None, *, allow_secrets: bool = False
+    ) -> Memory:
+        """Close a commitment or a blocker."""
+        from terragraph.library.correcting import resolve
+
+        return resolve(self._workspace, memory_id, note, allow_secrets=allow_secrets)
+
+    def commitments(
+        self,
+        *,
+        overdue: bool = False,
+        stale: bool = False,
+        all: bool = False,
+        all_projects: bool = False,
+    ) -> tuple[Commitment, ...]:
+        """Open commitments and blockers, the soonest first. `all` adds those of other statuses."""
+        from terragraph.library.overview import commitments
+
+        return commitments(
+            self._workspace, overdue=overdue, stale=stale, every=all, all_projects=all_projects
+        )
+
+    def pinned_budgets(self) -> tuple[PinnedBudget, ...]:
+        """How full each context in view is of pinned memories."""
+        from terragraph.library.overview import pinned_budgets
+
+        return pinned_budgets(self._workspace)
+
+    def briefing(self) -> Briefing:
+        """What a conversation starts with, in under 200 lines and 25,000 bytes."""
+        from terragraph.library.overview import briefing
+
+        return briefing(self._workspace)
+
+    def emit(self, path: PathLike | None = None) -> Emitted:
+        """Write the briefing to a file. Raises ConflictError rather than replace another's file."""
+        from terragraph.library.overview import emit
+
+        return emit(self._workspace, path)
+
+    def check(self, path: PathLike | None = None) -> Drift:
+        """Compare an emitted file with the memories."""
+        from terragraph.library.overview import check
+
+        return check(self._workspace, path)
+
+    def status(self) -> Status:
+        """Counts, defects and budgets."""
+        from terragraph.library.overview import status
+
+        return status(self._workspace)
 
     def show(self, memory_id: str) -> Memory:
         """The memory with this id, or unique prefix of one. Raises MemoryNotFoundError."""
@@ -158,22 +293,27 @@ class Terragraph:
 
         return export_text(self._workspace, format, context)
 
-    def export_to(self, path: PathLike, format: str = "json", *, context: str | None = None) -> int:
-        """Write an export, whole or not at all. Returns the number of memories."""
-        from terragraph.library.transfer import export_file
+    def export_to(
+        self, path: PathLike, format: str | None = None, *, context: str | None = None
+    ) -> int:
+        """Write an export, whole or not at all, and return the number of memories.
 
-        return export_file(self._workspace, path, format, context)
+        The format is as for `export`, or "folder". By default the path's ending decides.
+        """
+        from terragraph.library.transfer import export_to
+
+        return export_to(self._workspace, path, format, context)
 
     def import_from(
         self, path: PathLike, *, context: str | None = None, dry_run: bool = False
     ) -> ImportReport:
-        """Add a file's memories, all or none. Repeating it adds nothing.
+        """Add the memories of a file or folder, all or none. Repeating it adds nothing.
 
         Raises ConflictError if a known id comes with other text.
         """
-        from terragraph.library.transfer import import_file
+        from terragraph.library.transfer import import_path
 
-        return import_file(self._workspace, path, context, dry_run=dry_run)
+        return import_path(self._workspace, path, context, dry_run=dry_run)
 
     def evaluate(
         self, questions: PathLike | Iterable[Question], role: PathLike | None = None, *, k: int = 5

@@ -1,23 +1,28 @@
 """Change a role: learn from the store, be taught, and promote what was learned."""
 
 import os
-from collections import defaultdict
 from collections.abc import Iterable
 from contextlib import suppress
+from itertools import product
 from typing import TYPE_CHECKING, NamedTuple
 
+from pyroaring import BitMap
+
 from terragraph.disk.documents import set_toml_values
-from terragraph.disk.files import PathLike, locked, make_private_folder, touch_private
+from terragraph.disk.files import PathLike, locked, make_private_folder, touch_private, write_text
 from terragraph.disk.watch import Watch
-from terragraph.graph.index import Index
-from terragraph.learning.editing import replace_sections
-from terragraph.learning.teaching import given_concept, lacking, write_authored
+from terragraph.learning.editing import prose_under, replace_sections
+from terragraph.learning.teaching import authored_edit, given_concept, lacking
 from terragraph.library.views import role_name
 from terragraph.library.workspace import Workspace, operation
 from terragraph.model.errors import InvalidInputError, RoleNotFoundError
+from terragraph.model.fields import FieldCleaner
+from terragraph.store.settings import is_in_worktree
 from terragraph.thesaurus.concept import AUTHORED, LEARNED, SUPPLIED, Concept
+from terragraph.thesaurus.matcher import is_family
 from terragraph.thesaurus.roles import (
     DEFAULT_ROLE,
+    REPO,
     ROLE_FILE,
     SHIPPED,
     USER,
@@ -61,7 +66,7 @@ class LearnOptions(NamedTuple):
 
 
 @operation
-def learn(workspace: Workspace, name: PathLike, options: LearnOptions) -> Learned:
+def learn(workspace: Workspace, name: PathLike | None, options: LearnOptions) -> Learned:
     role, is_new = _found_or_new(workspace, name)
     language = checked_language(options.language) if options.language else role.language
     # A missing extra or model should stop the command before it has changed anything.
@@ -70,7 +75,8 @@ def learn(workspace: Workspace, name: PathLike, options: LearnOptions) -> Learne
         if is_new or language != role.language:
             folder = _own_folder(workspace, role)
         if language != role.language:
-            set_toml_values(os.path.join(folder, ROLE_FILE), {"language": language})
+            _check_stays_in_repository(workspace, role, path := os.path.join(folder, ROLE_FILE))
+            set_toml_values(path, {"language": language})
         _set_following(workspace.views.follow_marker(role), options.follow)
         make_private_folder(workspace.place.home_context.cache_folder)
     indexes = workspace.current_indexes(language)
@@ -94,55 +100,68 @@ def _relater(workspace: Workspace) -> "Relater":
 
 
 @operation
-def teach(workspace: Workspace, name: PathLike, concept: str, terms: Iterable[str]) -> Taught:
+def teach(
+    workspace: Workspace, name: PathLike | None, concept: str, terms: Iterable[str]
+) -> Taught:
     role, is_new = _found_or_new(workspace, name)
+    for term in (concept, *terms):
+        FieldCleaner().text("term", term)
     return _write(
         workspace, role, is_new, given_concept(concept, terms, tokeniser_for(role.language))
     )
 
 
 @operation
-def promote(workspace: Workspace, name: PathLike, term: str) -> Taught:
-    view, _ = workspace.view(name)
-    named = [c for c in view.thesaurus.named(term) if c.kind in (LEARNED, SUPPLIED)]
-    found: dict[Index, list[Concept]] = defaultdict(list)
-    for context in workspace.place.contexts() if named else ():
-        for kind in (SUPPLIED, LEARNED):
-            folder = workspace.views.gathered(view.role, context, kind)
-            if folder in view.thesaurus.folders:
-                found[workspace.index(context)] += folder.concepts(named[0].name)
-    written = [concept for concepts in found.values() for concept in concepts]
-    if not written:
+def promote(workspace: Workspace, name: PathLike | None, term: str) -> Taught:
+    view, indexes = workspace.view(name)
+    tokeniser = view.thesaurus.tokeniser
+    named = [each for each in view.thesaurus.named(term) if each.kind in (LEARNED, SUPPLIED)]
+    folders = [each for each in view.thesaurus.folders if each.kind in (LEARNED, SUPPLIED)]
+    if not (written := [c for folder in folders if named for c in folder.concepts(named[0].name)]):
         raise InvalidInputError(
             f"The role {view.role.name!r} has learned no concept {term!r}. "
             "`terragraph role show` lists its concepts."
         )
     terms = [term for concept in written for term in concept.synonyms]
-    concept = given_concept(written[0].name, terms, view.thesaurus.tokeniser)
-    concept = concept._replace(links=written[0].links, related=written[0].related)
-    taught = _write(workspace, view.role, False, concept)
-    for index, concepts in found.items():
-        with index.log.lock():
-            for each in concepts:
-                replace_sections(each.file, {each.name: ""})
+    # An authored term does not stand for derived words, so those in use are spelled out.
+    with workspace.reading(indexes):
+        for key, index in product(filter(is_family, named[0].keys), indexes):
+            terms += index.postings.wordings_of(key, tokeniser, BitMap())
+    concept = given_concept(written[0].name, terms, tokeniser)._replace(
+        links=tuple(link for each in written for link in each.links),
+        related=tuple(entry for each in written for entry in each.related),
+    )
+    prose = "\n\n".join(filter(None, (prose_under(each.file, each.line) for each in written)))
+    taught = _write(workspace, view.role, False, concept, prose)
+    for context in workspace.place.contexts():
+        for kind in (SUPPLIED, LEARNED):
+            if (folder := workspace.views.gathered(view.role, context, kind)) in folders:
+                with workspace.index(context).log.lock():
+                    folder.refresh(Watch())
+                    for each in reversed(folder.concepts(concept.name)):
+                        replace_sections(each.file, {each.line: ""})
     return taught
 
 
-def _write(workspace: Workspace, role: Role, is_new: bool, concept: Concept) -> Taught:
+def _write(
+    workspace: Workspace, role: Role, is_new: bool, concept: Concept, prose: str = ""
+) -> Taught:
     folder = _own_folder(workspace, role)
     with locked(os.path.join(workspace.place.home, "roles.lock")):
         view = workspace.views.view_of(role, [], Watch())
-        own = [f for f in view.thesaurus.folders if f.kind == AUTHORED]
+        own = [each for each in view.thesaurus.folders if each.kind == AUTHORED]
         known = [each for folder in own for each in folder.concepts(concept.name)]
-        if not (new := lacking(concept, known)):
+        if not (new := lacking(concept, known) or (concept if prose else None)):
             return Taught(role.name, is_new, known[0].name, (), None)
-        path = write_authored(folder, new, private=role.origin in (USER, SHIPPED))
+        path, text = authored_edit(folder, new, known, prose)
+        _check_stays_in_repository(workspace, role, path)
+        write_text(path, text, private=role.origin in (USER, SHIPPED))
     return Taught(role.name, is_new, new.name, new.synonyms if known else new.terms, path)
 
 
-def _found_or_new(workspace: Workspace, name: PathLike) -> tuple[Role, bool]:
-    text = role_name(name)
-    finder, _ = workspace.views.finder(Watch())
+def _found_or_new(workspace: Workspace, name: PathLike | None) -> tuple[Role, bool]:
+    finder, selected = workspace.views.finder(Watch())
+    text = selected if name is None else role_name(name)
     if is_path(text) or finder.knows(text):
         return finder.find(text), False
     if not (key := role_key(text)):
@@ -166,6 +185,12 @@ def _own_folder(workspace: Workspace, role: Role) -> str:
     if settings:
         set_toml_values(os.path.join(folder, ROLE_FILE), settings)
     return folder
+
+
+def _check_stays_in_repository(workspace: Workspace, role: Role, path: str) -> None:
+    repository = workspace.place.repository
+    if role.origin == REPO and repository and not is_in_worktree(path, repository.worktree):
+        raise InvalidInputError(f"{path} is a link that leads out of the repository. Remove it.")
 
 
 def _set_following(marker: str, follow: bool | None) -> None:

@@ -39,6 +39,7 @@ class RoleInfo(NamedTuple):
     extends: tuple[str, ...]
     following: bool
     selected: bool
+    problem: str | None = None
 
 
 class Neighbour(NamedTuple):
@@ -51,11 +52,11 @@ class Neighbour(NamedTuple):
 
 
 def _info(workspace: Workspace, role: Role) -> RoleInfo:
-    extends = tuple(parent.name for parent in role.extends)
+    extends = tuple(dict.fromkeys(parent.name for parent in role.extends))
     following = os.path.exists(workspace.views.follow_marker(role))
     is_selected = False
     # The list of roles is where one looks when the selected one is missing.
-    with suppress(RoleNotFoundError):
+    with suppress(RoleNotFoundError, InvalidInputError):
         is_selected = role == workspace.views.role(None)
     return RoleInfo(
         role.name, role.origin, role.path, role.language, extends, following, is_selected
@@ -65,7 +66,13 @@ def _info(workspace: Workspace, role: Role) -> RoleInfo:
 @operation
 def listed(workspace: Workspace) -> tuple[RoleInfo, ...]:
     finder, _ = workspace.views.finder(Watch())
-    return tuple(_info(workspace, role) for role in finder.all())
+    roles = []
+    for name in finder.names():
+        try:
+            roles.append(_info(workspace, finder.find(name)))
+        except (InvalidInputError, RoleNotFoundError) as error:
+            roles.append(RoleInfo(name, "", None, "", (), False, False, str(error)))
+    return tuple(roles)
 
 
 @operation
@@ -128,6 +135,7 @@ def evaluate(
     checked_count("k", k, 1)
     if isinstance(questions, str | os.PathLike):
         questions = evaluation.read_questions(questions)
+    questions = evaluation.checked(questions)
     return evaluation.evaluate(
         questions,
         k,

@@ -35,14 +35,14 @@ class Roles:
         """Its own, those of the roles it extends, and those gathered in the contexts in view."""
         return role_reports.concepts(self._workspace, role)
 
-    def teach(self, role: PathLike, concept: str, terms: Iterable[str] = ()) -> Taught:
+    def teach(self, role: PathLike | None, concept: str, terms: Iterable[str] = ()) -> Taught:
         """Add a concept, or terms to one, in the role's own files. Creates the role if needed."""
         given = (terms,) if isinstance(terms, str) else tuple(terms)
         return role_learning.teach(self._workspace, role, concept, given)
 
     def learn(
         self,
-        role: PathLike,
+        role: PathLike | None,
         *,
         related: bool = False,
         follow: bool | None = None,
@@ -57,7 +57,7 @@ class Roles:
         options = LearnOptions(related, follow, language, dry_run)
         return role_learning.learn(self._workspace, role, options)
 
-    def promote(self, role: PathLike, concept: str) -> Taught:
+    def promote(self, role: PathLike | None, concept: str) -> Taught:
         """Move a learned or supplied concept into the role's own files."""
         return role_learning.promote(self._workspace, role, concept)
 
@@ -94,14 +94,16 @@ class Roles:
         role: PathLike | None,
         path: PathLike,
         *,
-        format: str = "graphml",
+        format: str | None = None,
         limit: int | None = DEFAULT_GRAPH_CONCEPTS,
     ) -> None:
-        """Write the graph as GraphML, or as networkx's node-link JSON."""
+        """Write GraphML or networkx's node-link JSON: by default, as the name's ending says."""
         from terragraph.graph.network import write_network
 
+        path = self._workspace.checked_output(path)
+        format = format or path.rpartition(".")[2].casefold()
         if format not in GRAPH_FORMATS:
-            raise InvalidInputError(f"{format!r} is no graph format. Choose graphml or json.")
+            raise InvalidInputError("A graph is written as graphml or json. End the name in one.")
         network = self.graph(role, limit=limit)
         with storage_errors(f"write {path}"), opened_output(path) as file:
             write_network(network, format, file)

@@ -7,18 +7,13 @@ from typing import Any, NamedTuple, TypedDict
 
 from terragraph.disk.files import PathLike
 from terragraph.graph.index import Index
+from terragraph.graph.similarity import closest
 from terragraph.library.workspace import Workspace, operation
+from terragraph.library.writing import apply_fields, cleaner_for, commit, writing
+from terragraph.lifecycle.pinning import PinnedBudget, check_size, pinned_budget
 from terragraph.model.errors import TerragraphError
-from terragraph.model.events import (
-    AMENDED,
-    CAPTURED,
-    Event,
-    fold,
-    following_event,
-    new_event,
-    timestamp,
-)
-from terragraph.model.fields import FieldCleaner, changes_to, with_settled_status
+from terragraph.model.events import CAPTURED, Event, new_event, timestamp
+from terragraph.model.fields import with_settled_status
 from terragraph.model.memory import Memory
 from terragraph.store.author import current_author
 from terragraph.thesaurus.concept import SUPPLIED, Concept
@@ -28,7 +23,7 @@ from terragraph.thesaurus.text import tokeniser_for
 
 
 class Fields(TypedDict, total=False):
-    """The fields of a memory that a caller can set."""
+    """The fields of a memory that a caller can set. None leaves one as it is, and "" clears it."""
 
     title: str | None
     descriptor: str | None
@@ -50,77 +45,71 @@ class Fields(TypedDict, total=False):
 class Receipt(NamedTuple):
     """What a save did.
 
-    `created` is false if the text was already there. `concepts` are those through which `role`
-    can find the memory. `warnings` are sentences for the user.
+    `created` is false if the text was already there. `redacted` and `masked` say whether private
+    parts and credentials were taken out. `concepts` are those through which `role` can find the
+    memory. `similar` is a near-identical memory. `warnings` are sentences for the user.
     """
 
     memory: Memory
     created: bool
     redacted: bool
+    masked: bool = False
     role: str | None = None
     concepts: tuple[str, ...] = ()
+    similar: Memory | None = None
+    budget: PinnedBudget | None = None
     warnings: tuple[str, ...] = ()
 
 
+class Capture(NamedTuple):
+    content: str
+    fields: Fields
+    context: str | None
+    role: PathLike | None
+    concepts: tuple[str, ...]
+    allow_secrets: bool
+
+
+def given(fields: Mapping[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in fields.items() if value is not None and value != ()}
+
+
+def capture_event(fields: dict[str, Any]) -> Event:
+    fields = with_settled_status(fields)
+    return new_event(CAPTURED, str(uuid.uuid4()), 1, timestamp(), current_author(), fields=fields)
+
+
 @operation
-def capture(
-    workspace: Workspace,
-    content: str,
-    fields: Fields,
-    context: str | None,
-    role: PathLike | None,
-    concepts: tuple[str, ...],
-) -> Receipt:
-    cleaner = FieldCleaner()
-    given = {name: value for name, value in fields.items() if value is not None}
-    cleaned = cleaner.clean({"content": content, **given})
-    with_settled_status(cleaned)
-    chosen = workspace.views.role(role) if role is not None or concepts else None
-    supplied = _parsed(concepts, chosen) if chosen and concepts else []
+def capture(workspace: Workspace, request: Capture) -> Receipt:
+    cleaner = cleaner_for(request.fields.get("source"), allow_secrets=request.allow_secrets)
+    fields = cleaner.clean({"content": request.content, **given(request.fields)})
+    if fields.get("due"):
+        fields.setdefault("item_type", "Commitment")
+    # Whatever can be refused without the store is, so that a refusal creates no file.
+    check_size(Memory("", **with_settled_status(fields)))
+    role = (
+        workspace.views.role(request.role) if request.role is not None or request.concepts else None
+    )
+    supplied = _parsed([cleaner.text("concept", each) for each in request.concepts], role)
     if supplied:
-        cleaned["concepts"] = [concept.name for concept in supplied]
-    index = workspace.index(workspace.place.context_for_writing(context))
-    with index.writing():
-        if chosen and supplied:
-            from terragraph.learning.teaching import supply
-
-            supply(workspace.views.gathered(chosen, index.context, SUPPLIED), supplied)
-        twin = _twin(index, cleaned)
-        memory = _apply_to(index, twin, cleaned) if twin else _create(index, cleaned)
-    return Receipt(memory, not twin, bool(cleaner.redacted))
-
-
-def with_reach(workspace: Workspace, receipt: Receipt, role: PathLike | None) -> Receipt:
-    """The memory is saved by now, so trouble with the role is only a warning."""
-    try:
-        return _with_reach(workspace, receipt, role)
-    except TerragraphError as error:
-        warning = f"The memory is saved, but the role cannot be used: {error}"
-        return receipt._replace(warnings=(*receipt.warnings, warning))
-
-
-@operation
-def _with_reach(workspace: Workspace, receipt: Receipt, role: PathLike | None) -> Receipt:
-    view, _ = workspace.view(role)
-    found = view.thesaurus.concepts_in(receipt.memory.searchable_text)
-    name, warnings = view.role.name, receipt.warnings
-    if not found:
-        step = f"Teach it one with `terragraph role teach {name!r} CONCEPT TERM...`"
-        if view.role.key == DEFAULT_ROLE and not view.followers:
-            step = "Run `terragraph init`, and it will learn the words of your memories"
-        warnings += (
-            f"The role {name!r} cannot reach this memory: it has none of its concepts. {step}.",
+        fields["concepts"] = [concept.name for concept in supplied]
+    is_personal = request.context is None and fields.get("item_type") == "User"
+    place = workspace.place
+    context = place.home_context if is_personal else place.context_for_writing(request.context)
+    with writing(workspace, context) as index:
+        twin = live_twin(index, fields)
+        memory = (
+            _apply_to(index, twin, fields)
+            if twin
+            else commit(index, ([], capture_event(fields)))[0]
         )
-    return receipt._replace(role=name, concepts=distinct_names(found), warnings=warnings)
+    receipt = Receipt(memory, not twin, bool(cleaner.redacted), bool(cleaner.masked))
+    if role and supplied:
+        _supply(workspace, index, role, supplied)
+    return receipt
 
 
-def _parsed(texts: tuple[str, ...], role: Role) -> list[Concept]:
-    from terragraph.learning.teaching import parse_concept
-
-    return [parse_concept(text, tokeniser_for(role.language)) for text in texts]
-
-
-def _twin(index: Index, fields: dict[str, Any]) -> Memory | None:
+def live_twin(index: Index, fields: dict[str, Any]) -> Memory | None:
     item_type = fields.get("item_type", Memory._field_defaults["item_type"])
     for memory in index.records.with_content(fields["content"]):
         if memory.is_live and memory.status != "resolved" and memory.item_type == item_type:
@@ -128,22 +117,65 @@ def _twin(index: Index, fields: dict[str, Any]) -> Memory | None:
     return None
 
 
-def _create(index: Index, fields: dict[str, Any]) -> Memory:
-    fields = with_settled_status(fields)
-    event = new_event(CAPTURED, str(uuid.uuid4()), 1, timestamp(), current_author(), fields=fields)
-    return commit(index, [], event)
+def _apply_to(index: Index, twin: Memory, fields: dict[str, Any]) -> Memory:
+    # Once a person has saved it, it is theirs, whoever saved it first or saves it next.
+    is_theirs = "manual" in (twin.source, fields.get("source", "manual"))
+    fields = {name: fields[name] for name in fields if name != "content"}
+    fields["source"] = "manual" if is_theirs else twin.source
+    return apply_fields(index, twin, index.records.by_id([twin.id])[twin.id].events, fields)
 
 
-def _apply_to(index: Index, memory: Memory, fields: dict[str, Any]) -> Memory:
-    if not (changes := changes_to(memory, with_settled_status(fields, memory))):
-        return memory
-    history = index.records.by_id([memory.id])[memory.id].events
-    return commit(index, history, following_event(history, AMENDED, current_author(), changes))
+def _parsed(texts: list[str], role: Role | None) -> list[Concept]:
+    if not (texts and role):
+        return []
+    from terragraph.learning.teaching import parse_concept
+
+    return [parse_concept(text, tokeniser_for(role.language)) for text in texts]
 
 
-def commit(index: Index, history: list[Event], event: Event) -> Memory:
-    """Write the event, and give the memory as it then is."""
-    memory = fold([*history, event], index.context.name)
-    assert memory is not None
-    index.append(event)
-    return memory
+@operation
+def _supply(workspace: Workspace, index: Index, role: Role, concepts: list[Concept]) -> None:
+    from terragraph.learning.teaching import supply
+
+    with index.log.lock():
+        supply(workspace.views.gathered(role, index.context, SUPPLIED), concepts)
+
+
+def with_advice(workspace: Workspace, receipt: Receipt, role: PathLike | None) -> Receipt:
+    """The memory is saved by now, so trouble with the role is only a warning."""
+    try:
+        return _with_advice(workspace, receipt, role)
+    except TerragraphError as error:
+        warning = f"The memory is saved, but the role cannot be used: {error}"
+        return receipt._replace(warnings=(*receipt.warnings, warning))
+
+
+@operation
+def _with_advice(workspace: Workspace, receipt: Receipt, role: PathLike | None) -> Receipt:
+    view, indexes = workspace.view(role)
+    memory, name, warnings = receipt.memory, view.role.name, list(receipt.warnings)
+    found = view.thesaurus.concepts_in(memory.searchable_text)
+    if not found:
+        step = f"Teach it one with `terragraph role teach {name!r} CONCEPT TERM...`"
+        if view.role.key == DEFAULT_ROLE and not view.followers:
+            step = "Run `terragraph init`, and it will learn the words of your memories"
+        warnings.append(
+            f"The role {name!r} cannot reach this memory: it has none of its concepts. {step}."
+        )
+    similar = budget = None
+    with workspace.reading(indexes):
+        if receipt.created and not memory.supersedes:
+            similar = closest(
+                memory, indexes, view.thesaurus.tokeniser, view.lexicon.is_content_word
+            )
+        if memory.pinned:
+            budget = pinned_budget(next(i for i in indexes if i.context.name == memory.context))
+    if budget and budget.warning:
+        warnings.append(budget.warning)
+    return receipt._replace(
+        role=name,
+        concepts=distinct_names(found),
+        similar=similar,
+        budget=budget,
+        warnings=tuple(warnings),
+    )

@@ -2,14 +2,25 @@
 
 import os
 from collections.abc import Iterator
+from contextlib import ExitStack
+from functools import cache, partial
 
-from terragraph.disk.files import PathLike, opened_output, storage_errors
+from terragraph.disk.files import (
+    PathLike,
+    checked_path,
+    new_folder,
+    opened_output,
+    private_opener,
+    storage_errors,
+)
 from terragraph.graph import facets
 from terragraph.graph.index import Index
-from terragraph.interchange.exporting import write_export
-from terragraph.interchange.importing import Batch, ImportReport, in_chunks
+from terragraph.interchange.exporting import FOLDER, format_for, write_export
+from terragraph.interchange.importing import Batch, ImportReport, Plan
 from terragraph.interchange.sources import read_source
 from terragraph.library.workspace import Workspace, operation
+from terragraph.library.writing import writing
+from terragraph.lifecycle.pinning import check_room, check_size
 from terragraph.model.errors import InvalidInputError
 from terragraph.model.events import Event, fold
 from terragraph.model.memory import Memory
@@ -18,51 +29,66 @@ from terragraph.store.author import current_author
 _ENTRIES_PER_REPORT = 2_000
 
 
-def import_file(
+def import_path(
     workspace: Workspace, source: PathLike, context: str | None, *, dry_run: bool
 ) -> ImportReport:
-    name = workspace.place.checked_name(context)
-    path = os.fspath(source)
-    batch = Batch(_relative_name(workspace, path), current_author())
+    path, place = checked_path(source), workspace.place
+    name_of = cache(partial(_lasting_name, workspace, path))
     with storage_errors(f"read {path}"), workspace.progress("Reading", None) as advance:
-        for count, entry in enumerate(read_source(path), 1):
-            batch.add(entry)
+        name = place.checked_name(context)
+        plan = Plan(name, name if context else place.home_context.name, current_author(), name_of)
+        for count, entry in enumerate(read_source(path, name_of), 1):
+            plan.add(entry)
             if count % _ENTRIES_PER_REPORT == 0:
                 advance(_ENTRIES_PER_REPORT)
-    return _store(workspace, batch, name, dry_run=dry_run)
+    return _store(workspace, plan, dry_run=dry_run)
 
 
 @operation
-def _store(workspace: Workspace, batch: Batch, context: str, *, dry_run: bool) -> ImportReport:
+def _store(workspace: Workspace, plan: Plan, *, dry_run: bool) -> ImportReport:
     with workspace.reading() as indexes:
-        for index in indexes:
-            if dry_run or index.context.name != context:
-                _reconcile(batch, index, is_target=index.context.name == context)
-    if dry_run or not batch.lines:
-        return batch.report(context)
-    index = workspace.index(workspace.place.context_for_writing(context))
-    with index.writing():
-        _reconcile(batch, index, is_target=True)
-        report = batch.report(context)
-        if batch.lines:
-            # Handing each line over frees it before the index needs the room.
-            index.append_all(map(batch.lines.pop, list(batch.lines)))
+        for name, batch in plan.batches.items():
+            for index in sorted(indexes, key=lambda index: index.context.name != name):
+                batch.reconcile(index.records, is_target=index.context.name == name)
+            _check_pinned(batch, next((i for i in indexes if i.context.name == name), None), name)
+        seen = {index: index.state.stamps() for index in indexes}
+    if dry_run:
+        return plan.report()
+    workspace.place.terraphim_store = None
+    with ExitStack() as locks:
+        # In the order of the contexts, which is the order in which all writers lock them.
+        names = sorted(name for name, batch in plan.batches.items() if batch.lines)
+        contexts = map(workspace.place.context_for_writing, names)
+        targets = [locks.enter_context(writing(workspace, context)) for context in contexts]
+        for index in targets:
+            if index.state.stamps() != seen.get(index, []):
+                plan.batches[index.context.name].reconcile(index.records, is_target=True)
+                _check_pinned(plan.batches[index.context.name], index, index.context.name)
+        report = plan.report()
+        for index in targets:
+            if lines := plan.batches[index.context.name].lines:
+                # Handing each line over frees it before the index needs the room.
+                index.append_all(map(lines.pop, list(lines)))
     return report
 
 
-def _reconcile(batch: Batch, index: Index, *, is_target: bool) -> None:
-    for ids in in_chunks(batch.lines) if index.state.events_read else ():
-        batch.reconcile(index.records.by_id(ids), is_target=is_target)
+def _check_pinned(batch: Batch, index: Index | None, context: str) -> None:
+    ids = batch.pinned.intersection(batch.lines)
+    memories = [memory for each in ids if (memory := fold(batch.events(each), context))]
+    for memory in memories:
+        check_size(memory)
+    check_room(index, [], memories)
 
 
-def _relative_name(workspace: Workspace, path: str) -> str:
-    """A name for the source that is the same in every clone and from every folder."""
-    real, repository = os.path.realpath(path), workspace.place.repository
+def _lasting_name(workspace: Workspace, source: str, file: str) -> str:
+    """A file's name that is the same in every clone, and from every working folder."""
+    path, repository = os.path.abspath(file or source), workspace.place.repository
+    real = os.path.join(os.path.realpath(os.path.dirname(path)), os.path.basename(path))
     if repository and real.startswith(repository.worktree + os.sep):
-        name = os.path.relpath(real, repository.worktree).replace(os.sep, "/")
+        name = os.path.relpath(real, repository.worktree)
     else:
-        name = os.path.basename(os.path.abspath(path))
-    return name.encode(errors="replace").decode()
+        name = os.path.relpath(path, source) if os.path.isdir(source) else os.path.basename(path)
+    return name.replace(os.sep, "/").encode(errors="replace").decode()
 
 
 @operation
@@ -72,15 +98,31 @@ def export_text(workspace: Workspace, format: str, context: str | None) -> str:
 
 
 @operation
-def export_file(workspace: Workspace, target: PathLike, format: str, context: str | None) -> int:
-    stores = [os.path.realpath(each.log().folder) for each in workspace.place.contexts()]
-    if os.path.dirname(os.path.realpath(target)) in stores:
-        raise InvalidInputError(f"{target} is inside the store itself. Export to another folder.")
-    with workspace.reading(_exported(workspace, context)) as indexes:
-        chunks = write_export(format, _entries(indexes))
-        with storage_errors(f"write {target}"), opened_output(target) as file:
-            file.writelines(chunks)
-        return sum(len(index.postings.facet(facets.ALL)) for index in indexes)
+def export_to(
+    workspace: Workspace, target: PathLike, format: str | None, context: str | None
+) -> int:
+    path = workspace.checked_output(target)
+    format, indexes = format_for(path, format), _exported(workspace, context)
+    with storage_errors(f"write {path}"):
+        if format == FOLDER:
+            return _export_folder(workspace, indexes, path)
+        with opened_output(path) as file, workspace.reading(indexes):
+            file.writelines(write_export(format, _entries(indexes)))
+            return sum(len(index.postings.facet(facets.ALL)) for index in indexes)
+
+
+def _export_folder(workspace: Workspace, indexes: list[Index], path: str) -> int:
+    from terragraph.interchange.notes import note_file
+
+    if os.path.exists(path) and (not os.path.isdir(path) or os.listdir(path)):
+        raise InvalidInputError(f"{path} is not an empty folder. Name a new one.")
+    count = 0
+    with new_folder(path) as draft, workspace.reading(indexes):
+        for count, memory in enumerate((m for m, _ in _entries(indexes) if m), 1):
+            name, content = note_file(memory, count)
+            with open(os.path.join(draft, name), "xb", opener=private_opener) as file:
+                file.write(content)
+    return count
 
 
 def _exported(workspace: Workspace, context: str | None) -> list[Index]:

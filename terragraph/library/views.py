@@ -10,7 +10,7 @@ from terragraph.store.settings import read_settings
 from terragraph.thesaurus.concept import LEARNED, SUPPLIED
 from terragraph.thesaurus.folder import ConceptFolder
 from terragraph.thesaurus.lexicon import Lexicon
-from terragraph.thesaurus.roles import DEFAULT_ROLE, USER, Role, RoleFinder
+from terragraph.thesaurus.roles import DEFAULT_ROLE, REPO, USER, Role, RoleFinder
 from terragraph.thesaurus.terraphim import Config, config_named_in, read_config
 from terragraph.thesaurus.text import tokeniser_for
 from terragraph.thesaurus.thesaurus import Thesaurus
@@ -66,8 +66,14 @@ class RoleViews:
         if path is None and self._terraphim_settings:
             path = config_named_in(self._terraphim_settings, watch)
         config = read_config(path, watch) if path else Config()
-        settings = read_settings(self._place.settings_paths(), watch)
-        finder = RoleFinder(config, [(USER, self.user_roles_folder)], watch)
+        contexts = self._place.contexts()
+        settings = read_settings(self._place.settings_files(contexts), watch)
+        # The user's come first, so that a repository cannot take the place of one of them.
+        folders = [(USER, self.user_roles_folder)]
+        folders += [
+            (REPO, os.path.join(c.shared_folder, "roles")) for c in contexts if c.shared_folder
+        ]
+        finder = RoleFinder(config, folders, watch)
         return finder, config.selected or settings.role or DEFAULT_ROLE
 
     def view_of(self, role: Role, contexts: list[Context], watch: Watch) -> RoleView:

@@ -1,19 +1,24 @@
 """What an open handle holds: its indexes and role views, and the rules for using them safely."""
 
+import os
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from datetime import date
 from functools import wraps
 from typing import TYPE_CHECKING, Concatenate, ParamSpec, TypeVar
 
 from terragraph.disk.cache import CacheResetError
-from terragraph.disk.files import PathLike, storage_error
+from terragraph.disk.files import PathLike, checked_path, storage_error
 from terragraph.disk.watch import Watch
 from terragraph.graph.index import Index
 from terragraph.library.views import RoleView, RoleViews
-from terragraph.model.errors import StorageError
+from terragraph.lifecycle.retirement import retire_unused
+from terragraph.model.dates import today
+from terragraph.model.errors import InvalidInputError, StorageError
 from terragraph.model.progress import Progress
 from terragraph.store.contexts import Context, Place
+from terragraph.store.settings import Settings, read_settings
 from terragraph.thesaurus.concept import LEARNED
 from terragraph.thesaurus.roles import Role
 from terragraph.thesaurus.stemming import DEFAULT_LANGUAGE
@@ -35,6 +40,9 @@ class Workspace:
         self.progress = progress
         self.views = RoleViews(place, config)
         self.lock = threading.RLock()
+        self._settings: tuple[list[Context], Watch, Settings] | None = None
+        self._retired_at: dict[Index, tuple[object, date]] = {}
+        self._followed: dict[Role, tuple[object, ...]] = {}
         self._indexes: dict[Context, Index] = {}
         self._rankers: dict[Role, tuple[tuple[object, ...], Ranker]] = {}
 
@@ -43,9 +51,20 @@ class Workspace:
             self._indexes[context] = Index(context, self.progress)
         return self._indexes[context]
 
+    def settings(self) -> Settings:
+        contexts = self.place.contexts()
+        if not self._settings or self._settings[0] != contexts or self._settings[1].has_changed():
+            watch = Watch()
+            self._settings = (
+                contexts,
+                watch,
+                read_settings(self.place.settings_files(contexts), watch),
+            )
+        return self._settings[2]
+
     def current_indexes(self, language: str = DEFAULT_LANGUAGE) -> list[Index]:
         """Those of the contexts in view that have a log, each caught up with it."""
-        return self._refreshed(self.place.contexts(), language)
+        return self.refreshed(self.place.contexts(), language)
 
     @contextmanager
     def reading(self, indexes: list[Index] | None = None) -> Iterator[list[Index]]:
@@ -65,10 +84,22 @@ class Workspace:
         """The role and the indexes as of now, after a following role has learned what is new."""
         contexts = self.place.contexts()
         view = self.views.view(role, contexts)
-        indexes = self._refreshed(contexts, view.role.language)
-        if view.followers and self._follow(view, indexes):
-            view = self.views.view(role, contexts)
+        indexes = self.refreshed(contexts, view.role.language)
+        if view.followers:
+            state = (view, *[index.version for index in indexes])
+            if self._followed.get(view.role) != state:
+                self._follow(view, indexes)
+                # This process or another may just have learned something.
+                view = self.views.view(role, contexts)
+                self._followed[view.role] = (view, *state[1:])
         return view, indexes
+
+    def checked_output(self, path: PathLike) -> str:
+        """A path that the user wants written, unless that would damage a store."""
+        stores = [os.path.realpath(context.log().folder) for context in self.place.contexts()]
+        if os.path.dirname(os.path.realpath(text := checked_path(path))) in stores:
+            raise InvalidInputError(f"{text} is inside the store itself. Name another folder.")
+        return text
 
     def ranker(self, view: RoleView, indexes: list[Index]) -> "Ranker":
         """Call it while reading."""
@@ -95,22 +126,25 @@ class Workspace:
             for index in self._indexes.values():
                 index.cache.close()
 
-    def _refreshed(self, contexts: list[Context], language: str) -> list[Index]:
-        return [index for index in map(self.index, contexts) if index.refresh(language)]
+    def refreshed(self, contexts: list[Context], language: str = DEFAULT_LANGUAGE) -> list[Index]:
+        indexes = [index for index in map(self.index, contexts) if index.refresh(language)]
+        for index in indexes:
+            if self._retired_at.get(index) != (index.version, today()):
+                # A store that cannot be written is still read.
+                with suppress(OSError, StorageError):
+                    retire_unused(index, language)
+                self._retired_at[index] = index.version, today()
+        return indexes
 
-    def _follow(self, view: RoleView, indexes: list[Index]) -> bool:
-        """Returns whether there was anything to catch up on."""
-        was_behind = False
+    def _follow(self, view: RoleView, indexes: list[Index]) -> None:
         for role in view.followers:
             for index in indexes:
                 folder = self.views.gathered(role, index.context, LEARNED)
                 if index.learned_up_to(folder) < index.state.events_read:
-                    was_behind = True
                     own = view if role == view.role else self.views.view_of(role, [], Watch())
                     # A store that cannot be written is still searched, with what it has learned.
                     with suppress(OSError, StorageError):
                         self.learner(own, index).learn_new(self.progress)
-        return was_behind
 
 
 def operation(

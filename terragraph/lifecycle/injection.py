@@ -5,6 +5,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from terragraph.graph.answer import Answer, Hit, TermMatch
+from terragraph.model.credentials import credentials_in, masked
 from terragraph.model.text import visible
 
 MIN_BUDGET_BYTES = 1_000
@@ -27,6 +28,12 @@ class Applied(NamedTuple):
     hits: tuple[Hit, ...]
     matches: tuple[TermMatch, ...]
     answer: Answer
+
+    @property
+    def masked(self) -> tuple[str, ...]:
+        """The ids of the memories in which a credential was masked."""
+        memories = (hit.memory for hit in self.hits)
+        return tuple(each.id for each in memories if credentials_in(each.searchable_text))
 
     @property
     def injected_bytes(self) -> int:
@@ -57,7 +64,8 @@ def render(
 
 def _fitted(hits: tuple[Hit, ...], room: int, first_match: Callable[[Hit], int]) -> str | None:
     """Short memories stay whole, and long ones share what is left. None if that is too little."""
-    entries = [_entry(hit, inert(hit.memory.content)) for hit in hits]
+    texts = [masked(hit.memory.content) for hit in hits]
+    entries = [_entry(hit, inert(text)) for hit, text in zip(hits, texts, strict=True)]
     shortest_first = sorted(range(len(hits)), key=lambda at: len(entries[at]))
     for done, at in enumerate(shortest_first):
         share = room // (len(hits) - done)
@@ -67,7 +75,7 @@ def _fitted(hits: tuple[Hit, ...], room: int, first_match: Callable[[Hit], int])
             if (space := share - len(_entry(hit, "", cut))) < _MIN_EXCERPT_BYTES:
                 return None
             start = max(0, first_match(hit) - space // 8)
-            excerpt = inert(hit.memory.content[start : start + space]).encode()[:space]
+            excerpt = inert(texts[at][start : start + space]).encode()[:space]
             entries[at] = _entry(hit, excerpt.decode(errors="ignore"), cut)
         room -= len(entries[at])
     return b"".join(entries).decode()
@@ -78,7 +86,9 @@ def _entry(hit: Hit, text: str, cut: str = "") -> bytes:
         "id": hit.memory.id,
         "title": hit.memory.title,
         "matched": ", ".join(hit.matched_concepts),
-        "says-nothing-of": ", ".join(hit.unmatched),
+        "lacks": ", ".join(hit.unmatched),
+        "status": hit.memory.status if hit.memory.status != "active" else "",
+        "unexamined-since": hit.memory.last_checked if hit.memory.unexamined else "",
         "cut": cut,
     }
     listed = " ".join(
@@ -89,5 +99,5 @@ def _entry(hit: Hit, text: str, cut: str = "") -> bytes:
 
 
 def _attribute(value: str) -> str:
-    text = visible(" ".join(value.split()))[:_MAX_ATTRIBUTE_CHARACTERS]
+    text = visible(" ".join(masked(value).split()))[:_MAX_ATTRIBUTE_CHARACTERS]
     return text.replace('"', "&quot;").replace("<", "&lt;").replace(">", "&gt;")

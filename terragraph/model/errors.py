@@ -2,6 +2,7 @@
 
 TerragraphError
 ├── InvalidInputError       what the caller gave cannot be used
+│   └── CredentialError     it holds a secret
 ├── ConflictError           it clashes with what is stored
 ├── MemoryNotFoundError     no memory, or more than one, has that id
 ├── RoleNotFoundError
@@ -19,6 +20,10 @@ class TerragraphError(Exception):
 
 class InvalidInputError(TerragraphError, ValueError):
     """An argument or a file is malformed, blank or over a limit. Nothing was changed."""
+
+
+class CredentialError(InvalidInputError):
+    """The text holds what looks like a password, key or token. Nothing was changed."""
 
 
 class ConflictError(TerragraphError):

@@ -6,11 +6,11 @@ An event is a JSON object, kept as a dict so that keys and kinds from later rele
 import os
 from collections.abc import Iterable, Mapping
 from datetime import UTC, datetime
-from types import MappingProxyType, NoneType
+from types import NoneType
 from typing import Any, TypeAlias
 
 from terragraph.model.errors import NewerFormatError
-from terragraph.model.memory import Memory
+from terragraph.model.memory import Details, Memory
 
 FORMAT_VERSION = 1
 CAPTURED, AMENDED, REINFORCED, FORGOTTEN = "captured", "amended", "reinforced", "forgotten"
@@ -26,7 +26,8 @@ FIELD_TYPES: dict[str, type | tuple[type, ...]] = {
     **dict.fromkeys(SET_FIELDS, (list, tuple)),
     "details": dict,
 }
-_FIELD_KINDS = (CAPTURED, AMENDED, REINFORCED)
+_MAX_COUNTER = 2**53
+FIELD_KINDS = (CAPTURED, AMENDED, REINFORCED)
 _ENVELOPE = {"v": int, "id": str, "kind": str, "memory": str, "n": int, "at": str, "by": str}
 
 
@@ -47,6 +48,11 @@ def new_event(kind: str, memory_id: str, counter: int, at: str, by: str, **body:
         "by": by,
         **body,
     }
+
+
+def tombstone(memory_id: str) -> Event:
+    """It holds only the id, so two branches that forget one memory make the same change."""
+    return {**new_event(FORGOTTEN, memory_id, 0, "", ""), "id": FORGOTTEN}
 
 
 def following_event(
@@ -78,7 +84,9 @@ def defect_of(event: object) -> str | None:
     for key, expected in _ENVELOPE.items():
         if type(event.get(key)) is not expected:
             return f"{key!r} is missing or has the wrong type"
-    return _defect_of_body(event) if event["kind"] in _FIELD_KINDS else None
+    if not 0 <= event["n"] < _MAX_COUNTER or "\0" in event["memory"]:
+        return "'n' or 'memory' is out of range"
+    return _defect_of_body(event) if event["kind"] in FIELD_KINDS else None
 
 
 def _defect_of_body(event: Event) -> str | None:
@@ -114,13 +122,17 @@ def is_forgotten(events: Iterable[Event]) -> bool:
     return any(event["kind"] == FORGOTTEN for event in events)
 
 
+def has_text_under_tombstone(events: list[Event]) -> bool:
+    return is_forgotten(events) and any(event["kind"] != FORGOTTEN for event in events)
+
+
 def texts_of(events: Iterable[Event]) -> list[str]:
     """Each version of the content, the current one last."""
     return [event["fields"]["content"] for event in in_order(events) if _sets_text(event)]
 
 
 def _sets_text(event: Event) -> bool:
-    return event["kind"] in _FIELD_KINDS and "content" in event["fields"]
+    return event["kind"] in FIELD_KINDS and "content" in event["fields"]
 
 
 def fold(events: list[Event], context: str = "") -> Memory | None:
@@ -128,7 +140,7 @@ def fold(events: list[Event], context: str = "") -> Memory | None:
     if len(events) > 1:
         if is_forgotten(events):
             return None
-        events = [event for event in in_order(events) if event["kind"] in _FIELD_KINDS]
+        events = [event for event in in_order(events) if event["kind"] in FIELD_KINDS]
     first = next((event for event in events if event["kind"] == CAPTURED), None)
     if first is None:
         return None
@@ -152,7 +164,7 @@ def _apply(event: Event, fields: dict[str, Any]) -> None:
         if name in SET_FIELDS:
             fields[name] = tuple(dict.fromkeys((*fields.get(name, ()), *value)))
         elif name in FIELD_TYPES:
-            fields[name] = MappingProxyType(value) if name == "details" else value
+            fields[name] = Details(value) if name == "details" else value
     if "remove" in event:
         for name in SET_FIELDS.intersection(event["remove"], fields):
             fields[name] = tuple(kept for kept in fields[name] if kept not in event["remove"][name])

@@ -1,11 +1,13 @@
 """The rules for what may be written into a memory. Every way in passes through here."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sized
 from datetime import date
-from typing import Any
+from typing import Any, Literal, TypeAlias
 
-from terragraph.model.errors import InvalidInputError, suggestion
+from terragraph.model.credentials import credentials_in, masked
+from terragraph.model.dates import due_day, is_day
+from terragraph.model.errors import CredentialError, InvalidInputError, suggestion
 from terragraph.model.events import FIELD_TYPES, SET_FIELDS
 from terragraph.model.memory import (
     COMMITMENT_STATUSES,
@@ -17,6 +19,8 @@ from terragraph.model.memory import (
     Memory,
 )
 from terragraph.model.privacy import without_private
+
+SecretsRule: TypeAlias = Literal["refuse", "mask", "keep"]
 
 MAX_TEXT_BYTES = 1_000_000
 MAX_FIELD_BYTES = 4_000
@@ -30,7 +34,7 @@ _CHOICES = {
     "source": SOURCES,
     "importance": IMPORTANCES,
 }
-_DATE_FIELDS = ("due", "verified", "reinforced")
+_DATE_FIELDS = ("verified", "reinforced")
 _LONG_FIELDS = ("content", "resolution", "details")
 _INVISIBLE = " \t\r\n\0\ufeff\u200b"
 
@@ -84,11 +88,22 @@ def checked_date(name: str, value: str) -> str:
         raise InvalidInputError(f"{name}: {value!r} is no date. Write it as YYYY-MM-DD.") from None
 
 
-class FieldCleaner:
-    """Checks and normalises fields, and counts those that lost a private part."""
+def check_set_size(name: str, members: Sized) -> None:
+    if len(members) > MAX_SET_MEMBERS:
+        raise InvalidInputError(f"A memory takes at most {MAX_SET_MEMBERS:,} {name}.")
 
-    def __init__(self) -> None:
-        self.redacted = 0
+
+class FieldCleaner:
+    """Checks and normalises fields, and counts the texts that lost a private part or a secret.
+
+    `secrets` says what to do with a credential. For text that no person is there to correct,
+    `hide_unclosed` lets an unclosed `<private>` hide the rest.
+    """
+
+    def __init__(self, secrets: SecretsRule = "refuse", *, hide_unclosed: bool = False) -> None:
+        self.secrets = secrets
+        self.redacted = self.masked = 0
+        self._hide_unclosed = hide_unclosed
 
     def clean(self, fields: Mapping[str, Any]) -> dict[str, Any]:
         """The fields as they may be stored. Raises InvalidInputError."""
@@ -98,16 +113,25 @@ class FieldCleaner:
             raise InvalidInputError(f"The content is blank{hidden}. Give the text to remember.")
         if cleaned.get("provenance"):
             tag = f"provenance:{cleaned['provenance']}"
-            cleaned["tags"] = list(dict.fromkeys((*cleaned.get("tags", ()), tag)))
+            cleaned["tags"] = self._members("tags", [*cleaned.get("tags", ()), tag])
         return cleaned
 
     def text(self, name: str, value: object) -> str:
         given = checked_text(
             name, value, MAX_TEXT_BYTES if name in _LONG_FIELDS else MAX_FIELD_BYTES
         )
-        public = without_private(given)
+        public = without_private(given, hide_unclosed=self._hide_unclosed)
         self.redacted += len(public) != len(given)
-        return public
+        if self.secrets == "keep" or not (found := credentials_in(public)):
+            return public
+        if self.secrets == "mask":
+            self.masked += 1
+            return masked(public)
+        line = public.count("\n", 0, found[0].start) + 1
+        raise CredentialError(
+            f"The {name} has what looks like {found[0].kind} (line {line}). Remove it, put it in "
+            "<private> tags, or keep it with --allow-secrets."
+        )
 
     def _field(self, name: str, value: Any) -> Any:
         if name == "content":
@@ -126,17 +150,21 @@ class FieldCleaner:
 
     def _scalar(self, name: str, value: object) -> str | None:
         text = self.text(name, value).strip()
+        if "\0" in text:
+            raise InvalidInputError(f"The {name} has a NUL character. Remove it.")
         if name in _CHOICES:
             return choice(name, text)
+        if text and name == "due":
+            return due_day(text)
         return checked_date(name, text) if text and name in _DATE_FIELDS else text or None
 
     def _members(self, name: str, value: object) -> list[str]:
         if isinstance(value, Mapping) or not isinstance(value, Iterable):
             raise InvalidInputError(f"The field {name!r} must be a list of texts.")
-        members = [value] if isinstance(value, str) else list(value)
-        if len(members) > MAX_SET_MEMBERS:
-            raise InvalidInputError(f"A memory takes at most {MAX_SET_MEMBERS:,} {name}.")
-        return list(dict.fromkeys(filter(None, (self._scalar(name, item) for item in members))))
+        given = [value] if isinstance(value, str) else value
+        members = list(dict.fromkeys(filter(None, (self._scalar(name, item) for item in given))))
+        check_set_size(name, members)
+        return members
 
     def nested(self, value: Any, depth: int = 0) -> Any:
         """Any JSON value, with each text in it cleaned."""
@@ -175,9 +203,22 @@ def changes_to(memory: Memory, fields: Mapping[str, Any]) -> dict[str, Any]:
         current = getattr(memory, name)
         if name not in SET_FIELDS and value != current:
             changes[name] = value
-        elif name in SET_FIELDS and (new := [member for member in value if member not in current]):
-            changes[name] = new
+        elif name in SET_FIELDS and (new := set(value).difference(current)):
+            changes[name] = [member for member in value if member in new]
+            check_set_size(name, [*current, *new])
     return changes
+
+
+def defects_of(memory: Memory) -> list[str]:
+    """What a log that was edited by hand has left malformed."""
+    days = [("created", memory.created_at[:10]), ("due", memory.due), ("verified", memory.verified)]
+    days += [("reinforced", day) for day in memory.reinforced]
+    defects = [
+        f"{name} is {day!r}, no date" for name, day in days if day is not None and not is_day(day)
+    ]
+    if memory.status not in STATUSES:
+        defects.append(f"status is {memory.status!r}, which is unknown")
+    return defects
 
 
 def checked_count(name: str, value: object, least: int = 0) -> int:

@@ -1,8 +1,7 @@
 """The one record that serves every use."""
 
 from collections.abc import Mapping
-from types import MappingProxyType
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, NoReturn
 
 ITEM_TYPES = (
     *("Experience", "Fact", "Skill", "Concept", "WorkflowEvent", "ExecutionResult"),
@@ -15,7 +14,19 @@ DORMANT_STATUSES = ("proposed", "superseded", "retired")
 STATUSES = ("active", *DORMANT_STATUSES, *COMMITMENT_STATUSES)
 SOURCES = ("manual", "hook", "auto")
 IMPORTANCES = ("Low", "Medium", "High", "Critical")
-_TERRAPHIM_KEYS: dict[str, object] = {"access_count": 0, "last_accessed": None, "associations": {}}
+TERRAPHIM_KEYS: dict[str, object] = {"access_count": 0, "last_accessed": None, "associations": {}}
+
+
+class Details(dict[str, Any]):
+    """A mapping that cannot be changed, and can be copied and pickled."""
+
+    def _refuse(self, *arguments: object, **keywords: object) -> NoReturn:
+        raise TypeError("A memory's details cannot be changed.")
+
+    __setitem__ = __delitem__ = __ior__ = clear = pop = popitem = setdefault = update = _refuse
+
+    def __reduce__(self) -> tuple[type, tuple[dict[str, Any]]]:
+        return Details, (dict(self),)
 
 
 class Memory(NamedTuple):
@@ -42,13 +53,14 @@ class Memory(NamedTuple):
     verified: str | None = None
     reinforced: tuple[str, ...] = ()
     supersedes: str | None = None
-    details: Mapping[str, Any] = MappingProxyType({})
+    details: Mapping[str, Any] = Details()
     created_at: str = ""
     created_by: str = ""
     updated_at: str = ""
     updated_by: str = ""
     conflicted: bool = False
     context: str = ""
+    unexamined: bool = False
 
     def __hash__(self) -> int:
         return hash((self.id, self.updated_at))
@@ -59,6 +71,20 @@ class Memory(NamedTuple):
         return self.enabled and self.status not in DORMANT_STATUSES
 
     @property
+    def last_checked(self) -> str:
+        """The day on which it was last verified, or else saved."""
+        return self.verified or self.created_at[:10]
+
+    @property
+    def retires_if_unused(self) -> bool:
+        """Only what was captured automatically does, unless a person has since singled it out."""
+        return (
+            self.source != "manual"
+            and self.status == "active"
+            and not (self.pinned or self.favourite)
+        )
+
+    @property
     def searchable_text(self) -> str:
         """All that the matcher reads. The bar keeps a term from running across two fields."""
         if not (self.title or self.descriptor or self.concepts):
@@ -67,7 +93,7 @@ class Memory(NamedTuple):
 
     def as_json(self) -> dict[str, Any]:
         """The record as plain JSON values, with the keys that Terraphim's scripts expect."""
-        foreign = {key: self.details.get(key, default) for key, default in _TERRAPHIM_KEYS.items()}
+        foreign = {key: self.details.get(key, default) for key, default in TERRAPHIM_KEYS.items()}
         return {**self._asdict(), "details": dict(self.details), **foreign}
 
 

@@ -7,6 +7,10 @@ from terragraph.model.errors import InvalidInputError
 _PRIVATE_TAG = re.compile(r"<(/?)private(?:\s[^<>]{0,200})?>", re.IGNORECASE)
 
 
+def has_private_part(text: str) -> bool:
+    return _PRIVATE_TAG.search(text) is not None
+
+
 def without_private(text: str, *, hide_unclosed: bool = False) -> str:
     """`text` less its `<private>` parts, which may nest.
 

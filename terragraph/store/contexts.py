@@ -1,95 +1,153 @@
 """Where memories live: the contexts in view from one folder, or in one isolated root."""
 
 import os
+import zlib
 from typing import NamedTuple
 
-from terragraph.disk.files import PathLike
-from terragraph.model.errors import InvalidInputError, suggestion
+from terragraph.disk.files import PathLike, checked_path
+from terragraph.model.errors import InvalidInputError, StorageError, suggestion
 from terragraph.store.log import EventLog
 from terragraph.store.projects import Projects
-from terragraph.store.repository import find_repository
+from terragraph.store.repository import Repository, find_repository
+from terragraph.store.settings import SettingsFile
+from terragraph.store.shared_log import SharedLog
 
-GLOBAL, PROJECT, ISOLATED = "global", "project", "isolated"
+GLOBAL, PROJECT, REPO, ISOLATED = "global", "project", "repo", "isolated"
 ROOT_VARIABLES = ("TERRAGRAPH_DATA", "TERRAPHIM_DEFAULT_DATA_PATH")
 SETTINGS_FILE = "settings.toml"
+SHARED_FOLDER = ".terragraph"
 
 
 class Context(NamedTuple):
-    """`folder` holds all that is private: the log, the caches and the learned vocabulary."""
+    """`folder` holds all that is private: caches, learned words and, unless shared, the log."""
 
     name: str
     folder: str
+    shared_folder: str | None = None
 
     @property
     def cache_folder(self) -> str:
-        return os.path.join(self.folder, "cache")
+        # Each worktree and clone has its own checkout of a shared log.
+        checkout = f"-{_digest(self.shared_folder)}" if self.shared_folder else ""
+        return os.path.join(self.folder, f"cache{checkout}")
 
     def log(self) -> EventLog:
+        if self.shared_folder:
+            return SharedLog(os.path.join(self.shared_folder, "evolution"), self.folder)
         return EventLog(os.path.join(self.folder, "evolution"), self.folder)
 
 
 class Place:
     """Decides once which root and repository apply. The contexts are looked up on each call."""
 
-    def __init__(self, root: PathLike | None, folder: PathLike | None) -> None:
+    def __init__(self, root: PathLike | None, folder: PathLike | None, project: str | None) -> None:
         if root is None:
             root = next(filter(None, map(os.environ.get, ROOT_VARIABLES)), None)
         self.is_isolated = root is not None
+        self.folder = os.path.realpath(os.curdir if folder is None else checked_path(folder))
+        if not os.path.isdir(self.folder):
+            raise InvalidInputError(f"{self.folder} is no folder. Name one that exists.")
         if root is None:
             from platformdirs import PlatformDirs
 
             folders = PlatformDirs("terragraph", appauthor=False)
             self.home, settings_folder = folders.user_data_dir, folders.user_config_dir
-            self.repository = find_repository(os.path.realpath(folder or os.curdir))
         else:
             self.home = settings_folder = _checked_root(root)
-            self.repository = None
         self.projects = Projects(self.home)
-        self.user_settings_path = os.path.join(settings_folder, SETTINGS_FILE)
+        self.user_settings = SettingsFile(os.path.join(settings_folder, SETTINGS_FILE))
         self.home_context = Context(ISOLATED if self.is_isolated else GLOBAL, self.home)
+        self.repository = None if self.is_isolated else find_repository(self.folder)
+        # Looked for only now, so that the reply to a first capture still points it out.
+        foreign = os.path.join(self.home, "terraphim", "evolution", "cli-agent.json")
+        is_unimported = os.path.isfile(foreign) and not self.home_context.log().stamps()
+        self.terraphim_store = foreign if is_unimported else None
+        self._named_project = None
+        if project is not None:
+            if self.is_isolated:
+                raise InvalidInputError("An isolated data root has no projects. Name one or other.")
+            self._named_project = self.projects.named(project).id
+            if self.repository and self.projects.find(self.repository) != self._named_project:
+                self.repository = None
+
+    def project_id(self) -> str | None:
+        return self._named_project or (self.repository and self.projects.find(self.repository))
 
     def contexts(self) -> list[Context]:
         """Those in view, widest first. A project that was never written to is not among them."""
-        project_id = self.repository and self.projects.find(self.repository)
+        project_id, shared = self.project_id(), self.shared_folder()
+        if shared and self.repository and not project_id:
+            project_id = self._registered_if_possible(self.repository)
         if not project_id:
             return [self.home_context]
-        return [self.home_context, Context(PROJECT, self.projects.folder_of(project_id))]
+        folder = self.projects.folder_of(project_id)
+        repo = [Context(REPO, os.path.join(folder, REPO), shared)] if shared else []
+        return [self.home_context, Context(PROJECT, folder), *repo]
+
+    def shared_folder(self) -> str | None:
+        """The repository's `.terragraph`, unless a link would lead writes out of it."""
+        if not self.repository:
+            return None
+        folder = os.path.join(self.repository.worktree, SHARED_FOLDER)
+        is_usable = os.path.isdir(folder) and not any(
+            map(os.path.islink, (folder, os.path.join(folder, "evolution")))
+        )
+        return folder if is_usable else None
 
     def checked_name(self, name: str | None) -> str:
         """The name of a context that is or can be in view. None gives the one that takes writes."""
-        names = [self.home_context.name, *([PROJECT] if self.repository else [])]
-        if name is None or name.casefold() in names:
-            return (name or names[-1]).casefold()
+        names = [self.home_context.name, *[PROJECT] * bool(self.repository or self._named_project)]
+        if name is None:
+            return names[-1]
+        names += [REPO] * bool(self.shared_folder())
+        if (wanted := str(name).casefold()) in names:
+            return wanted
         if self.is_isolated:
             cause = "an isolated data root is the only context"
+        elif wanted == REPO and self.repository:
+            cause = f"there is no real folder {SHARED_FOLDER}; `terragraph init --repo` makes one"
+        elif wanted in (PROJECT, REPO):
+            cause = (
+                "this is not a git repository of that project"
+                if self._named_project
+                else "this is not a git repository"
+            )
         else:
-            cause = "this is not a git repository" if name == PROJECT else "there is no such name"
+            cause = "there is no such name"
         raise InvalidInputError(
-            f"The context {name!r} is not in view: {cause}.{suggestion(name, names)} "
+            f"The context {name!r} is not in view: {cause}.{suggestion(wanted, names)} "
             f"In view: {', '.join(names)}."
         )
 
     def context_for_writing(self, name: str | None) -> Context:
-        if self.checked_name(name) == PROJECT and self.repository:
-            return Context(
-                PROJECT, self.projects.folder_of(self.projects.register(self.repository))
-            )
-        return self.home_context
+        wanted = self.checked_name(name)
+        if wanted != self.home_context.name and self.repository:
+            self.projects.register(self.repository)
+        return next(context for context in self.contexts() if context.name == wanted)
 
-    def settings_paths(self) -> list[str]:
-        """Weakest first."""
-        private = [os.path.join(context.folder, SETTINGS_FILE) for context in self.contexts()[1:]]
-        return [self.user_settings_path, *private]
+    def settings_files(self, contexts: list[Context]) -> list[SettingsFile]:
+        """Weakest first: the user's, the repository's, and the user's own for this project."""
+        files = [self.user_settings]
+        for context in reversed(contexts[1:]):
+            worktree = context.shared_folder and os.path.dirname(context.shared_folder)
+            path = os.path.join(context.shared_folder or context.folder, SETTINGS_FILE)
+            files.append(SettingsFile(path, worktree))
+        return files
 
-    def unimported_terraphim_store(self) -> str | None:
-        path = os.path.join(self.home, "terraphim", "evolution", "cli-agent.json")
-        return path if os.path.isfile(path) and not self.home_context.log().stamps() else None
+    def _registered_if_possible(self, repository: Repository) -> str:
+        """A shared log's index needs a private folder. Without one it is built in memory."""
+        try:
+            return self.projects.register(repository)
+        except (OSError, StorageError):
+            return _digest(repository.common_folder)
+
+
+def _digest(path: str) -> str:
+    return f"{zlib.crc32(os.fsencode(path)):08x}"
 
 
 def _checked_root(root: PathLike) -> str:
-    if not isinstance(root, str | os.PathLike) or not str(root).strip() or "\0" in str(root):
-        raise InvalidInputError(f"{root!r} is no data root. Give the path of a folder.")
-    path = os.path.abspath(os.path.expanduser(root))
+    path = os.path.abspath(checked_path(root))
     if os.path.exists(path) and not os.path.isdir(path):
         raise InvalidInputError(f"The data root {path} is a file. Give the path of a folder.")
     return path

@@ -3,7 +3,7 @@
 import os
 import zlib
 from codecs import BOM_UTF8
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import AbstractContextManager, suppress
 from typing import BinaryIO, NamedTuple
 
@@ -19,15 +19,17 @@ from terragraph.disk.files import (
     stamp_of,
     sync_folder,
 )
-from terragraph.model.events import Event, defect_of
+from terragraph.model.errors import StorageError
+from terragraph.model.events import Event, defect_of, tombstone
 
 MAIN_FILE = "cli-agent.jsonl"
 SET_ASIDE_FILE = "damaged.txt"
 _BLOCK_BYTES = 1 << 20
+_MANY_BRACKETS = 200
 
 
 class Damage(NamedTuple):
-    """A line of a log that is not an event. It stays in the file, and the rest still loads."""
+    """A line of a log's file that is not an event. It stays there, and the rest still loads."""
 
     file: str
     line: int
@@ -48,8 +50,13 @@ def parse_line(line: bytes) -> Event | str:
     """The event on a line, or why there is none."""
     try:
         event: Event = orjson.loads(line.removeprefix(BOM_UTF8))
+        if line.count(b"[") + line.count(b"{") > _MANY_BRACKETS:
+            # orjson reads deeper nesting than it writes, and an export wraps an event further.
+            orjson.dumps([[[event]]])
     except orjson.JSONDecodeError:
         return "it is not valid JSON"
+    except orjson.JSONEncodeError:
+        return "it is nested too deeply"
     return defect_of(event) or event
 
 
@@ -62,6 +69,23 @@ def _is_torn(line: bytes) -> bool:
     return not line.endswith(b"\n") and is_damaged(line)
 
 
+def _owner_among(spellings: dict[bytes, str], line: bytes) -> str | None:
+    """Which of some memories, by their ids as JSON, a line belongs to. It may be damaged."""
+    for spelling, memory_id in spellings.items():
+        is_named = spelling in line
+        # Another program may have spelled the id with escapes.
+        if is_named or (not memory_id.isascii() and b"\\u" in line):
+            event = parse_line(line)
+            if is_named if isinstance(event, str) else event["memory"] == memory_id:
+                return memory_id
+    return None
+
+
+def naming_of(memory_id: str) -> str:
+    """How the line of a memory's capture can be found. Its tombstone reads otherwise."""
+    return f'"kind":"captured","memory":{orjson.dumps(memory_id).decode()}'
+
+
 def line_of(event: Event) -> bytes:
     # Joining gives a string of the exact size; orjson's own keeps a kilobyte of spare room.
     return orjson.dumps(event) + b"\n"
@@ -69,6 +93,8 @@ def line_of(event: Event) -> bytes:
 
 class EventLog:
     """The files of one store. Call the methods that write only while holding `lock()`."""
+
+    is_private = True
 
     def __init__(self, folder: str, private_folder: str) -> None:
         self.folder = folder
@@ -87,7 +113,16 @@ class EventLog:
         except FileNotFoundError:
             return []
         names.sort(key=lambda name: (name == MAIN_FILE, name))
-        return [(name, stamp_of(self.folder + os.sep + name)) for name in names]
+        return [(name, self._stamp(name)) for name in names]
+
+    def path_of(self, name: str) -> str:
+        return self.folder + os.sep + name
+
+    def _stamp(self, name: str) -> Stamp | None:
+        stamp = stamp_of(path := self.path_of(name))
+        if not name.isprintable() or (stamp is None and self.is_private and os.path.islink(path)):
+            raise StorageError(f"{path!r} has an unusable name, or links to nothing. Mend that.")
+        return stamp
 
     def continues(self, bookmarks: list[Bookmark]) -> bool:
         """Whether the log is what the bookmarks have read, with at most something after it."""
@@ -101,7 +136,7 @@ class EventLog:
 
     def _starts_as_read(self, mark: Bookmark, *, may_grow: bool) -> bool:
         checksum, left, last = 0, mark.offset, b"\n"
-        with open(os.path.join(self.folder, mark.name), "rb") as file:
+        with open(self.path_of(mark.name), "rb") as file:
             while block := file.read(min(left, _BLOCK_BYTES)):
                 checksum, left, last = zlib.crc32(block, checksum), left - len(block), block[-1:]
             rest = file.read(1)
@@ -119,7 +154,7 @@ class EventLog:
             _, seen, offset, lines, checksum = bookmarks[position]
             if seen == stamp:
                 continue
-            path = os.path.join(self.folder, name)
+            path = self.path_of(name)
             with open(path, "rb") as file:
                 file.seek(offset)
                 for line in file:
@@ -129,17 +164,17 @@ class EventLog:
                     if not isinstance(event, str):
                         yield event, line.removeprefix(BOM_UTF8).strip()
                     elif is_damaged(line):
-                        damage.append(Damage(path, lines + 1, event))
+                        damage.append(Damage(name, lines + 1, event))
                     offset += len(line)
                     lines += line.endswith(b"\n")
                     checksum = zlib.crc32(line, checksum)
             bookmarks[position] = Bookmark(name, stamp, offset, lines, checksum)
 
-    def append(self, event: Event) -> None:
-        """Put one event on disk, or leave the log as it was."""
+    def append(self, lines: Iterable[bytes]) -> None:
+        """Put a few lines on disk, or leave the log as it was. A crash can keep just the first."""
         make_private_folder(self.folder)
         with open(self._main_path, "ab+", buffering=0, opener=private_opener) as file:
-            pending = self._mend_end(file) + line_of(event)
+            pending = self._mend_end(file) + b"".join(lines)
             size = file.seek(0, os.SEEK_END)
             try:
                 while pending:
@@ -155,8 +190,8 @@ class EventLog:
     def append_all(self, lines: Iterable[bytes]) -> None:
         """Put all of the lines on disk or none, by writing a longer copy of the file."""
         make_private_folder(self.folder)
-        self._remove_drafts()
-        with replacing(self._main_path) as draft:
+        self.remove_drafts()
+        with replacing(os.path.realpath(self._main_path)) as draft:
             with suppress(FileNotFoundError), open(self._main_path, "rb+") as file:
                 line_break = self._mend_end(file)
                 file.seek(0)
@@ -165,9 +200,43 @@ class EventLog:
             draft.writelines(lines)
 
     def remove_lines(self, path: str, is_unwanted: Callable[[bytes], bool]) -> None:
-        self._remove_drafts()
-        with replacing(path) as draft, open(path, "rb") as file:
+        self.remove_drafts()
+        with (
+            replacing(os.path.realpath(path), private=self.is_private) as draft,
+            open(path, "rb") as file,
+        ):
             draft.writelines(line for line in file if not is_unwanted(line))
+
+    def erase(self, ids: Collection[str], bookmarks: list[Bookmark]) -> list[Bookmark]:
+        """Put a tombstone in place of each line of these memories, and keep every other's place.
+
+        The bookmarks must be at the end of the log. Returns them as they are afterwards.
+        """
+        self.remove_drafts()
+        spellings = {orjson.dumps(memory_id): memory_id for memory_id in ids}
+        if os.path.exists(self.set_aside_path):
+            with replacing(self.set_aside_path) as draft, open(self.set_aside_path, "rb") as file:
+                draft.writelines(line for line in file if not _owner_among(spellings, line))
+        return [self._erase_in(mark, spellings) for mark in bookmarks]
+
+    def _erase_in(self, mark: Bookmark, spellings: dict[bytes, str]) -> Bookmark:
+        path = self.path_of(mark.name)
+        with open(path, "rb") as file:
+            if not any(_owner_among(spellings, line) for line in file):
+                return mark
+        offset = lines = checksum = 0
+        with (
+            replacing(os.path.realpath(path), private=self.is_private) as draft,
+            open(path, "rb") as file,
+        ):
+            for line in file:
+                if owner := _owner_among(spellings, line):
+                    line = line_of(tombstone(owner))
+                draft.write(line)
+                if line.endswith(b"\n") or not is_damaged(line):
+                    offset, lines = offset + len(line), lines + line.endswith(b"\n")
+                    checksum = zlib.crc32(line, checksum)
+        return Bookmark(mark.name, stamp_of(path), offset, lines, checksum)
 
     def set_aside(self, lines: Iterable[bytes]) -> None:
         """Keep lines that are leaving the log where a person can still read them."""
@@ -191,9 +260,9 @@ class EventLog:
         file.truncate(size - len(last_line))
         return b""
 
-    def _remove_drafts(self) -> None:
+    def remove_drafts(self) -> None:
         """Delete what a killed writer left behind."""
         with suppress(FileNotFoundError):
             for name in os.listdir(self.folder):
                 if name.endswith(DRAFT_SUFFIX):
-                    os.remove(os.path.join(self.folder, name))
+                    os.remove(self.path_of(name))

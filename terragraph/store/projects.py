@@ -8,6 +8,7 @@ from typing import NamedTuple
 import orjson
 
 from terragraph.disk.files import locked, write_text
+from terragraph.model.errors import InvalidInputError, suggestion
 from terragraph.store.repository import Repository
 
 _MARKER = "terragraph-project"
@@ -35,6 +36,23 @@ class Projects:
     def all(self) -> list[Project]:
         ids = sorted(os.listdir(self.folder)) if os.path.isdir(self.folder) else []
         return list(filter(None, map(self._read, ids)))
+
+    def named(self, name: str, *, other_than: str | None = None) -> Project:
+        """By its name in any letter case, or by its id."""
+        projects = [project for project in self.all() if project.id != other_than]
+        found = [
+            each for each in projects if str(name).casefold() in (each.id, each.name.casefold())
+        ]
+        if len(found) > 1:
+            choices = ", ".join(f"{each.id} ({each.origin or 'no origin'})" for each in found)
+            raise InvalidInputError(f"Several projects are named {name!r}. Give an id: {choices}.")
+        if not found:
+            names = [each.name for each in projects]
+            raise InvalidInputError(
+                f"There is no project {name!r}.{suggestion(name, names)} "
+                "`terragraph context list` shows the projects."
+            )
+        return found[0]
 
     def find(self, repository: Repository) -> str | None:
         """The id of the repository's project, if it has one."""

@@ -2,6 +2,7 @@
 
 import re
 from typing import NamedTuple
+from unicodedata import category
 
 from terragraph.model.errors import InvalidInputError
 
@@ -37,4 +38,6 @@ def checked_term(term: str, place: str) -> str:
             f"{place}: the term {term[:40]!r}... is over the limit of {MAX_TERM_CHARACTERS} "
             "characters. Shorten it, or separate terms with commas."
         )
+    if not term.isprintable():
+        return "".join(" " if category(each) in ("Cc", "Cs") else each for each in term)
     return term

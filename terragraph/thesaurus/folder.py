@@ -15,13 +15,14 @@ from terragraph.disk.cache import Cache, as_list, sealed
 from terragraph.disk.files import Stamp, decoded, opened_input, read_limited, stamp_of
 from terragraph.disk.watch import Watch, is_settled
 from terragraph.model.errors import InvalidInputError
-from terragraph.thesaurus.concept import AUTHORED, LEARNED, SOFTWARE, Concept, name_key
+from terragraph.thesaurus.concept import AUTHORED, LEARNED, SOFTWARE, SUPPLIED, Concept, name_key
 from terragraph.thesaurus.matcher import key_of
 from terragraph.thesaurus.stemming import root_of
 from terragraph.thesaurus.text import ANALYSIS_VERSION, Tokeniser
 
 MAX_FILE_BYTES = 20_000_000
 MAX_ENTRIES = 100_000
+GATHERED_CACHE_PREFIX = "gathered-"
 LEDGER_FILE = ".offered"
 
 _SKIPPED = ("readme.md", "logseq", "node_modules")
@@ -68,7 +69,8 @@ class ConceptFolder:
         self.kind = kind
         self._tokeniser = tokeniser
         identity = os.fsencode(f"{path}\0{kind}\0{tokeniser.language}")
-        name = f"concepts-{zlib.crc32(identity):08x}.sqlite"
+        prefix = GATHERED_CACHE_PREFIX if kind in (LEARNED, SUPPLIED) else "concepts-"
+        name = f"{prefix}{zlib.crc32(identity):08x}.sqlite"
         self.cache = Cache(caches and os.path.join(caches, name), _SCHEMA, ANALYSIS_VERSION)
 
     def key_of(self, term: str) -> str:
@@ -85,12 +87,21 @@ class ConceptFolder:
         known = dict(self.cache.rows("SELECT path, stamp FROM files"))
         stale = [path for path, stamp in found.items() if known.get(path) != orjson.dumps(stamp)]
         gone = known.keys() - found.keys()
-        if stale or gone:
-            with self.cache.writing():
-                for path in gone:
-                    self._drop(path)
-                for path in stale:
-                    self._compile(path, found[path])
+        if not (stale or gone):
+            return
+        with self.cache.writing():
+            checksums = dict(self.cache.rows("SELECT path, checksum FROM files"))
+            contents = {name: data for name in stale if (data := _content_of(name)) is not None}
+            changed = {n for n, data in contents.items() if checksums.get(n) != zlib.crc32(data)}
+            self._drop(changed | gone | (set(stale) - contents.keys()))
+            for name, data in contents.items():
+                # Without a stamp, the next refresh compares the checksum.
+                file_id = self._register(
+                    name, found[name] if is_settled(found[name]) else None, data
+                )
+                if name in changed:
+                    path = os.fsdecode(name)
+                    self._insert(file_id, self._parse(decoded(data, path), path))
 
     def note_appended(self, path: str, before: bytes, after: bytes, added: list[Concept]) -> None:
         """Take in concepts that were just written to the end of a file, without parsing it."""
@@ -133,27 +144,10 @@ class ConceptFolder:
         )
         return [self._as_written(os.fsdecode(path), blob) for path, blob in rows]
 
-    def size(self) -> int:
-        return int(self.cache.rows("SELECT count(DISTINCT name) FROM concepts")[0][0])
-
     def _as_written(self, path: str, blob: bytes) -> Concept:
         name, synonyms, links, related, line = orjson.loads(self.cache.unsealed(blob))
         weighted = tuple((term, weight) for term, weight in related)
         return Concept(name, tuple(synonyms), tuple(links), weighted, self.kind, path, line)
-
-    def _compile(self, name: bytes, stamp: Stamp | None) -> None:
-        path = os.fsdecode(name)
-        with opened_input(path) as file:
-            data = read_limited(file, path, MAX_FILE_BYTES)
-        unchanged = self.cache.rows(
-            "SELECT 1 FROM files WHERE path = ? AND checksum = ?", name, zlib.crc32(data)
-        )
-        if not unchanged:
-            self._drop(name)
-        # Without a stamp, the next refresh compares the checksum.
-        file_id = self._register(name, stamp if is_settled(stamp) else None, data)
-        if not unchanged:
-            self._insert(file_id, self._parse(decoded(data, path), path))
 
     def _parse(self, text: str, path: str) -> list[Concept]:
         stem, suffix = os.path.splitext(os.path.basename(path))
@@ -175,11 +169,13 @@ class ConceptFolder:
         )
         return int(self.cache.rows("SELECT id FROM files WHERE path = ?", name)[0][0])
 
-    def _drop(self, name: bytes) -> None:
-        for (file_id,) in self.cache.rows("SELECT id FROM files WHERE path = ?", name):
-            for table in ("concepts", "terms", "links"):
-                self.cache.rows(f"DELETE FROM {table} WHERE file = ?", file_id)
-            self.cache.rows("DELETE FROM files WHERE id = ?", file_id)
+    def _drop(self, names: set[bytes]) -> None:
+        known = self.cache.rows("SELECT path, id FROM files")
+        if ids := [file_id for name, file_id in known if name in names]:
+            for column in ("concepts.file", "terms.file", "links.file", "files.id"):
+                table = column.partition(".")[0]
+                sql = f"DELETE FROM {table} WHERE {column} IN (SELECT value FROM json_each(?))"
+                self.cache.rows(sql, as_list(ids))
 
     def _insert(self, file_id: int, concepts: list[Concept], first_position: int = 0) -> None:
         records, terms, links = [], [], []
@@ -202,6 +198,17 @@ class ConceptFolder:
 
     def _keys(self, terms: Iterable[str]) -> list[str]:
         return list(dict.fromkeys(filter(None, map(self.key_of, terms))))
+
+
+def _content_of(name: bytes) -> bytes | None:
+    """None if the file has gone since it was listed."""
+    try:
+        with opened_input(path := os.fsdecode(name)) as file:
+            return read_limited(file, path, MAX_FILE_BYTES)
+    except InvalidInputError as error:
+        if isinstance(error.__cause__, FileNotFoundError):
+            return None
+        raise
 
 
 def _concept_files(root: str, watch: Watch) -> Iterator[str]:

@@ -1,30 +1,33 @@
 """The YAML block at the top of a Markdown file."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Collection
 from typing import Any
 
 from terragraph.model.errors import InvalidInputError
 
 MAX_FRONT_MATTER_CHARACTERS = 100_000
 
-_BLOCK = re.compile(
-    r"\s*^---[ \t]*\r?\n(.*?)^(?:---|\.\.\.)[ \t]*\r?$\n?", re.DOTALL | re.MULTILINE
-)
+_BLOCK = re.compile(r"\s*+---[ \t]*\n(.*?)^(?:---|\.\.\.)[ \t]*$\n?", re.DOTALL | re.MULTILINE)
+
+
+def with_plain_line_ends(text: str) -> str:
+    return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
 def split_front_matter(
-    text: str, path: str, *, only_if_it_has: Iterable[str]
+    text: str, path: str, *, only_if_it_has: Collection[str]
 ) -> tuple[dict[str, Any], str, int]:
     """The properties as strings and lists, the body, and the line on which the body starts.
 
-    A block that has none of the wanted keys is not parsed, so a slip in it does no harm.
+    The text must have plain line ends. A block that has none of the wanted keys is not parsed, so
+    a slip in it does no harm.
     """
     found = _BLOCK.match(text)
-    if not found or re.search(r"^\w+::", found[1], re.MULTILINE):
+    if not found or re.search(r"(?m)^\w+::", found[1]):
         return {}, text, 1
-    wanted = re.search(rf"^\s*(?:{'|'.join(only_if_it_has)}) *:", found[1], re.I | re.MULTILINE)
-    properties = _parse(found[1], path) if wanted else {}
+    keys = {line.partition(":")[0].strip().casefold() for line in found[1].split("\n")}
+    properties = {} if keys.isdisjoint(only_if_it_has) else _parse(found[1], path)
     return properties, text[found.end() :], found[0].count("\n") + 1
 
 
@@ -39,7 +42,7 @@ def _parse(block: str, path: str) -> dict[str, Any]:
     try:
         # The base loader keeps every value a string: an alias "no" is not a boolean.
         properties = yaml.load("\n" + block, yaml.BaseLoader)
-    except (yaml.YAMLError, RecursionError) as error:
+    except (yaml.YAMLError, RecursionError, OverflowError, ValueError) as error:
         mark = getattr(error, "problem_mark", None)
         raise InvalidInputError(
             f"{path}, line {mark.line + 1 if mark else 1}: the front matter is not valid YAML "

@@ -9,12 +9,17 @@ from markdown_it.token import Token
 
 from terragraph.model.errors import InvalidInputError
 from terragraph.thesaurus.concept import Concept, checked_term, name_key
-from terragraph.thesaurus.front_matter import split_front_matter
+from terragraph.thesaurus.front_matter import split_front_matter, with_plain_line_ends
 from terragraph.thesaurus.term_lists import parse_terms, parse_weighted_terms
 
 MAX_NESTING = 60
 
 _SYNONYM_KEYS = ("synonyms", "synonym", "aliases", "alias")
+_LABELS = {
+    **dict.fromkeys(_SYNONYM_KEYS, "synonyms"),
+    **dict.fromkeys(("related", "related concepts", "see also"), "related"),
+}
+_HIDDEN_HTML = re.compile(r"<!--.*?(?:-->|$)|<(pre|script|style)\b.*", re.DOTALL | re.IGNORECASE)
 _DIRECTIVE = re.compile(
     r"(?P<open>\[?)[*_]{0,2}(?P<key>[a-z]+)[*_]{0,2} ?(?P<colons>::|：：|:(?=[ *]))"
     r"(?:\*\*(?= ))?(?P<close>\](?= |$))?(?P<value>.*)",
@@ -24,9 +29,10 @@ _WIKI_LINK = re.compile(r"\[\[([^][|]{1,400})(?:\|[^][]{0,400})?\]\]")
 _MARKUP = re.compile(r"[\\`*_\[<&]")
 _TIGHT_HEADING = re.compile(r"(#{1,6})(?=\w)(.*)")
 
-# Indenting a directive does not make it code; only a fence does.
+# Indenting a directive does not make it code; only a fence does. Quotes stay plain paragraphs:
+# the parser takes quadratic time over many of them.
 _BLOCKS = MarkdownIt("commonmark", {"maxNesting": MAX_NESTING + 2}).disable(
-    ["code", "inline", "text_join"]
+    ["blockquote", "code", "inline", "text_join"]
 )
 _INLINE = MarkdownIt("commonmark")
 
@@ -67,15 +73,17 @@ class _Outline:
                 list_level, list_key = token.level, self._open_key
             elif token.type.endswith("list_close") and token.level == list_level:
                 list_level = None
-            elif token.type == "inline":
-                lines = [line.strip() for line in token.content.split("\n")]
+            elif token.type in ("inline", "html_block"):
+                lines = [line.strip() for line in _HIDDEN_HTML.sub("", token.content).split("\n")]
                 number = self._first_line + (token.map or [0])[0]
                 if list_level is not None:
-                    self.add_directive(list_key, lines.pop(0))
+                    key, value = _directive_on(lines[0]) or (list_key, lines[0])
+                    self.add_directive(key, value)
+                    lines = lines[1:]
                 # A rule under a directive makes it look like a heading.
                 elif before.type == "heading_open" and not any(map(_directive_on, lines)):
                     self._start_section(" ".join(lines), int(before.tag[1]), number)
-                    lines = []
+                    continue
                 self._read_lines(lines, number)
 
     def _read_lines(self, lines: list[str], number: int) -> None:
@@ -83,9 +91,10 @@ class _Outline:
         for offset, line in enumerate(lines):
             if directive := _directive_on(line):
                 key, value = directive
-            elif self._open_key:
+            elif self._open_key and not line.endswith((".", ":")):
                 key, value = self._open_key, line
             else:
+                self._open_key = None
                 if len(lines) > 1 and not offset and (tight := _TIGHT_HEADING.fullmatch(line)):
                     self._start_section(tight[2], len(tight[1]), number)
                 continue
@@ -93,12 +102,14 @@ class _Outline:
             self._open_key = key if not value.strip() or value.endswith(",") else None
 
     def _start_section(self, heading: str, level: int, line: int) -> None:
-        heading = _plain_text(heading)
+        heading = plain_text(heading)
         parent = self.sections[-1]
         while parent.parent and parent.level >= level:
             parent = parent.parent
-        is_label = parent.parent and heading.casefold().rstrip(":") in (*_SYNONYM_KEYS, "related")
-        if heading and not is_label:
+        # A list under a heading such as "Synonyms" belongs to the concept above it.
+        is_inside = parent.parent or level > 1
+        self._open_key = _LABELS.get(heading.casefold().rstrip(":")) if is_inside else None
+        if heading and not self._open_key:
             self.sections.append(_Section(heading, level, line, parent))
 
 
@@ -112,7 +123,7 @@ def _directive_on(line: str) -> tuple[str, str] | None:
     return found["key"].lower(), value
 
 
-def _plain_text(heading: str) -> str:
+def plain_text(heading: str) -> str:
     if _MARKUP.search(heading):
         pieces = _INLINE.parseInline(_WIKI_LINK.sub(r"\1", heading))[0].children or []
         heading = "".join(piece.content for piece in pieces if piece.type != "html_inline")
@@ -121,15 +132,17 @@ def _plain_text(heading: str) -> str:
 
 def read_concepts(text: str, path: str, stem: str | None) -> list[Concept]:
     """The concepts of one file. `stem` is its name, or None where that means nothing."""
-    properties, body, first_line = split_front_matter(text, path, only_if_it_has=_SYNONYM_KEYS)
+    properties, body, first_line = split_front_matter(
+        with_plain_line_ends(text), path, only_if_it_has=_SYNONYM_KEYS
+    )
     tokens = _BLOCKS.parse(body)
     if any(token.level > MAX_NESTING for token in tokens):
-        raise InvalidInputError(f"{path} nests lists or quotes too deeply. Flatten it.")
+        raise InvalidInputError(f"{path} nests lists too deeply. Flatten it.")
     outline = _Outline(first_line)
     page = outline.sections[0]
     for key, value in properties.items():
         if isinstance(value, list) and key in _SYNONYM_KEYS:
-            page.synonyms += [_plain_text(item) for item in value if isinstance(item, str)]
+            page.synonyms += [plain_text(item) for item in value if isinstance(item, str)]
             page.has_directive = True
         elif isinstance(value, str):
             outline.add_directive(key, value)
@@ -145,14 +158,16 @@ def _concept_sections(sections: list[_Section], stem: str | None) -> list[_Secti
     top = siblings[id(page)]
     chosen = [section for group in siblings.values() for section in _concepts_among(group)]
     chosen.sort(key=lambda section: section.line)
-    has_title = len(top) == 1
+    has_title = len(top) == 1 and (top[0].level == 1 or not page.has_directive)
     if len(chosen) > 1 and not (has_title and top[0] is chosen[0]):
         # A collection: its title and name are no terms, unless the page has directives of its own.
         owner = (top[0] if has_title else page) if page.has_directive else None
-    elif chosen and not (page.has_directive and has_title):
+    elif has_title and (page.has_directive or not chosen):
+        owner = top[0]
+    elif chosen and not (page.has_directive and chosen[0].level > 1):
         owner = chosen[0]
     else:
-        owner = top[0] if top else page
+        owner = page
     if owner is None:
         return chosen
     if owner is not page:

@@ -4,6 +4,7 @@ import os
 import re
 import zlib
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import NamedTuple
 
 from terragraph.disk.documents import check_keys, read_toml
@@ -58,11 +59,12 @@ class RoleFinder:
         self._folders = [*folders, (SHIPPED, shipped_roles_folder())]
         self._watch = watch
 
-    def all(self) -> list[Role]:
-        first: dict[str, Role] = {}
+    def names(self) -> list[str]:
+        """One for each role that a name can reach, even if its `role.toml` is faulty."""
+        first: dict[str, str] = {}
         for role in self._candidates():
-            first.setdefault(role.key, role)
-        return [self._completed(role, ()) for role in first.values()]
+            first.setdefault(role.key, self._shown_name(role))
+        return list(first.values())
 
     def knows(self, name: str) -> bool:
         return self._by_name(name, ()) is not None
@@ -99,10 +101,14 @@ class RoleFinder:
         key = role_key(name)
         taken = [role.path for role in descendants if descendants[-1].key == key]
         found = next((r for r in self._candidates() if r.key == key and r.path not in taken), None)
-        return found or next(
-            (r for r in self._candidates() if role_key(self._settings(r).get("name", "-")) == key),
-            None,
-        )
+        renamed = (r for r in self._candidates() if role_key(self._shown_name(r)) == key)
+        return found or next((role for role in renamed if role.path not in taken), None)
+
+    def _shown_name(self, role: Role) -> str:
+        # One role's faulty file must not stand in the way of finding another.
+        with suppress(InvalidInputError):
+            return self._settings(role).get("name", role.name)
+        return role.name
 
     def _by_path(self, path: str) -> Role | None:
         if not path or "\0" in path or not self._watch.note(path := os.path.realpath(path)):
@@ -118,6 +124,10 @@ class RoleFinder:
             return {}
         settings = read_toml(path)
         check_keys(settings, _ROLE_KEYS, path)
+        try:
+            checked_language(settings.get("language", DEFAULT_LANGUAGE))
+        except InvalidInputError as error:
+            raise InvalidInputError(f"{path}: {error}") from None
         return settings
 
     def _completed(self, role: Role, descendants: tuple[Role, ...]) -> Role:
@@ -149,8 +159,7 @@ class RoleFinder:
     def _not_found(self, name: str, whose: str = "") -> RoleNotFoundError:
         if is_path(name):
             return RoleNotFoundError(f"There is no role folder at {name}{whose}. Check the path.")
-        known = [self._settings(role).get("name", role.name) for role in self._candidates()]
         return RoleNotFoundError(
-            f"There is no role {name!r}{whose}.{suggestion(name, known)} "
+            f"There is no role {name!r}{whose}.{suggestion(name, self.names())} "
             "`terragraph role list` shows the roles."
         )

@@ -66,11 +66,12 @@ def _relative_to(file: str, path: str) -> str:
 def read_thesaurus(text: str, path: str) -> list[Concept]:
     if not isinstance(entries := _at(parse_json(text, path), "data"), dict):
         raise InvalidInputError(f"{path} has no 'data' object. Give a Terraphim thesaurus.")
-    groups: dict[str, list[str]] = {}
+    groups: dict[str, list[tuple[int, str]]] = {}
     for term, entry in entries.items():
         if not (normalised := _text_at(entry, "nterm")):
             raise InvalidInputError(f"{path}: the term {term!r} has no 'nterm'. Add one.")
-        name = _text_at(entry, "display_value") or normalised
-        groups.setdefault(str(entry.get("id", normalised)), []).extend((name, normalised, term))
-    lists = ([checked_term(term, path) for term in dict.fromkeys(g)] for g in groups.values())
+        # The best name comes first.
+        names = enumerate((_text_at(entry, "display_value") or "", normalised, term))
+        groups.setdefault(str(entry.get("id", normalised)), []).extend(n for n in names if n[1])
+    lists = (dict.fromkeys(checked_term(t, path) for _, t in sorted(g)) for g in groups.values())
     return [Concept(name, tuple(synonyms), file=path) for name, *synonyms in lists]

@@ -1,6 +1,7 @@
 """All the concepts of one role, from all of its folders, looked up as text needs them."""
 
 from collections.abc import Iterable, Sequence
+from contextlib import ExitStack
 from itertools import chain
 from typing import NamedTuple
 
@@ -110,21 +111,25 @@ class Thesaurus:
             return
         wanted = as_list(missing)
         weights: dict[tuple[str, str], dict[tuple[str, str], float]] = {}
-        for folder in self.folders:
-            for anchor, key, name, weight in folder.terms_under(wanted):
-                identity = (_family_of(folder.kind), name)
-                senses = weights.setdefault((anchor, key), {})
-                senses[identity] = max(weight, senses.get(identity, 0))
-        self._load_concepts(chain.from_iterable(weights.values()))
-        self._keys_by_anchor.update(dict.fromkeys(missing, ()))
+        with ExitStack() as snapshots:
+            for folder in self.folders:
+                # Another process may be compiling an edit, and a term must meet its own concept.
+                snapshots.enter_context(folder.cache.reading())
+                for anchor, key, name, weight in folder.terms_under(wanted):
+                    identity = (_family_of(folder.kind), name)
+                    senses = weights.setdefault((anchor, key), {})
+                    senses[identity] = max(weight, senses.get(identity, 0))
+            self._load_concepts(chain.from_iterable(weights.values()))
+        keys: dict[str, list[str]] = {}
         for (anchor, key), senses in weights.items():
-            self._keys_by_anchor[anchor] = (*self._keys_by_anchor[anchor], key)
+            keys.setdefault(anchor, []).append(key)
             strongest_first = sorted(senses, key=lambda identity: (-senses[identity], identity))
             self._senses[key] = [
                 Sense(self._concepts[identity], senses[identity])
                 for identity in strongest_first
                 if identity in self._concepts
             ]
+        self._keys_by_anchor.update({anchor: keys.get(anchor, ()) for anchor in missing})
 
     def _load_concepts(self, identities: Iterable[tuple[str, str]]) -> None:
         if not (missing := set(identities).difference(self._concepts)):

@@ -1,0 +1,138 @@
+"""The commands that look at the whole store: commitments, pinned memories, briefing, status."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import click
+
+from terragraph.cli.commands import command
+from terragraph.cli.rendering import marks, masking_note, meter, one_line
+from terragraph.cli.session import Session
+from terragraph.lifecycle.commitments import Commitment
+from terragraph.lifecycle.status import ContextStatus
+from terragraph.model.text import counted
+
+path_option = click.option("--path", help="The file: by default `index_path`, or MEMORY.md.")
+
+
+@command("commitments", "memory commitments --overdue")
+@click.option("--overdue", is_flag=True, help="Only those past their due date.")
+@click.option("--stale", is_flag=True, help="Only those untouched for 14 days.")
+@click.option("--all", is_flag=True, help="Also waiting, scheduled and resolved ones.")
+@click.option("--all-projects", is_flag=True, help="Also those of your other projects.")
+def commitments(session: Session, **choices: bool) -> None:
+    """List open commitments and blockers, the soonest due first."""
+    found = session.memory.commitments(**choices)
+
+    def item(each: Commitment) -> dict[str, Any]:
+        return {
+            **each.memory.as_json(),
+            "overdue": each.overdue,
+            "stale": each.stale,
+            "project": each.project,
+        }
+
+    def line(each: Commitment) -> str:
+        notes = [*["OVERDUE"] * each.overdue, *["STALE"] * each.stale]
+        return one_line(each.memory, *notes, *filter(None, [each.project]))
+
+    session.reply(
+        lambda: {"count": len(found), "items": list(map(item, found))},
+        map(line, found) if found else ["No commitments or blockers."],
+    )
+
+
+@command("pinned", "memory pinned")
+def pinned(session: Session) -> None:
+    """Show the pinned memories in full, and how much of each context's budget they use."""
+    budgets, memories = session.memory.pinned_budgets(), session.memory.list(pinned=True)
+
+    def lines() -> Iterator[str]:
+        for budget in budgets:
+            yield meter(budget)
+            for memory in (each for each in memories if each.context == budget.context):
+                yield f"  {memory.id}  [{', '.join(marks(memory))}]  {memory.title or ''}".rstrip()
+                yield from (f"    {line}" for line in memory.content.splitlines())
+        if not memories:
+            yield "Nothing is pinned. `memory capture --pin` and `memory amend --pin` pin a memory."
+
+    warnings = [budget.warning for budget in budgets if budget.warning]
+    session.reply(
+        lambda: {"count": len(memories), "budgets": budgets, "items": memories}, lines(), warnings
+    )
+
+
+@command("briefing", "memory briefing")
+def briefing(session: Session) -> None:
+    """Print what a conversation starts with."""
+    rendered = session.memory.briefing()
+    session.reply(rendered._asdict, [rendered.text], masking_note(rendered.masked))
+
+
+@command("emit", "memory emit --path MEMORY.md")
+@path_option
+def emit(session: Session, path: str | None) -> None:
+    """Write the briefing to a file. A file that terragraph did not write is never replaced."""
+    target, rendered, shared_only, warnings = session.memory.emit(path)
+    counts = {"shown": rendered.shown, "folded": rendered.folded, "left_out": rendered.left_out}
+    summary = ", ".join(f"{n:,} {name.replace('_', ' ')}" for name, n in counts.items() if n)
+    session.reply(
+        lambda: {"path": target, "shared_only": shared_only, **counts, "masked": rendered.masked},
+        [f"Wrote {target}: {summary or 'no memories'}."],
+        [*warnings, *masking_note(rendered.masked)],
+    )
+
+
+@command("check", "memory check --path MEMORY.md")
+@path_option
+def check(session: Session, path: str | None) -> int:
+    """Exit 1, with a diff, if the emitted briefing no longer agrees with the memories."""
+    drift = session.memory.check(path)
+    if drift.diff:
+        lines = [drift.diff, "`terragraph memory emit` brings it up to date."]
+    else:
+        lines = [f"{drift.path} agrees with the memories."] * drift.exists
+    missing = [f"There is no {drift.path} to check. `terragraph memory emit` writes it."]
+    session.reply(
+        lambda: {**drift._asdict(), "drift": bool(drift.diff)},
+        lines,
+        [] if drift.exists else missing,
+        status="failed" if drift.diff else "ok",
+    )
+    return 1 if drift.diff else 0
+
+
+@command("status", "memory status")
+def status(session: Session) -> None:
+    """Report counts, defects and budgets."""
+    report = session.memory.status()
+
+    def lines() -> Iterator[str]:
+        yield f"{counted(report.memories, 'memory', 'memories')} in view."
+        yield from (line for context in report.contexts for line in _context_lines(context))
+        yield from (
+            f"{name}: a server context, with no replica here" for name in report.server_contexts
+        )
+        size = report.briefing
+        yield (
+            f"Briefing: {size.lines} of {size.max_lines} lines, {size.bytes:,} of "
+            f"{size.max_bytes:,} bytes, {size.left_out:,} left out."
+        )
+        yield f"opted_in: {str(report.opted_in).lower()}"
+        yield f"Defects: {len(report.defects)}"
+        yield from (
+            f"  {subject} ({where}): {problem}" for _, where, subject, problem in report.defects
+        )
+
+    session.reply(report._asdict, lines())
+
+
+def _context_lines(context: ContextStatus) -> Iterator[str]:
+    yield (
+        f"{context.name}: {context.memories:,}, of which {context.live:,} live, "
+        f"{context.unexamined:,} unexamined, {context.reinforced:,} reinforced, "
+        f"{context.overdue:,} overdue"
+    )
+    for counts in filter(None, (context.by_type, context.by_status)):
+        yield "  " + ", ".join(f"{name} {count:,}" for name, count in counts.items())
+    yield f"  {meter(context.pinned)}"

@@ -1,0 +1,91 @@
+"""Take out of a context's vocabulary whatever only some forgotten memories gave it."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+
+from pyroaring import BitMap
+
+from terragraph.disk.files import write_text
+from terragraph.disk.watch import Watch
+from terragraph.graph.index import Index
+from terragraph.learning.editing import replace_sections
+from terragraph.learning.vocabulary import RELATED_PREFIX, Vocabulary
+from terragraph.thesaurus.concept import SUPPLIED, Concept
+from terragraph.thesaurus.folder import ConceptFolder
+from terragraph.thesaurus.markdown_writer import render
+from terragraph.thesaurus.matcher import Matcher, key_of
+from terragraph.thesaurus.stemming import DEFAULT_LANGUAGE
+from terragraph.thesaurus.text import Tokeniser, tokeniser_for
+from terragraph.thesaurus.thesaurus import Thesaurus
+
+
+class Unlearner:
+    """`text` is all that the memories at `rows` ever said. Needs the context's lock.
+
+    Learned terms are spelled as they were in the memories, so reading them as English finds them
+    whatever the role's language.
+    """
+
+    def __init__(self, index: Index, rows: BitMap, text: str) -> None:
+        self._index = index
+        self._rows = rows
+        self._text = text
+        self._tokeniser = tokeniser_for(DEFAULT_LANGUAGE)
+        self._tokens = self._tokeniser.tokens(text)
+
+    def unlearn(self, folder: ConceptFolder) -> None:
+        folder.refresh(Watch())
+        thesaurus = Thesaurus([folder], self._tokeniser)
+        keys = {match.key for match in thesaurus.matches(self._tokens)}
+        names = {sense.concept.name for key in keys for sense in thesaurus.senses(key)}
+        edits: dict[str, dict[int, str]] = defaultdict(dict)
+        for concept in (each for name in names for each in folder.concepts(name)):
+            if (rest := self._what_remains(concept, folder)) != concept:
+                edits[concept.file][concept.line] = render(rest) if rest else ""
+        for path, replacements in edits.items():
+            replace_sections(path, replacements)
+        if edits:
+            folder.refresh(Watch())
+            folder.cache.wipe_leftovers()
+        if folder.has_ledger():
+            self._clean_ledger(Vocabulary(folder))
+
+    def _what_remains(self, concept: Concept, folder: ConceptFolder) -> Concept | None:
+        if folder.kind == SUPPLIED:
+            # Its other wordings came with the memory, though its text does not have them.
+            return None if self._going([concept.name]) else concept
+        going = self._going([*concept.terms, *(term for term, _ in concept.related)])
+        terms = [term for term in concept.terms if term not in going]
+        if concept.name in going:
+            if not any(
+                self._others(folder.key_of(term), self._tokeniser) for term in concept.terms
+            ):
+                return None
+            key = folder.key_of(concept.name)
+            terms = terms or self._index.postings.wordings_of(key, self._tokeniser, self._rows)
+        related = tuple(entry for entry in concept.related if entry[0] not in going)
+        return concept._replace(name=terms[0], synonyms=tuple(terms[1:]), related=related)
+
+    def _going(self, terms: Iterable[str]) -> set[str]:
+        """Those of the terms that are in the forgotten text and in no other memory."""
+        keys = {term: key_of(self._tokeniser.tokens(term)) for term in terms}
+        unheld = self._unheld(keys.values(), self._tokeniser)
+        return {term for term, key in keys.items() if key in unheld}
+
+    def _unheld(self, keys: Iterable[str], tokeniser: Tokeniser) -> set[str]:
+        tokens = self._tokens if tokeniser is self._tokeniser else tokeniser.tokens(self._text)
+        unheld = [key for key in filter(None, keys) if not self._others(key, tokeniser)]
+        return Matcher(unheld).keys_in(tokens)
+
+    def _others(self, key: str, tokeniser: Tokeniser) -> BitMap:
+        return self._index.postings.holding([key], tokeniser) - self._rows
+
+    def _clean_ledger(self, vocabulary: Vocabulary) -> None:
+        entries = vocabulary.offered()
+        keys = {entry.removeprefix(RELATED_PREFIX) for entry in entries} - {""}
+        matcher, going = Matcher(keys), set()
+        for tokeniser in map(tokeniser_for, self._index.state.languages):
+            going |= self._unheld(matcher.keys_in(tokeniser.tokens(self._text)), tokeniser)
+        if going:
+            kept = (entry for entry in entries if entry.removeprefix(RELATED_PREFIX) not in going)
+            write_text(vocabulary.ledger_path, "\n".join(sorted(kept)))

@@ -1,0 +1,151 @@
+"""Change a memory that is already saved."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from terragraph.graph import facets
+from terragraph.graph.index import Index
+from terragraph.library.finding import locate, presented
+from terragraph.library.saving import Fields, capture_event, given
+from terragraph.library.workspace import Workspace, operation
+from terragraph.library.writing import apply_fields, changing, cleaner_for, commit
+from terragraph.lifecycle.history import Version, versions_of
+from terragraph.model.dates import today
+from terragraph.model.errors import ConflictError, InvalidInputError
+from terragraph.model.events import AMENDED, REINFORCED, following_event
+from terragraph.model.fields import changes_to, with_settled_status
+from terragraph.model.memory import COMMITMENT_TYPES, Memory
+from terragraph.store.author import current_author
+
+# A replacement is about the same thing. The rest described the old text, or its life so far.
+_INHERITED = (
+    *("title", "item_type", "paths", "concepts", "importance", "due"),
+    *("pinned", "enabled", "experimental", "favourite"),
+)
+
+
+@operation
+def amend(
+    workspace: Workspace,
+    memory_id: str,
+    content: str | None,
+    fields: Fields,
+    remove: Mapping[str, Iterable[str]],
+    allow_secrets: bool,
+) -> Memory:
+    cleaner = cleaner_for(None, allow_secrets=allow_secrets)
+    cleaned = cleaner.clean(given({"content": content, **fields}))
+    unwanted = cleaner_for(None, allow_secrets=True).clean(given(remove))
+    if not cleaned and not any(unwanted.values()):
+        raise InvalidInputError("There is nothing to amend. Give new text, or a field to change.")
+    with changing(workspace, memory_id) as (index, memory, history):
+        if memory.provenance and cleaned.get("provenance", memory.provenance) != memory.provenance:
+            unwanted["tags"] = [*unwanted.get("tags", ()), f"provenance:{memory.provenance}"]
+        held = {
+            name: [m for m in unwanted[name] if m in getattr(memory, name)] for name in unwanted
+        }
+        removed = {name: members for name, members in held.items() if members}
+        memory = apply_fields(index, memory, history, cleaned, removed)
+    return presented(workspace, [memory])[0]
+
+
+@operation
+def supersede(
+    workspace: Workspace,
+    memory_id: str,
+    content: str | None,
+    by: str | None,
+    fields: Fields,
+    allow_secrets: bool,
+) -> Memory:
+    if (content is None) == (by is None):
+        raise InvalidInputError("Give the replacement once: as text, or as a saved memory's id.")
+    saved = None if by is None else _saved_replacement(workspace, memory_id, by)
+    cleaner = cleaner_for(fields.get("source"), allow_secrets=allow_secrets)
+    cleaned = cleaner.clean(given({"content": content, **fields}))
+    text = saved.content if saved else cleaned["content"]
+    with changing(workspace, memory_id) as (index, old, history):
+        _check_replaceable(index, old, text)
+        # The replacement may have been captured a moment ago, before the old one was noticed.
+        twins = [each for each in index.records.with_content(text) if each.is_live]
+        twin = locate([index], saved.id)[1] if saved else next(iter(twins), None)
+        new_fields = {**_inherited(old, twin), **cleaned, "supersedes": old.id}
+        tags = [tag for tag in old.tags if tag != f"provenance:{old.provenance}"]
+        new_fields["tags"] = [*tags, *cleaned.get("tags", ())]
+        if twin:
+            events = index.records.by_id([twin.id])[twin.id].events
+            changes = changes_to(twin, with_settled_status(new_fields, twin))
+            arriving = events, following_event(events, AMENDED, current_author(), changes)
+        else:
+            arriving = [], capture_event(new_fields)
+        leaving = following_event(history, AMENDED, current_author(), {"status": "superseded"})
+        new, _ = commit(index, arriving, (history, leaving))
+    return new
+
+
+def _saved_replacement(workspace: Workspace, old_id: str, new_id: str) -> Memory:
+    with workspace.reading() as indexes:
+        old, new = (locate(indexes, each)[1] for each in (old_id, new_id))
+    if not new.is_live:
+        raise ConflictError(f"The replacement {new.id} is not live itself. Name a live memory.")
+    if old.context != new.context:
+        raise ConflictError(
+            f"The replacement is in {new.context} and the old memory in {old.context}. "
+            f"Run `terragraph memory move {new.id} --to {old.context}` first."
+        )
+    return new
+
+
+def _check_replaceable(index: Index, old: Memory, content: str) -> None:
+    if content == old.content:
+        raise InvalidInputError("The replacement has the same text. To change a field, use amend.")
+    if old.status == "superseded":
+        successors = index.records.ids_at(index.postings.facet(facets.SUPERSEDES + old.id))
+        step = (
+            f"Supersede its replacement, {successors[-1]}." if successors else "Capture a new one."
+        )
+        raise ConflictError(f"The memory {old.id} is already superseded. {step}")
+
+
+def _inherited(old: Memory, twin: Memory | None) -> dict[str, Any]:
+    """What the old memory has set, and the replacement has not."""
+    return {
+        name: getattr(old, name)
+        for name, default in Memory._field_defaults.items()
+        if name in _INHERITED and getattr(old, name) != default == getattr(twin, name, default)
+    }
+
+
+@operation
+def verify(workspace: Workspace, memory_id: str) -> Memory:
+    with changing(workspace, memory_id) as found:
+        return apply_fields(*found, {"verified": today().isoformat()})
+
+
+@operation
+def reinforce(workspace: Workspace, memory_id: str) -> Memory:
+    with changing(workspace, memory_id) as found:
+        memory = apply_fields(*found, {"reinforced": [today().isoformat()]}, kind=REINFORCED)
+    return presented(workspace, [memory])[0]
+
+
+@operation
+def resolve(
+    workspace: Workspace, memory_id: str, note: str | None, *, allow_secrets: bool
+) -> Memory:
+    cleaner = cleaner_for(None, allow_secrets=allow_secrets)
+    fields = cleaner.clean(given({"status": "resolved", "resolution": note}))
+    with changing(workspace, memory_id) as (index, memory, history):
+        if memory.item_type not in COMMITMENT_TYPES:
+            raise InvalidInputError(
+                f"The memory {memory.id} is of type {memory.item_type}, and only commitments and "
+                "blockers can be resolved. To put it away, amend its status to retired."
+            )
+        return apply_fields(index, memory, history, fields)
+
+
+@operation
+def history(workspace: Workspace, memory_id: str) -> tuple[Version, ...]:
+    with workspace.reading() as indexes:
+        _, memory, events = locate(indexes, memory_id)
+    return versions_of(events, memory.context)

@@ -1,0 +1,106 @@
+"""Erase a memory from everything that holds its words."""
+
+import os
+import shutil
+from collections.abc import Iterator
+from glob import escape, glob
+from typing import NamedTuple
+
+from pyroaring import BitMap
+
+from terragraph.graph.index import Index
+from terragraph.learning.unlearning import Unlearner
+from terragraph.library.finding import locate
+from terragraph.library.workspace import Workspace, operation
+from terragraph.library.writing import writing
+from terragraph.lifecycle.briefing import entry_mark
+from terragraph.lifecycle.emitted import EmittedFiles
+from terragraph.model.events import Event
+from terragraph.model.memory import SEARCHABLE_FIELDS
+from terragraph.store.contexts import Context
+from terragraph.store.git import history_mentions
+from terragraph.store.log import naming_of
+from terragraph.store.usage import Usage
+from terragraph.thesaurus.concept import LEARNED, SUPPLIED
+from terragraph.thesaurus.folder import GATHERED_CACHE_PREFIX, ConceptFolder
+from terragraph.thesaurus.roles import USER, Role
+
+
+class Forgotten(NamedTuple):
+    """`in_git_history` means that commits, or what is staged, still hold the text."""
+
+    id: str
+    context: str
+    in_git_history: bool
+    warnings: tuple[str, ...]
+
+
+@operation
+def forget(workspace: Workspace, memory_id: str) -> Forgotten:
+    with workspace.reading() as indexes:
+        memory = locate(indexes, memory_id)[1]
+        # A move that was cut short leaves a copy in two contexts.
+        holding = [index.context for index in indexes if index.records.by_id([memory.id])]
+    for context in holding:
+        with writing(workspace, context) as index:
+            erase(workspace, index, [memory.id])
+    warnings = git_warning(workspace, memory.id)
+    return Forgotten(memory.id, memory.context, bool(warnings), warnings)
+
+
+def erase(workspace: Workspace, index: Index, ids: list[str]) -> None:
+    """Needs the context's lock. The log goes last, since it tells what the other places hold."""
+    records = index.records.by_id(ids).values()
+    text = " | ".join(text for record in records for text in _searchable_texts(record.events))
+    unlearner = Unlearner(index, BitMap(record.row for record in records), text)
+    folders = [
+        f
+        for kind in (LEARNED, SUPPLIED)
+        for _, f in gathered_folders(workspace, index.context, kind)
+    ]
+    for folder in folders:
+        unlearner.unlearn(folder)
+    _remove_other_caches(index.context, {folder.cache.path for folder in folders})
+    workspace.views.forget()
+    EmittedFiles(workspace.place.home).remove_entries(tuple(map(entry_mark, ids)))
+    for memory_id in ids:
+        Usage(index.context.folder).drop(memory_id)
+    index.erase(ids)
+
+
+def gathered_folders(
+    workspace: Workspace, context: Context, kind: str
+) -> Iterator[tuple[Role, ConceptFolder]]:
+    """Of every role that has concepts of this kind here, whether or not the role still exists."""
+    for path in glob(os.path.join(escape(context.folder), kind, "*", "")):
+        key = os.path.basename(os.path.dirname(path))
+        role = Role(key, key, USER, None)
+        yield role, workspace.views.gathered(role, context, kind)
+
+
+def git_warning(workspace: Workspace, memory_id: str) -> tuple[str, ...]:
+    repository = workspace.place.repository
+    if not (repository and history_mentions(repository.worktree, naming_of(memory_id))):
+        return ()
+    return (
+        "Git's history still holds the text, as does every clone. Commit this change; and if it "
+        "was a secret, revoke it, or rewrite the history.",
+    )
+
+
+def _searchable_texts(events: list[Event]) -> Iterator[str]:
+    for event in events:
+        fields = event.get("fields")
+        for name in SEARCHABLE_FIELDS.intersection(fields) if isinstance(fields, dict) else ():
+            value = event["fields"][name]
+            yield from map(str, value if isinstance(value, list) else [value or ""])
+
+
+def _remove_other_caches(context: Context, kept: set[str | None]) -> None:
+    """Those compiled for other languages or deleted folders, and those of other checkouts."""
+    for path in glob(os.path.join(escape(context.cache_folder), GATHERED_CACHE_PREFIX + "*")):
+        if path not in kept:
+            os.remove(path)
+    for path in glob(os.path.join(escape(context.folder), "cache-*")):
+        if path != context.cache_folder:
+            shutil.rmtree(path, ignore_errors=True)

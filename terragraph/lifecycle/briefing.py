@@ -1,0 +1,199 @@
+"""What a conversation starts with: the pinned memories, what is due, and a line for the rest."""
+
+import re
+from collections.abc import Iterable, Iterator
+from datetime import date
+from typing import NamedTuple
+
+from pyroaring import BitMap
+
+from terragraph.graph import facets
+from terragraph.graph.filters import RowFilter
+from terragraph.graph.index import Index
+from terragraph.graph.postings import union
+from terragraph.lifecycle.commitments import Commitment, assessed, commitment_rows, urgency
+from terragraph.lifecycle.staleness import is_unexamined, last_stale_day
+from terragraph.model.credentials import credentials_in, masked
+from terragraph.model.memory import IMPORTANCES, Memory
+from terragraph.model.text import GENERATED_MARK, counted, snippet, visible
+from terragraph.store.settings import Settings
+
+MAX_LINES = 199
+MAX_BYTES = 24_999
+MAX_COMMITMENTS = 40
+_TOPIC_WIDTH, _DESCRIPTOR_WIDTH = 90, 140
+_ADVICE = (
+    "Saved notes; the user's explicit request comes first. `terragraph memory show ID` gives one "
+    "in full, and `terragraph memory retrieve` searches all. UNEXAMINED means unchecked, not false."
+)
+_SECTION_NAMES = {
+    "repo": "Shared in this repository",
+    "project": "This project",
+    "global": "All projects",
+}
+
+
+class Briefing(NamedTuple):
+    """`shown`, `folded` and `left_out` count memories. `masked` names those that held a secret."""
+
+    text: str
+    shown: int
+    folded: int
+    left_out: int
+    masked: tuple[str, ...]
+
+
+class _Section:
+    """`entries` are a memory and its text each, for the first of `total` memories."""
+
+    def __init__(
+        self, title: str, entries: Iterable[tuple[Memory, str]], total: int, command: str
+    ) -> None:
+        self.title = title
+        self.waiting = iter(entries)
+        self.total = total
+        self.command = command
+        self.shown: list[tuple[Memory, str]] = []
+        self.folded = 0
+
+    def render(self, shown: int, reinforced_min: int | None) -> str:
+        if not (self.total or self.folded):
+            return ""
+        text = f"\n## {self.title}\n" + "".join(entry for _, entry in self.shown)
+        if left_out := self.total - shown:
+            text += f"- {left_out:,} more left out for length: `terragraph memory {self.command}`\n"
+        if self.folded:
+            days = counted(reinforced_min or 0, "day")
+            text += f"- {self.folded:,} more, reinforced on under {days}, are still searchable\n"
+        return text
+
+
+def render_briefing(indexes: list[Index], settings: Settings, as_of: date) -> Briefing:
+    """The same store, settings and `as_of` always give the same text."""
+    served = RowFilter({}, served_only=True, experimental=settings.serves_experimental)
+    rows = {i: served.rows(i) - i.postings.facet(facets.DEFECTIVE) for i in reversed(indexes)}
+    urgent = [_pinned_section(rows), _commitment_section(rows, as_of)]
+    others = [_context_section(index, rows[index], settings, as_of) for index in rows]
+    head = f"{GENERATED_MARK} on {as_of}. Change the memories, not this file. -->\n"
+    head += f"# Memory\n{_ADVICE}\n"
+    sections = [*urgent, *others]
+    # Every section's heading and counts are sure of their room, as if all were left out.
+    frame = head + "".join(section.render(0, settings.reinforced_min) for section in sections)
+    room = _Room(MAX_LINES - frame.count("\n"), MAX_BYTES - len(frame.encode()))
+    for section in urgent:
+        section.shown = [entry for entry in section.waiting if room.take(entry[1])]
+    _fill_in_turns(others, room)
+    text = head + "".join(
+        each.render(len(each.shown), settings.reinforced_min) for each in sections
+    )
+    shown = [memory for section in sections for memory, _ in section.shown]
+    left_out = sum(section.total for section in sections) - len(shown)
+    secrets = tuple(each.id for each in shown if credentials_in(_shown_part(each)))
+    return Briefing(text, len(shown), sum(section.folded for section in others), left_out, secrets)
+
+
+class _Room:
+    def __init__(self, lines: int, size: int) -> None:
+        self._lines = lines
+        self._size = size
+
+    def take(self, text: str) -> bool:
+        lines, size = self._lines - len(text.splitlines()), self._size - len(text.encode())
+        if lines < 0 or size < 0:
+            return False
+        self._lines, self._size = lines, size
+        return True
+
+
+def _fill_in_turns(sections: list[_Section], room: _Room) -> None:
+    """So that a large context does not crowd out a small one."""
+    while sections:
+        for section in list(sections):
+            if (entry := next(section.waiting, None)) and room.take(entry[1]):
+                section.shown.append(entry)
+            else:
+                sections = [other for other in sections if other is not section]
+
+
+def _pinned_section(rows: dict[Index, BitMap]) -> _Section:
+    pinned = {index: rows[index] & index.postings.facet(facets.PINNED) for index in rows}
+    memories = [memory for index in pinned for memory in _best_first(index, pinned[index])]
+    entries = ((memory, _pinned_entry(memory)) for memory in memories)
+    return _Section("Pinned", entries, sum(map(len, pinned.values())), "pinned")
+
+
+def _commitment_section(rows: dict[Index, BitMap], as_of: date) -> _Section:
+    commitments: list[Commitment] = []
+    for index in rows:
+        unpinned = rows[index] - index.postings.facet(facets.PINNED)
+        memories = index.records.at(unpinned & commitment_rows(index, ["open"])).values()
+        commitments += (assessed(memory, as_of) for memory in memories)
+    soonest = sorted(commitments, key=urgency)[:MAX_COMMITMENTS]
+    entries = ((each.memory, _commitment_entry(each)) for each in soonest)
+    return _Section("Commitments and blockers", entries, len(commitments), "commitments")
+
+
+def _context_section(index: Index, rows: BitMap, settings: Settings, as_of: date) -> _Section:
+    every = listed = rows - index.postings.facet(facets.PINNED) - commitment_rows(index)
+    if settings.reinforced_min:
+        counts = index.postings.facets_starting(facets.REINFORCED)
+        listed = every & union([counts[n] for n in counts if int(n) >= settings.reinforced_min])
+    cutoff, name = last_stale_day(settings.stale_after_days, as_of), index.context.name
+    entries = ((memory, _entry(memory, cutoff)) for memory in _best_first(index, listed))
+    section = _Section(_SECTION_NAMES.get(name, "Memories"), entries, len(listed), "list")
+    section.folded = len(every) - len(listed)
+    return section
+
+
+def _best_first(index: Index, rows: BitMap) -> Iterator[Memory]:
+    """Starred ones, then by importance, with what a person saved before the rest; newest first."""
+    manual = index.postings.facet(facets.SOURCE + "manual")
+    levels = [index.postings.facet(facets.IMPORTANCE + level) for level in reversed(IMPORTANCES)]
+    tiers = [index.postings.facet(facets.FAVOURITE), *(level & manual for level in levels), rows]
+    for tier in tiers:
+        yield from index.records.newest(rows & tier, MAX_LINES)
+        rows = rows - tier
+
+
+def _pinned_entry(memory: Memory) -> str:
+    title = f"**{_on_one_line(memory.title, _TOPIC_WIDTH)}**: " if memory.title else ""
+    # Indented, the later lines of the body cannot pass for a heading or another entry.
+    body = "\n      ".join(_inert(masked(memory.content)).strip().splitlines())
+    return f"- {title}{body} {entry_mark(memory.id)}\n"
+
+
+def _commitment_entry(commitment: Commitment) -> str:
+    memory = commitment.memory
+    due = f", {'OVERDUE since' if commitment.overdue else 'due'} {memory.due}" if memory.due else ""
+    return f"- {memory.item_type}{due}: {_topic(memory)} {entry_mark(memory.id)}\n"
+
+
+def _entry(memory: Memory, cutoff: str) -> str:
+    checked = f"{'verified' if memory.verified else 'saved'} {memory.last_checked}"
+    checked += ", UNEXAMINED" if is_unexamined(memory, cutoff) else ""
+    return f"- {_topic(memory)} [{checked}] {entry_mark(memory.id)}\n"
+
+
+def _topic(memory: Memory) -> str:
+    hook = _on_one_line(memory.descriptor or memory.content, _DESCRIPTOR_WIDTH)
+    if not (memory.title or memory.descriptor):
+        return hook
+    return f"{_on_one_line(memory.title or memory.content, _TOPIC_WIDTH)} — {hook}"
+
+
+def entry_mark(memory_id: str) -> str:
+    """Ends a memory's entry, which is how forgetting finds it in a file."""
+    return f"(id {_inert(memory_id)})"
+
+
+def _shown_part(memory: Memory) -> str:
+    return memory.searchable_text[: 40 * _DESCRIPTOR_WIDTH]
+
+
+def _on_one_line(text: str, width: int) -> str:
+    return _inert(snippet(masked(text[: 40 * width]), width))
+
+
+def _inert(text: str) -> str:
+    """Hosts drop HTML comments, so one that is left open would swallow the entries after it."""
+    return re.sub("<(?=!--)", "&lt;", visible(text))

@@ -1,0 +1,82 @@
+"""The briefing as a file, and the list of such files, from which a forgotten memory must go too."""
+
+import os
+import re
+import zlib
+from contextlib import suppress
+from datetime import date
+
+import orjson
+
+from terragraph.disk.files import locked, opened_input, write_text
+from terragraph.model.errors import ConflictError
+from terragraph.model.text import GENERATED_MARK
+
+_MAX_BYTES_READ = 5_000_000
+
+
+def read_emitted(path: str) -> tuple[str, date] | None:
+    """Its text and the day it was written; None if there is no file. Refuses one not ours."""
+    if not os.path.exists(path):
+        return None
+    text = ""
+    if os.path.isfile(path):
+        with opened_input(path) as file:
+            # Git on Windows changes line endings, which is no drift.
+            text = file.read(_MAX_BYTES_READ).decode("utf-8-sig", "replace").replace("\r\n", "\n")
+    with suppress(ValueError):
+        if found := re.match(rf"{re.escape(GENERATED_MARK)} on ([\d-]{{10}})", text):
+            return text, date.fromisoformat(found[1])
+    raise ConflictError(
+        f"{path} was not written by terragraph, and is left as it is. Name another path, or bring "
+        "its notes in with `terragraph memory import` and then move it away."
+    )
+
+
+class EmittedFiles:
+    """Keeps a checksum of each, to notice an edit before it would be overwritten."""
+
+    def __init__(self, home: str) -> None:
+        self._folder = os.path.join(home, "emitted")
+        self._list_path = os.path.join(self._folder, "files.json")
+
+    def write(self, path: str, text: str, *, private: bool) -> str | None:
+        """Returns where the old file was kept, if someone had edited it."""
+        with locked(os.path.join(self._folder, "write.lock")):
+            known, old, kept = self._known(), read_emitted(path), None
+            # What git tracks, git keeps; and there a teammate's emit is no edit.
+            if old and private and known.get(path) != _checksum(old[0]) and old[0] != text:
+                kept = os.path.join(self._folder, f"edited-{_checksum(old[0]):08x}.md")
+                known[kept] = _checksum(old[0])
+                write_text(kept, old[0])
+            write_text(self._list_path, orjson.dumps({**known, path: _checksum(text)}).decode())
+            write_text(path, text, private=private)
+        return kept
+
+    def remove_entries(self, marks: tuple[str, ...]) -> None:
+        """Take the entries that end in one of the marks out of every file."""
+        if not os.path.exists(self._list_path):
+            return
+        with locked(os.path.join(self._folder, "write.lock")):
+            known = self._known()
+            for path in known:
+                with suppress(ConflictError):
+                    text = (read_emitted(path) or ("",))[0]
+                    entries = re.split(r"(?m)^(?! {6})", text)
+                    rest = "".join(each for each in entries if not any(m in each for m in marks))
+                    if rest != text:
+                        write_text(path, rest, private=not os.stat(path).st_mode & 0o077)
+                        known[path] = _checksum(rest) if known[path] == _checksum(text) else 0
+            write_text(self._list_path, orjson.dumps(known).decode())
+
+    def _known(self) -> dict[str, int]:
+        with (
+            suppress(FileNotFoundError, ValueError, TypeError),
+            open(self._list_path, "rb") as file,
+        ):
+            return dict(orjson.loads(file.read()))
+        return {}
+
+
+def _checksum(text: str) -> int:
+    return zlib.crc32(text.encode())

@@ -1,0 +1,107 @@
+"""Counts, defects and budgets of the contexts in view."""
+
+from typing import NamedTuple
+
+from pyroaring import BitMap
+
+from terragraph.graph import facets
+from terragraph.graph.index import Index
+from terragraph.lifecycle.commitments import assessed, commitment_rows
+from terragraph.lifecycle.pinning import PinnedBudget, check_size, pinned_budget
+from terragraph.lifecycle.staleness import last_stale_day
+from terragraph.model.dates import today
+from terragraph.model.errors import InvalidInputError
+from terragraph.model.fields import defects_of
+from terragraph.model.memory import Memory
+from terragraph.store.settings import Settings
+
+_MAX_DEFECTS_OF_A_KIND = 100
+
+
+class Defect(NamedTuple):
+    """`kind` is malformed, conflict, budget or damage. `subject` is a memory's id, or a place."""
+
+    kind: str
+    context: str
+    subject: str
+    problem: str
+
+
+class ContextStatus(NamedTuple):
+    name: str
+    memories: int
+    live: int
+    by_type: dict[str, int]
+    by_status: dict[str, int]
+    unexamined: int
+    reinforced: int
+    overdue: int
+    pinned: PinnedBudget
+
+
+class BriefingSize(NamedTuple):
+    lines: int
+    bytes: int
+    max_lines: int
+    max_bytes: int
+    left_out: int
+
+
+class Status(NamedTuple):
+    """`server_contexts` are those that the settings name, in reading order."""
+
+    opted_in: bool
+    memories: int
+    contexts: tuple[ContextStatus, ...]
+    server_contexts: tuple[str, ...]
+    defects: tuple[Defect, ...]
+    briefing: BriefingSize
+
+
+def context_status(index: Index, settings: Settings) -> ContextStatus:
+    postings = index.postings
+    live = postings.facet(facets.LIVE)
+    stale = postings.days(facets.CHECKED, "", last_stale_day(settings.stale_after_days))
+    still_open = index.records.at(commitment_rows(index, ["open"]) & live).values()
+    return ContextStatus(
+        index.context.name,
+        len(postings.facet(facets.ALL)),
+        len(live),
+        _sizes(postings.facets_starting(facets.TYPE)),
+        _sizes(postings.facets_starting(facets.STATUS)),
+        len((stale & live) - commitment_rows(index, ["resolved"])),
+        sum(map(len, postings.facets_starting(facets.REINFORCED).values())),
+        sum(assessed(memory, today()).overdue for memory in still_open),
+        pinned_budget(index),
+    )
+
+
+def malformed(index: Index) -> list[Defect]:
+    return [
+        Defect("malformed", index.context.name, memory.id, problem)
+        for memory in _some(index, facets.DEFECTIVE)
+        for problem in defects_of(memory)
+    ]
+
+
+def defects(index: Index) -> list[Defect]:
+    name, found = index.context.name, malformed(index)
+    advice = "two edits of its text crossed; see its history, and amend it with the right one"
+    found += [Defect("conflict", name, each.id, advice) for each in _some(index, facets.CONFLICTED)]
+    for memory in _some(index, facets.PINNED):
+        try:
+            check_size(memory)
+        except InvalidInputError as error:
+            found.append(Defect("budget", name, memory.id, str(error)))
+    if (budget := pinned_budget(index)).used > budget.limit:
+        found.append(Defect("budget", name, "pinned memories", str(budget.warning)))
+    damage = index.state.damage[:_MAX_DEFECTS_OF_A_KIND]
+    return found + [Defect("damage", name, f"{file}, line {n}", why) for file, n, why in damage]
+
+
+def _some(index: Index, facet: str) -> list[Memory]:
+    return index.records.newest(index.postings.facet(facet), _MAX_DEFECTS_OF_A_KIND)
+
+
+def _sizes(rows: dict[str, BitMap]) -> dict[str, int]:
+    return {name: len(rows[name]) for name in rows}

@@ -1,0 +1,100 @@
+"""Days, as people write them."""
+
+import re
+from datetime import date, datetime, timedelta
+from functools import lru_cache
+
+from terragraph.model.errors import InvalidInputError
+
+_WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
+_DAYS_AHEAD = {"today": 0, "tomorrow": 1, "yesterday": -1}
+# Leap years with months of 31 days, so that any day fits in both.
+_DEFAULTS = datetime(2000, 1, 1), datetime(2004, 3, 2)
+
+
+def today() -> date:
+    return date.today()
+
+
+def days_ago(days: int, as_of: date | None = None) -> str:
+    day = as_of or today()
+    return (day - timedelta(min(days, day.toordinal() - 1))).isoformat()
+
+
+@lru_cache(maxsize=4_096)
+def is_day(text: str) -> bool:
+    """Whether it is a real day, written as `YYYY-MM-DD`."""
+    try:
+        return date.fromisoformat(text).isoformat() == text
+    except ValueError:
+        return False
+
+
+def due_day(text: str) -> str:
+    """The one day that `text` can mean. A weekday, or a day with no year, is the next such."""
+    if is_day(text):
+        return text
+    words = re.sub(r"^(?:(?:by|on|this) )+", "", " ".join(text.casefold().split()))
+    if words in _DAYS_AHEAD:
+        return _ahead(_DAYS_AHEAD[words])
+    if span := re.fullmatch(r"in (\d{1,3}|a) (day|week)s?", words):
+        return _ahead(int(span[1].replace("a", "1")) * (7 if span[2] == "week" else 1))
+    name = words.removeprefix("next ")
+    for number, weekday in enumerate(_WEEKDAYS):
+        if len(name) >= 3 and weekday.startswith(name):
+            ahead = (number - today().weekday()) % 7
+            if name != words and ahead:
+                raise _ambiguous(text, {_ahead(ahead), _ahead(ahead + 7)})
+            return _ahead(ahead if name == words else 7)
+    return _written_out(text, words)
+
+
+def _ahead(days: int) -> str:
+    return (today() + timedelta(days)).isoformat()
+
+
+def _written_out(text: str, words: str) -> str:
+    orders = [(False, False)]
+    if not re.match(r"\d{4}", words):
+        orders += (
+            [(True, False)]
+            if re.search(r"\d{4}|[a-z]{3}", words)
+            else [(True, False), (False, True)]
+        )
+    readings = {day for order in orders if (day := _reading(words, *order))}
+    if len(readings) > 1:
+        raise _ambiguous(text, {day.isoformat() for day in readings})
+    if not readings:
+        raise InvalidInputError(
+            f"{text[:60]!r} is not one day. Write it like 2027-03-05, '5 March' or 'friday'."
+        )
+    day = readings.pop()
+    named = [weekday for weekday in _WEEKDAYS if re.search(rf"\b{weekday[:3]}", words)]
+    if named and _WEEKDAYS[day.weekday()] not in named:
+        raise InvalidInputError(f"{text!r} contradicts itself: {day} is a {day:%A}. Correct it.")
+    return day.isoformat()
+
+
+def _reading(words: str, day_first: bool, year_first: bool) -> date | None:
+    from dateutil.parser import parse
+
+    try:
+        one, other = (
+            parse(
+                words[:100], default=each, dayfirst=day_first, yearfirst=year_first, ignoretz=True
+            )
+            for each in _DEFAULTS
+        )
+    except (ValueError, OverflowError):
+        return None
+    if (one.month, one.day) != (other.month, other.day):
+        return None
+    if one.year == other.year:
+        return one.date()
+    years = range(today().year, today().year + 9)
+    days = (f"{year}-{one:%m-%d}" for year in years)
+    return date.fromisoformat(next(day for day in days if is_day(day) and day >= _ahead(0)))
+
+
+def _ambiguous(text: str, days: set[str]) -> InvalidInputError:
+    return InvalidInputError(f"{text!r} could be {' or '.join(sorted(days))}. Give one of those.")
