@@ -40,19 +40,21 @@ class Bench:
 
     def build(self):
         engine("write_corpus", self.options.sentences, self.size, self.folder)
-        peer = engine("index_bm25s", self.folder)
-        runs = [
-            run(self.ours("memory", "import", self.folder / "corpus.jsonl")),
-            run(self.ours("role", "learn", ROLE)),
-        ]
-        peak = max(megabytes for _, megabytes in runs)
-        seconds = sum(seconds for seconds, _ in runs)
-        report(
-            self.size, f"process: import, learn and index ({peak:.0f} MB)", [seconds], bm25s=[peer]
-        )
-        seconds = engine("time_library_import", self.folder)
-        report(self.size, "library: import, learn and index", [seconds], bm25s=[peer])
-        shutil.rmtree(self.folder / "library-data")
+        peer, processes, library, peak = [], [], [], 0
+        for _ in range(1 if self.size > 200_000 else 5):
+            shutil.rmtree(self.folder / "data", ignore_errors=True)
+            runs = [
+                run(self.ours("memory", "import", self.folder / "corpus.jsonl")),
+                run(self.ours("role", "learn", ROLE)),
+            ]
+            peak = max(peak, *(megabytes for _, megabytes in runs))
+            processes.append(sum(seconds for seconds, _ in runs))
+            peer.append(engine("index_bm25s", self.folder))
+            library.append(engine("time_library_import", self.folder))
+            shutil.rmtree(self.folder / "library-data")
+        work = "import, learn and index"
+        report(self.size, f"process: {work} ({peak:.0f} MB)", processes, bm25s=peer)
+        report(self.size, f"library: {work}", library, bm25s=peer)
 
     def warm(self):
         figures = engine("time_warm", self.folder, self.options.queries)

@@ -67,7 +67,12 @@ def write(folder, files, line_end="\n"):
 def test_an_instruction_file_gives_a_memory_for_each_rule(memory, tmp_path, line_end):
     report = memory.import_from(write(tmp_path, {"AGENTS.md": AGENTS}, line_end) / "AGENTS.md")
     assert [(m.content, m.title, m.descriptor, m.provenance) for m in reversed(memory.list())] == [
-        ("Use pnpm,\nnever npm.\n- Also in CI.", "Tools", "Always use these:", "AGENTS.md:11"),
+        (
+            "Use pnpm,\nnever npm.\n- Also in CI.",
+            "Tools",
+            "Always use these: Use pnpm, never npm. - Also in CI.",
+            "AGENTS.md:11",
+        ),
         ("Lint first.", "Tools", None, "AGENTS.md:14"),
         (
             "Run the tests with\n\n```sh\n# not a heading\nmake test\n```",

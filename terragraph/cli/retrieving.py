@@ -18,7 +18,7 @@ from terragraph.cli.commands import (
 from terragraph.cli.rendering import brief_json, marks, masking_note, one_line
 from terragraph.cli.session import Session, print_lines
 from terragraph.graph.answer import Answer, Evidence, Hit, TermMatch
-from terragraph.model.text import counted
+from terragraph.model.text import counted, snippet
 
 _RANK_PER_SCORE = 1_000
 _NEXT_STEPS = {
@@ -127,6 +127,7 @@ def _hit_lines(place: int, hit: Hit) -> Iterator[str]:
     about = [memory.item_type, *marks(memory), memory.context]
     about += [f"from {memory.provenance}"] if memory.provenance else []
     yield f"{place}. {memory.id}  [{', '.join(about)}]  {memory.title or ''}".rstrip()
+    yield from [f"   ({snippet(memory.descriptor, 100)})"] if memory.descriptor else []
     yield memory.content
     partial = f"; partial match, without: {', '.join(hit.unmatched)}" if hit.unmatched else ""
     concepts = ", ".join(hit.matched_concepts)

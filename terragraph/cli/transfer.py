@@ -61,7 +61,8 @@ def import_(session: Session, path: str, context: str | None, dry_run: bool) -> 
 
     def lines() -> Iterator[str]:
         verb = "Would import" if dry_run else "Imported"
-        yield f"{verb} {counted(report.imported, 'memory', 'memories')} ({', '.join(report.contexts)})."
+        count = counted(report.imported, "memory", "memories")
+        yield f"{verb} {count} ({', '.join(report.contexts)})."
         others = {
             "Already there": report.unchanged,
             "Brought up to date": report.updated,

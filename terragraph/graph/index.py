@@ -204,7 +204,7 @@ class Index:
 
     def _add_language(self, language: str) -> None:
         self.version = None
-        memories = self.records.after(0)
+        memories = self.records.memories()
         while batch := list(islice(memories, BLOCK_ROWS)):
             self.postings.change(language, [], batch)
         self.state.languages.append(language)

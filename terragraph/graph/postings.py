@@ -7,8 +7,8 @@ hold all of its tokens, and the result is kept.
 
 import math
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
-from itertools import islice
+from collections.abc import Iterable
+from functools import cache
 
 from pyroaring import BitMap
 
@@ -31,7 +31,6 @@ _LENGTH_PREFIX = " length:"
 _LENGTH_STEPS_PER_DOUBLING = 4
 _SHORTEST_LENGTH = 4
 _SLOW_AFTER_ROWS = 24
-_ROWS_PER_READ = 2_000
 _MAX_REMEMBERED_KEYS = 200_000
 
 
@@ -40,17 +39,10 @@ def union(bitmaps: list[BitMap]) -> BitMap:
     return bitmaps[0] if len(bitmaps) == 1 else BitMap.union(BitMap(), *bitmaps)
 
 
+@cache
 def _length_key(distinct_tokens: int) -> str:
     step = round(math.log2(distinct_tokens + _SHORTEST_LENGTH) * _LENGTH_STEPS_PER_DOUBLING)
     return f"{_LENGTH_PREFIX}{step:03}"
-
-
-def _keys_of(memory: Memory, space: str) -> Iterable[str]:
-    if space == facets.SPACE:
-        return facets.facets_of(memory)
-    tokens = tokeniser_for(space).distinct_tokens(memory.searchable_text)
-    tokens.add(_length_key(len(tokens)))
-    return tokens
 
 
 class Postings:
@@ -129,8 +121,8 @@ class Postings:
             if len(candidates) > _SLOW_AFTER_ROWS:
                 costly[phrase] = candidates.max()
         matcher = Matcher(phrases)
-        for row, memory in self._read(to_check):
-            for phrase in matcher.keys_in(tokeniser.tokens(memory.searchable_text)):
+        for row, text in self._records.texts(to_check):
+            for phrase in matcher.keys_in(tokeniser.joined_tokens(text)):
                 found[phrase].add(row)
         self._remembered.update({(space, phrase): rows for phrase, rows in found.items()})
         self.unsaved_phrases.update({(space, key): (costly[key], found[key]) for key in costly})
@@ -215,19 +207,25 @@ class Postings:
         )
         return {key: (checked_up_to, self._bitmap(blob)) for key, checked_up_to, blob in stored}
 
-    def _read(self, rows: BitMap) -> Iterator[tuple[int, Memory]]:
-        remaining = iter(rows)
-        while batch := list(islice(remaining, _ROWS_PER_READ)):
-            yield from self._records.at(batch).items()
-
     def _bitmap(self, blob: bytes) -> BitMap:
         return BitMap.deserialize(self._cache.unsealed(blob))
 
 
 def _by_block(space: str, rows: list[tuple[int, Memory]]) -> dict[int, dict[str, list[int]]]:
     blocks: dict[int, dict[str, list[int]]] = defaultdict(lambda: defaultdict(list))
+    if space == facets.SPACE:
+        # Memories that arrive together mostly have the same facets.
+        alike: dict[tuple[int, tuple[str, ...]], list[int]] = defaultdict(list)
+        for row, memory in rows:
+            alike[row // BLOCK_ROWS, tuple(facets.facets_of(memory))].append(row)
+        for (number, keys), members in alike.items():
+            for key in keys:
+                blocks[number][key] += members
+        return blocks
+    distinct_tokens = tokeniser_for(space).distinct_tokens
     for row, memory in rows:
-        block = blocks[row // BLOCK_ROWS]
-        for key in _keys_of(memory, space):
-            block[key].append(row)
+        block, tokens = blocks[row // BLOCK_ROWS], distinct_tokens(memory.searchable_text)
+        block[_length_key(len(tokens))].append(row)
+        for token in tokens:
+            block[token].append(row)
     return blocks

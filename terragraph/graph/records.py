@@ -10,7 +10,7 @@ import orjson
 from pyroaring import BitMap
 
 from terragraph.disk.cache import Cache, as_list, sealed
-from terragraph.model.events import Event, fold
+from terragraph.model.events import Event, fold, searchable_text_of
 from terragraph.model.memory import Memory
 
 SCHEMA = """
@@ -19,6 +19,7 @@ CREATE TABLE records (
 CREATE INDEX by_age ON records (created);
 CREATE INDEX by_text ON records (digest)
 """
+_ROWS_PER_READ = 200
 _MAX_ROWS_TO_SORT = 5_000
 _LAST_CHARACTER = "\U0010ffff"
 
@@ -67,9 +68,17 @@ class Records:
         )
         return [memory for _, memory in self._memories(found) if memory.content == content]
 
-    def after(self, row: int) -> Iterator[tuple[int, Memory]]:
-        sql = "SELECT row, events FROM records WHERE row > ? ORDER BY row"
-        return self._memories(self._cache.stream(sql, row))
+    def memories(self) -> Iterator[tuple[int, Memory]]:
+        return self._memories(self._cache.stream("SELECT row, events FROM records ORDER BY row"))
+
+    def texts(self, rows: BitMap) -> Iterator[tuple[int, str]]:
+        """The searchable text at each of any number of rows."""
+        sql = "SELECT row, events FROM json_each(?) CROSS JOIN records ON row = value"
+        remaining = iter(rows)
+        while batch := list(islice(remaining, _ROWS_PER_READ)):
+            for row, blob in self._cache.rows(sql, as_list(batch)):
+                if text := searchable_text_of(self._events(blob)):
+                    yield row, text
 
     def all(self) -> Iterator[Record]:
         for row, blob in self._cache.stream("SELECT row, events FROM records ORDER BY row"):

@@ -17,7 +17,7 @@ from terragraph.thesaurus.markdown_reader import plain_text
 _BLOCKS = MarkdownIt("commonmark").disable(["blockquote", "inline", "text_join"])
 _MARKER = re.compile(r"\s*(?:[-*+]|\d+[.)])\s*")
 _INCLUDE = re.compile(r"@[~\w./-]+")
-_LABEL = re.compile(r"(?:\*\*|__)[^\n]{1,80}(?:\*\*|__):?")
+_LABEL = re.compile(r"(?:\*\*|__)[^\n]{1,80}(?:\*\*|__):?|(?:[A-Z][\w/-]*(?: and | |$)){1,6}")
 # Cursor writes globs bare, and YAML would take the star of `*.py` for an alias.
 _BARE_VALUE = re.compile(r"(?m)^(globs|description): *(?![\"'|>\s]|\[ *[\"'\]])(.+)$")
 _GLOB = re.compile(r"(?:\{[^{}]*\}|[^,])+")
@@ -25,7 +25,7 @@ _FIELD_WIDTH = 300
 
 
 class Rule(NamedTuple):
-    """`lead_in` is the line that introduces the list which the rule is in."""
+    """`lead_in` is the line that introduces the list which the rule is in, such as "Never:"."""
 
     text: str
     line: int
@@ -57,7 +57,7 @@ def rule_item(rule: Rule, path: str, name: str, paths: list[str]) -> Item:
     fields = {
         "content": rule.text,
         "title": rule.heading and snippet(rule.heading, _FIELD_WIDTH),
-        "descriptor": rule.lead_in and snippet(rule.lead_in, _FIELD_WIDTH),
+        "descriptor": rule.lead_in and snippet(f"{rule.lead_in} {rule.text}", 2 * _FIELD_WIDTH),
         "item_type": "Preference",
         "provenance": f"{name}:{rule.line}",
         "paths": paths,

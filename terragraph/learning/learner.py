@@ -3,13 +3,15 @@
 from collections.abc import Iterator
 from itertools import islice
 
+from pyroaring import BitMap
+
 from terragraph.graph.index import Index
 from terragraph.learning.mining import Miner
 from terragraph.learning.vocabulary import Vocabulary
 from terragraph.model.progress import Progress
 from terragraph.thesaurus.concept import Concept
 from terragraph.thesaurus.lexicon import Lexicon
-from terragraph.thesaurus.text import Tokeniser
+from terragraph.thesaurus.thesaurus import Thesaurus
 
 _ROWS_PER_BATCH = 100
 _MANY_ROWS = 2_000
@@ -17,11 +19,12 @@ _MANY_ROWS = 2_000
 
 class Learner:
     def __init__(
-        self, index: Index, vocabulary: Vocabulary, tokeniser: Tokeniser, lexicon: Lexicon
+        self, index: Index, vocabulary: Vocabulary, thesaurus: Thesaurus, lexicon: Lexicon
     ) -> None:
         self.index = index
         self.vocabulary = vocabulary
-        self.tokeniser = tokeniser
+        self.tokeniser = thesaurus.tokeniser
+        self._thesaurus = thesaurus
         self.lexicon = lexicon
 
     def learn_all(self, progress: Progress, dry_run: bool) -> list[Concept]:
@@ -54,14 +57,17 @@ class Learner:
         with self.index.cache.writing():
             if is_large:
                 terms = (term for concept in concepts.values() for term in concept.terms)
-                keys = map(self.vocabulary.folder.key_of, terms)
+                keys = list(map(self.vocabulary.folder.key_of, terms))
+                written = self._thesaurus.compiled(self._thesaurus.as_written())
+                keys += [key for concept in written for key in concept.keys]
                 self.index.postings.prepare_phrases(keys, self.tokeniser)
             self.index.note_learned(self.vocabulary.folder)
 
     def texts(self, progress: Progress, label: str, after_row: int = 0) -> Iterator[list[str]]:
         """In batches."""
-        texts = (memory.searchable_text for _, memory in self.index.records.after(after_row))
-        with progress(label, self.index.state.events_read - after_row) as advance:
+        rows = BitMap(range(after_row + 1, self.index.state.events_read + 1))
+        texts = (text for _, text in self.index.records.texts(rows))
+        with progress(label, len(rows)) as advance:
             while batch := list(islice(texts, _ROWS_PER_BATCH)):
                 yield batch
                 advance(len(batch))

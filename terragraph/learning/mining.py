@@ -62,11 +62,9 @@ class Miner:
 
     def _terms_in(self, run: str) -> Iterator[tuple[str, str]]:
         """Each term of a run of text with no blanks, under what its wordings have in common."""
-        tokens = self._tokeniser.tokens(run)
-        is_one_word = len(tokens) == 1 and run.isalnum()
-        places = [(0, len(run))] if is_one_word else self._tokeniser.spans(run)
+        placed = list(self._tokeniser.placed_tokens(run))
         previous = None
-        for token, (start, end) in zip(tokens, places, strict=True):
+        for token, start, end in placed:
             if not self._lexicon.is_content_word(token) or end - start > MAX_WORD_CHARACTERS:
                 previous = None
             elif not is_unspaced(token):
@@ -79,7 +77,7 @@ class Miner:
                 if "\u3400" <= token[0] <= "\u9fff":
                     yield token, run[start:end]
                 previous = token, start
-        for identifier in _IDENTIFIER.findall(run) if 1 < len(tokens) < 100 else ():
+        for identifier in _IDENTIFIER.findall(run) if 1 < len(placed) < 100 else ():
             if len(identifier) <= MAX_WORD_CHARACTERS:
                 yield " ".join(self._tokeniser.tokens(identifier)), identifier
 

@@ -31,12 +31,12 @@ class Unlearner:
         self._rows = rows
         self._text = text
         self._tokeniser = tokeniser_for(DEFAULT_LANGUAGE)
-        self._tokens = self._tokeniser.tokens(text)
+        self._joined: dict[Tokeniser, str] = {}
 
     def unlearn(self, folder: ConceptFolder) -> None:
         folder.refresh(Watch())
         thesaurus = Thesaurus([folder], self._tokeniser)
-        keys = {match.key for match in thesaurus.matches(self._tokens)}
+        keys = {match.key for match in thesaurus.matches(self._tokeniser.tokens(self._text))}
         names = {sense.concept.name for key in keys for sense in thesaurus.senses(key)}
         edits: dict[str, dict[int, str]] = defaultdict(dict)
         for concept in (each for name in names for each in folder.concepts(name)):
@@ -73,9 +73,10 @@ class Unlearner:
         return {term for term, key in keys.items() if key in unheld}
 
     def _unheld(self, keys: Iterable[str], tokeniser: Tokeniser) -> set[str]:
-        tokens = self._tokens if tokeniser is self._tokeniser else tokeniser.tokens(self._text)
+        if tokeniser not in self._joined:
+            self._joined[tokeniser] = tokeniser.joined_tokens(self._text)
         unheld = [key for key in filter(None, keys) if not self._others(key, tokeniser)]
-        return Matcher(unheld).keys_in(tokens)
+        return Matcher(unheld).keys_in(self._joined[tokeniser])
 
     def _others(self, key: str, tokeniser: Tokeniser) -> BitMap:
         return self._index.postings.holding([key], tokeniser) - self._rows
@@ -85,7 +86,7 @@ class Unlearner:
         keys = {entry.removeprefix(RELATED_PREFIX) for entry in entries} - {""}
         matcher, going = Matcher(keys), set()
         for tokeniser in map(tokeniser_for, self._index.state.languages):
-            going |= self._unheld(matcher.keys_in(tokeniser.tokens(self._text)), tokeniser)
+            going |= self._unheld(matcher.keys_in(tokeniser.joined_tokens(self._text)), tokeniser)
         if going:
             kept = (entry for entry in entries if entry.removeprefix(RELATED_PREFIX) not in going)
             write_text(vocabulary.ledger_path, "\n".join(sorted(kept)))

@@ -117,7 +117,7 @@ class Workspace:
         from terragraph.learning.vocabulary import Vocabulary
 
         vocabulary = Vocabulary(self.views.gathered(view.role, index.context, LEARNED))
-        return Learner(index, vocabulary, view.thesaurus.tokeniser, view.lexicon)
+        return Learner(index, vocabulary, view.thesaurus, view.lexicon)
 
     def close(self) -> None:
         with self.lock:

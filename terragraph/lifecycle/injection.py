@@ -85,6 +85,7 @@ def _entry(hit: Hit, text: str, cut: str = "") -> bytes:
     attributes = {
         "id": hit.memory.id,
         "title": hit.memory.title,
+        "about": hit.memory.descriptor,
         "matched": ", ".join(hit.matched_concepts),
         "lacks": ", ".join(hit.unmatched),
         "status": hit.memory.status if hit.memory.status != "active" else "",

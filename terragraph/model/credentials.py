@@ -55,12 +55,10 @@ class Credential(NamedTuple):
 
 def credentials_in(text: str) -> list[Credential]:
     """In order of their start. They can overlap."""
-    found = [
-        Credential(*match.span(), kind)
-        for kind, sign, pattern in _SHAPES
-        if sign in text
-        for match in re.finditer(pattern, text)
-    ]
+    found = []
+    for kind, sign, pattern in _SHAPES:
+        if sign in text:
+            found += [Credential(*match.span(), kind) for match in re.finditer(pattern, text)]
     if "@" in text and "://" in text:
         found += [
             Credential(*match.span("value"), "a password in a URL")

@@ -159,6 +159,14 @@ def fold(events: list[Event], context: str = "") -> Memory | None:
     )
 
 
+def searchable_text_of(events: list[Event]) -> str | None:
+    """That of the fold, which for the usual memory, one plain capture, need not be built."""
+    if len(events) == 1 and events[0]["kind"] == CAPTURED and len(events[0]["fields"]) == 1:
+        return str(events[0]["fields"]["content"])
+    memory = fold(events)
+    return memory.searchable_text if memory else None
+
+
 def _apply(event: Event, fields: dict[str, Any]) -> None:
     for name, value in event["fields"].items():
         if name in SET_FIELDS:

@@ -211,11 +211,11 @@ def changes_to(memory: Memory, fields: Mapping[str, Any]) -> dict[str, Any]:
 
 def defects_of(memory: Memory) -> list[str]:
     """What a log that was edited by hand has left malformed."""
-    days = [("created", memory.created_at[:10]), ("due", memory.due), ("verified", memory.verified)]
-    days += [("reinforced", day) for day in memory.reinforced]
-    defects = [
-        f"{name} is {day!r}, no date" for name, day in days if day is not None and not is_day(day)
-    ]
+    defects = [] if is_day(memory.created_at[:10]) else ["its time of creation is no date"]
+    if memory.due or memory.verified or memory.reinforced:
+        days = [("due", memory.due), ("verified", memory.verified)]
+        days += [("reinforced", day) for day in memory.reinforced]
+        defects += [f"{name} is {day!r}, no date" for name, day in days if day and not is_day(day)]
     if memory.status not in STATUSES:
         defects.append(f"status is {memory.status!r}, which is unknown")
     return defects

@@ -1,6 +1,7 @@
 """Where memories live: the contexts in view from one folder, or in one isolated root."""
 
 import os
+import sys
 import zlib
 from typing import NamedTuple
 
@@ -48,10 +49,8 @@ class Place:
         if not os.path.isdir(self.folder):
             raise InvalidInputError(f"{self.folder} is no folder. Name one that exists.")
         if root is None:
-            from platformdirs import PlatformDirs
-
-            folders = PlatformDirs("terragraph", appauthor=False)
-            self.home, settings_folder = folders.user_data_dir, folders.user_config_dir
+            self.home = _user_folder("XDG_DATA_HOME", "~/.local/share")
+            settings_folder = _user_folder("XDG_CONFIG_HOME", "~/.config")
         else:
             self.home = settings_folder = _checked_root(root)
         self.projects = Projects(self.home)
@@ -140,6 +139,15 @@ class Place:
             return self.projects.register(repository)
         except (OSError, StorageError):
             return _digest(repository.common_folder)
+
+
+def _user_folder(variable: str, on_linux: str) -> str:
+    # The platformdirs package would add a quarter of Python's own start-up to every prompt.
+    base = os.environ.get(variable, "")
+    if not os.path.isabs(base):
+        usual = {"darwin": "~/Library/Application Support", "win32": "~/AppData/Local"}
+        base = os.path.expanduser(usual.get(sys.platform, on_linux))
+    return os.path.normpath(os.path.join(base, "terragraph"))
 
 
 def _digest(path: str) -> str:

@@ -54,7 +54,6 @@ class Matcher:
             found.append(Match(end - 1 - key.count(" "), end, key))
         return found
 
-    def keys_in(self, tokens: Sequence[str]) -> set[str]:
-        if not self._automaton:
-            return set()
-        return {key for _, key in self._automaton.iter(f" {' '.join(tokens)} ")}
+    def keys_in(self, joined_tokens: str) -> set[str]:
+        found = self._automaton.iter(f" {joined_tokens} ") if self._automaton else ()
+        return {key for _, key in found}

@@ -7,7 +7,6 @@ file contains" name the concept Container.
 
 import re
 import unicodedata
-from os.path import commonprefix
 
 import Stemmer
 
@@ -107,7 +106,13 @@ def _english_token(word: str) -> str:
     stem = _stem(word, DEFAULT_LANGUAGE)
     if stem == word and len(word) > 2 and _is_plural_abbreviation(word):
         return word[:-1] + ROOT_END
-    ending = word[len(commonprefix((stem, word))) :]  # noqa: RUF071
+    if stem == word:
+        return stem + ROOT_END
+    # A stem is the start of its word, except that its last letters may have been changed.
+    shared = len(stem)
+    while not word.startswith(stem[:shared]):
+        shared -= 1
+    ending = word[shared:]
     if ending[:1] == stem[-1] and ending[1:] in ("ed", "ing", "ings"):
         return stem + ROOT_END
     return stem + ROOT_END + _derivation(ending)

@@ -7,7 +7,7 @@ without spaces give a token for each character.
 
 import re
 import unicodedata
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import cache
 from itertools import chain, repeat
 from typing import Generic, TypeVar
@@ -101,22 +101,30 @@ class Tokeniser:
         self.language = language
         self._words: Memo[str, str] = Memo(lambda word: tokenise_word(word, language))
         self._runs: Memo[str, tuple[str, ...]] = Memo(self._read_run)
+        self._joined_runs: Memo[str, str] = Memo(lambda run: " ".join(self._runs[run]))
 
     def tokens(self, text: str) -> list[str]:
         return list(chain.from_iterable(map(self._runs.__getitem__, text.split())))
+
+    def joined_tokens(self, text: str) -> str:
+        return " ".join(filter(None, map(self._joined_runs.__getitem__, text.split())))
 
     def distinct_tokens(self, text: str) -> set[str]:
         return set(chain.from_iterable(map(self._runs.__getitem__, text.split())))
 
     def spans(self, text: str) -> list[tuple[int, int]]:
         """Where in `text` each of its tokens starts and ends."""
+        return [(start, end) for _, start, end in self.placed_tokens(text)]
+
+    def placed_tokens(self, text: str) -> Iterable[tuple[str, int, int]]:
+        if text.isascii() and text.isalnum():
+            return [(self._words[text.lower()], 0, len(text))]
         if text.isascii():
-            return [(start, end) for _, start, end in self._scan(text.lower())]
+            return self._scan(text.lower())
         folds = [_FOLDS[ord(character)] for character in text]
         origins = list(chain.from_iterable(map(repeat, range(len(text)), map(len, folds))))
-        return [
-            (origins[start], origins[end - 1] + 1) for _, start, end in self._scan("".join(folds))
-        ]
+        scanned = self._scan("".join(folds))
+        return [(token, origins[start], origins[end - 1] + 1) for token, start, end in scanned]
 
     def _read_run(self, run: str) -> tuple[str, ...]:
         if run.isascii() and run.isalnum():
