@@ -68,9 +68,9 @@ def test_an_instruction_file_gives_a_memory_for_each_rule(memory, tmp_path, line
     report = memory.import_from(write(tmp_path, {"AGENTS.md": AGENTS}, line_end) / "AGENTS.md")
     assert [(m.content, m.title, m.descriptor, m.provenance) for m in reversed(memory.list())] == [
         (
-            "Use pnpm,\nnever npm.\n- Also in CI.",
+            "Always use these:\n- Use pnpm,\n  never npm.\n  - Also in CI.",
             "Tools",
-            "Always use these: Use pnpm, never npm. - Also in CI.",
+            None,
             "AGENTS.md:11",
         ),
         ("Lint first.", "Tools", None, "AGENTS.md:14"),
@@ -144,6 +144,29 @@ def test_a_memory_folder_is_imported_unchanged_and_its_problems_reported(
         True,
     ]
     assert all_bytes(folder) == before and memory.import_from(folder / "MEMORY.md").imported == 0
+
+
+def test_rules_that_read_alike_but_mean_otherwise_are_all_kept(app, tmp_path):
+    text = "Never:\n\n- commit builds\n\nAlways:\n\n- commit builds\n"
+    write(tmp_path / "app", {"web/AGENTS.md": text, "api/AGENTS.md": text})
+    assert (app.import_from("web").imported, app.import_from("api").imported) == (2, 2)
+
+
+def test_nothing_private_is_imported_into_the_repository(app, tmp_path):
+    files = {
+        "AGENTS.md": "## A <private>zq1</private>\n\n<private>\n\n- zq2\n\n</private>\n\n- Kept.",
+        "CLAUDE.local.md": "- zq3\n",
+        ".gitignore": "*.local.md\n",
+    }
+    write(tmp_path / "app", files)
+    assert len(app.import_from(".", context="repo").skipped) == 2
+    assert [each.provenance for each in app.list()] == ["AGENTS.md:9"]
+    with terragraph.open(tmp_path / "other") as other:
+        other.amend(other.capture("zq4").id, "Later, password=zq5zq5", allow_secrets=True)
+        other.capture("I am zq6.", item_type="User")
+        other.export_to(tmp_path / "all.json")
+    assert app.import_from(tmp_path / "all.json", context="repo").imported == 1
+    assert b"zq" not in all_bytes(tmp_path / "app" / ".terragraph")
 
 
 def test_import_emit_and_import_again_changes_nothing(memory, tmp_path):

@@ -65,6 +65,11 @@ def test_the_same_text_returns_the_same_memory_with_new_fields(memory, log_file)
     assert log_file.read_bytes() == before
 
 
+def test_an_automatic_capture_does_not_change_a_persons_memory(memory):
+    mine = memory.capture("The port is 6001.", title="Mine")
+    assert memory.capture(mine.content, source="auto", title="Hook", status="proposed") == mine
+
+
 def test_another_type_or_a_dormant_memory_is_no_twin(memory):
     saved = [
         memory.capture("A", status="retired"),

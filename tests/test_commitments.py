@@ -16,6 +16,7 @@ def a_wednesday(monkeypatch):
     ("text", "day"),
     [
         ("friday", "2027-03-12"),
+        ("Friday at 5pm", "2027-03-12"),
         ("by Mon", "2027-03-15"),
         ("wednesday", "2027-03-10"),
         ("next wednesday", "2027-03-17"),

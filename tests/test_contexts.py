@@ -1,4 +1,5 @@
 import shutil
+import subprocess
 
 import pytest
 from conftest import all_bytes, commit_all, git, new_repository, texts, write_rows
@@ -146,6 +147,58 @@ def test_a_teammate_gets_shared_memories_and_roles_and_nothing_private(app, tmp_
     assert git(tmp_path / "clone", "status", "--porcelain") == ""
     shared = all_bytes(tmp_path / "clone" / ".terragraph")
     assert b"zebrafish" not in shared and b"guppy" not in shared and b"SQLite" not in shared
+
+
+def test_a_teammates_forget_reaches_my_learned_words_and_briefings(app, tmp_path, monkeypatch):
+    saved = app.save("The quokka lesson.", context="repo").memory
+    app.capture("Another lesson.", context="repo")
+    app.emit()
+    app.emit(tmp_path / "mine.md")
+    commit_all(".")
+    git(tmp_path, "clone", "-q", "app", "clone")
+    monkeypatch.setenv("HOME", str(tmp_path / "teammate"))
+    terragraph.open(folder=tmp_path / "clone").forget(saved.id)
+    commit_all(tmp_path / "clone")
+    git(".", "pull", "-q", tmp_path / "clone")
+    assert app.retrieve("quokka").reason == "no_concept" and app.retrieve("lesson")
+    briefings = (tmp_path / "mine.md").read_bytes() + (tmp_path / "app/MEMORY.md").read_bytes()
+    assert b"quokka" not in all_bytes(tmp_path / "home") + briefings
+
+
+def test_a_memory_moved_to_an_abandoned_branch_returns_from_a_backup(app, tmp_path):
+    saved = app.capture("Deploy by pipeline.")
+    app.export_to(tmp_path / "backup.json")
+    git(".", "checkout", "-q", "-b", "side")
+    app.move(saved.id, "repo")
+    assert app.import_from(tmp_path / "backup.json").elsewhere == 1
+    commit_all(".")
+    git(".", "checkout", "-q", "main")
+    with pytest.raises(terragraph.MemoryNotFoundError, match="was moved out of project"):
+        app.show(saved.id)
+    assert [app.import_from(tmp_path / "backup.json").imported for _ in range(2)] == [1, 0]
+
+
+def test_crossed_replacements_are_reported_and_emit_settles_a_merged_briefing(app):
+    old = app.capture("The port is 6001.", context="repo")
+    app.emit()
+    commit_all(".")
+    for port in ("7001", "8001"):
+        git(".", "checkout", "-q", "-b", port, "main")
+        app.supersede(old.id, f"The port is {port}.")
+        app.emit()
+        commit_all(".")
+    with pytest.raises(subprocess.CalledProcessError):
+        git(".", "merge", "7001")
+    assert app.emit().briefing.shown == 2 and "both replace it" in app.status().defects[0].problem
+
+
+def test_a_copy_with_another_origin_is_another_project(tmp_path):
+    original = new_repository(tmp_path / "one", "git@example.invalid:team/one")
+    capture(original, "mine")
+    copy = shutil.copytree(original, tmp_path / "two")
+    git(copy, "remote", "set-url", "origin", "git@example.invalid:team/two")
+    capture(copy, "theirs")
+    assert (contents(original), contents(copy)) == ({"mine"}, {"theirs"})
 
 
 def test_each_worktree_sees_its_own_checkout_of_the_shared_memories(app, tmp_path):

@@ -10,6 +10,8 @@ from terragraph.cli.rendering import masking_note
 from terragraph.cli.session import Session, print_exactly, print_json_text, print_lines
 from terragraph.interchange.exporting import FORMATS
 from terragraph.model.text import counted, visible
+from terragraph.store.contexts import REPO
+from terragraph.store.git import would_be_tracked
 
 _SKIPPED_SHOWN = 20
 _OTHER_NAMES = {"md": "markdown", "json-compact": "json"}
@@ -32,7 +34,9 @@ def export(session: Session, format: str | None, output: str | None, context: st
     if output not in (None, "-"):
         count = session.memory.export_to(str(output), format, context=context)
         line = f"Exported {counted(count, 'memory', 'memories')} to {output}."
-        session.reply(lambda: {"output": output, "count": count}, [line])
+        session.reply(
+            lambda: {"output": output, "count": count}, [line], _tracking_note(str(output), context)
+        )
         return
     format = format or "json"
     text = session.memory.export(format, context=context)
@@ -44,6 +48,11 @@ def export(session: Session, format: str | None, output: str | None, context: st
     else:
         print_json_text(text)
     print_lines((f"Note: {note}" for note in session.store_warnings()), sys.stderr)
+
+
+def _tracking_note(path: str, context: str | None) -> list[str]:
+    note = f"Git would track {path}. Unless it holds only shared memories, do not commit it."
+    return [note] if context != REPO and would_be_tracked(path) else []
 
 
 @command("import", "memory import memories.jsonl")
@@ -66,7 +75,7 @@ def import_(session: Session, path: str, context: str | None, dry_run: bool) -> 
         others = {
             "Already there": report.unchanged,
             "Brought up to date": report.updated,
-            "In another context, from which `memory move` moves them": report.elsewhere,
+            "Already in another context in view": report.elsewhere,
             "Forgotten here, and left out": report.forgotten,
             "Texts whose <private> parts were removed": report.redacted,
         }

@@ -26,6 +26,7 @@ from terragraph.thesaurus.text import ANALYSIS_VERSION
 
 _SCHEMA = f"""
 CREATE TABLE state (version INTEGER, state BLOB);
+CREATE TABLE followed (id TEXT PRIMARY KEY);
 CREATE TABLE learned (folder BLOB PRIMARY KEY, row INTEGER);
 {records.SCHEMA};
 {postings.SCHEMA}
@@ -111,14 +112,15 @@ class Index:
         self.log.append_all(lines)
         self._follow_own_write()
 
-    def erase(self, ids: list[str]) -> None:
+    def erase(self, ids: list[str], *, moved: bool) -> None:
         """Leave only a tombstone of each memory, in the log and in here."""
         records = self.records.by_id(ids)
-        bookmarks = self.log.erase(ids, self.state.bookmarks)
+        tombstones = {memory_id: tombstone(memory_id, moved=moved) for memory_id in ids}
+        bookmarks = self.log.erase(tombstones, self.state.bookmarks)
         try:
             with self.cache.writing():
                 self.version = None
-                self._drop(records)
+                self._drop(records, tombstones)
                 unpurged = [each for each in self.state.unpurged if each not in records]
                 self._save(self.state._replace(bookmarks=bookmarks, unpurged=unpurged))
             self.cache.wipe_leftovers()
@@ -128,13 +130,13 @@ class Index:
         if self.state.damage:
             self.cache.discard()
 
-    def _drop(self, records: dict[str, Record]) -> None:
+    def _drop(self, records: dict[str, Record], tombstones: dict[str, Event]) -> None:
         removed = [(row, memory) for row, events in records.values() if (memory := fold(events))]
         for space in (facets.SPACE, *self.state.languages):
             self.postings.change(space, removed, [])
         self.postings.drop_phrases_only_in(BitMap(row for row, _ in records.values()))
         self.records.put(
-            (row, memory_id, None, orjson.dumps([tombstone(memory_id)]))
+            (row, memory_id, None, orjson.dumps([tombstones[memory_id]]))
             for memory_id, (row, _) in records.items()
         )
 
@@ -142,6 +144,16 @@ class Index:
         """Reads all of the file."""
         blobs = self.cache.stream("SELECT events FROM records UNION ALL SELECT rows FROM postings")
         return self.cache.is_sound() and all(is_sealed(blob) for (blob,) in blobs)
+
+    def unfollowed_tombstones(self) -> list[str]:
+        found = self.cache.rows(
+            "SELECT id FROM records WHERE created IS NULL AND id NOT IN (SELECT id FROM followed)"
+        )
+        return [memory_id for (memory_id,) in found]
+
+    def note_followed(self, ids: list[str]) -> None:
+        with self.cache.writing():
+            self.cache.write_many("INSERT OR IGNORE INTO followed VALUES (?)", zip(ids))
 
     def learned_up_to(self, folder: ConceptFolder) -> int:
         """The last row that the folder's concepts have been learned from."""

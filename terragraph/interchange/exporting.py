@@ -8,7 +8,14 @@ import orjson
 
 from terragraph.interchange.markdown_export import write_markdown
 from terragraph.model.errors import InvalidInputError
-from terragraph.model.events import FORMAT_VERSION, Event, in_order, is_forgotten, timestamp
+from terragraph.model.events import (
+    FORMAT_VERSION,
+    Event,
+    in_order,
+    is_forgotten,
+    timestamp,
+    was_moved,
+)
 from terragraph.model.memory import Memory
 
 FOLDER = "folder"
@@ -54,7 +61,7 @@ def _write_json(entries: Iterable[tuple[Memory | None, list[Event]]]) -> Iterato
         if memory:
             yield (b",\n" if count else b"\n") + orjson.dumps(_row(memory, events))
             count += 1
-        elif is_forgotten(events):
+        elif is_forgotten(events) and not was_moved(events):
             forgotten.append(events[0]["memory"])
     summary = {"memory_count": count, "lesson_count": 0}
     tail = {"lessons": [], "forgotten": forgotten, "summary": summary}

@@ -22,9 +22,11 @@ from terragraph.model.events import (
     texts_of,
     timestamp,
     tombstone,
+    was_moved,
 )
 from terragraph.model.fields import FieldCleaner, checked_id, defects_of, with_settled_status
 from terragraph.model.memory import Memory
+from terragraph.store.contexts import GLOBAL, REPO
 from terragraph.store.log import line_of
 
 _ID_NAMESPACE = uuid.uuid5(uuid.NAMESPACE_URL, "terragraph:import")
@@ -58,6 +60,7 @@ class Batch:
         self.lines: dict[str, bytes] = {}
         self.pinned: set[str] = set()
         self.tombstones: set[str] = set()
+        self.moved_away: set[str] = set()
         self.unnamed: set[str] = set()
         self.updated: set[str] = set()
         self.counts: Counter[str] = Counter()
@@ -73,8 +76,9 @@ class Batch:
                 self._reconcile_known(memory_id, record, there)
         # With no id of its own, an entry is known by its text, as a capture is.
         for memory_id in self.unnamed.intersection(self.lines):
-            twins = records.with_content(texts_of(self.events(memory_id))[-1])
-            if any(twin.is_live for twin in twins):
+            new = fold(self.events(memory_id))
+            twins = records.with_content(new.content) if new else []
+            if any(new and twin.is_live and {*new.paths} <= {*twin.paths} for twin in twins):
                 del self.lines[memory_id]
                 self.counts[there] += 1
 
@@ -84,6 +88,9 @@ class Batch:
         is_same_history = len(news) < len(events) or not fold(record.events)
         if memory_id in self.tombstones:
             outcome = "tombstones"
+        elif was_moved(record.events):
+            self.moved_away.update([memory_id] * (there == "unchanged"))
+            return
         elif is_forgotten(record.events):
             outcome = "forgotten"
         elif is_same_history and news and there == "unchanged":
@@ -99,6 +106,15 @@ class Batch:
             )
         del self.lines[memory_id]
         self.counts[outcome] += 1
+
+    def rename_moved_away(self) -> bool:
+        """A memory that left this context and is now out of view can return, under a new id."""
+        renamed = self.moved_away.intersection(self.lines)
+        for old_id in renamed:
+            new_id, events = _derived_id("moved", old_id), self.events(old_id)
+            del self.lines[old_id]
+            self.lines[new_id] = b"".join(line_of({**event, "memory": new_id}) for event in events)
+        return bool(renamed)
 
     def summary(self) -> Counter[str]:
         updated = len(self.updated.intersection(self.lines))
@@ -152,12 +168,17 @@ class Plan:
             forgotten=total["forgotten"],
             redacted=self._cleaner.redacted,
             masked=tuple(self._masked),
-            skipped=tuple(self._skipped),
+            skipped=tuple(dict.fromkeys(self._skipped)),
         )
 
     def _add_item(self, item: Item) -> None:
-        fields = self._cleaned(item)
-        is_personal = item.context == "global" or (
+        # What goes into git is checked as a move there is, and arrives without its past.
+        is_shared = self._context == REPO
+        fields = self._cleaned(item._replace(is_own=False) if is_shared else item)
+        if is_shared and (item.context == GLOBAL or fields.get("item_type") == "User"):
+            self._skipped.append(Skipped(item.place, "it is personal; `memory move` can share it"))
+            return
+        is_personal = item.context == GLOBAL or (
             not item.is_own and fields.get("item_type") == "User"
         )
         batch = self.batches[self._personal_context if is_personal else self._context]
@@ -166,7 +187,7 @@ class Plan:
             batch.unnamed.add(memory_id)
         else:
             memory_id = checked_id(item.id)
-        history = self._history(memory_id, item, fields) if item.history else []
+        history = self._history(memory_id, item, fields) if item.history and not is_shared else []
         if memory_id in batch.lines:
             if texts_of(batch.events(memory_id))[-1:] == [fields["content"]]:
                 batch.counts["unchanged"] += 1
@@ -177,7 +198,7 @@ class Plan:
             history = [{**event, "memory": memory_id} for event in history]
             reason = f"another context had the same id, so this memory is now {memory_id}"
             self._skipped.append(Skipped(f"the id of {item.place}", reason))
-        if fields.get("pinned") and not item.is_own:
+        if fields.get("pinned") and (is_shared or not item.is_own):
             batch.pinned.add(memory_id)
         batch.lines[memory_id] = b"".join(
             map(line_of, history or [self._capture(memory_id, item, fields)])

@@ -7,11 +7,11 @@ from terragraph.disk.documents import MAX_DOCUMENT_BYTES
 from terragraph.disk.files import read_text
 from terragraph.interchange import markdown_export
 from terragraph.interchange.item import Item, Skipped
-from terragraph.interchange.notes import INDEX_FILE, is_note, links_in, read_index, read_note
+from terragraph.interchange.notes import is_note, links_in, read_index, read_note
 from terragraph.interchange.rules import read_rules
 from terragraph.interchange.sources import MARKDOWN_SUFFIXES
 from terragraph.model.errors import InvalidInputError
-from terragraph.model.text import GENERATED_MARK
+from terragraph.model.text import BRIEFING_FILE, GENERATED_MARK
 
 _SCOPED_BY_FOLDER = ("agents.md", "claude.md", "claude.local.md", "gemini.md")
 _RULE_ENDINGS = (*_SCOPED_BY_FOLDER, ".mdc", ".cursorrules", "copilot-instructions.md")
@@ -33,7 +33,7 @@ def read_markdown_source(path: str, name_of: Callable[[str], str]) -> Iterator[I
 
 def _is_ours(path: str) -> bool:
     """An export or a briefing is rightly empty if the store was."""
-    file = os.path.join(path, INDEX_FILE) if os.path.isdir(path) else path
+    file = os.path.join(path, BRIEFING_FILE) if os.path.isdir(path) else path
     starts = (markdown_export.HEADING, GENERATED_MARK)
     return os.path.isfile(file) and read_text(file, MAX_DOCUMENT_BYTES).startswith(starts)
 
@@ -49,7 +49,7 @@ class _Reader:
                 yield from self._file(file, is_named=False)
             return
         yield from self._file(path, is_named=True)
-        if os.path.basename(path) == INDEX_FILE:
+        if os.path.basename(path) == BRIEFING_FILE:
             folder = os.path.dirname(path)
             for link in self._links_in(folder):
                 if os.path.dirname(link) == "" and os.path.isfile(os.path.join(folder, link)):
@@ -70,7 +70,7 @@ class _Reader:
             yield Skipped(path, "it is a briefing that terragraph wrote")
         elif text.lstrip().startswith(markdown_export.HEADING):
             yield from markdown_export.read_markdown(path, text)
-        elif base == INDEX_FILE:
+        elif base == BRIEFING_FILE:
             yield from read_index(path, name, text)
         elif is_note(text):
             yield from read_note(path, name, text, link)
@@ -85,7 +85,7 @@ class _Reader:
 
     def _links_in(self, folder: str) -> dict[str, tuple[str, str | None]]:
         if folder not in self._links:
-            index = os.path.join(folder, INDEX_FILE)
+            index = os.path.join(folder, BRIEFING_FILE)
             text = read_text(index, MAX_DOCUMENT_BYTES) if os.path.isfile(index) else ""
             self._links[folder] = links_in(text)
         return self._links[folder]

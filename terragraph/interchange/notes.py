@@ -11,14 +11,12 @@ from urllib.parse import unquote
 from terragraph.disk.documents import parse_json
 from terragraph.interchange.item import Item, Skipped, checked_time, item_from
 from terragraph.interchange.markdown_export import chosen_fields
-from terragraph.interchange.rules import rule_item, rules_in
+from terragraph.interchange.rules import public_part, rule_item, rules_in
 from terragraph.model.errors import InvalidInputError
 from terragraph.model.fields import choice, is_blank
 from terragraph.model.memory import Memory
 from terragraph.model.text import snippet
 from terragraph.thesaurus.front_matter import split_front_matter, with_plain_line_ends
-
-INDEX_FILE = "MEMORY.md"
 
 _OWN_FILE = re.compile(r"---(\r?\n)(?:.*\n){0,5}?terragraph: (\{.*)\n---\r?\n")
 _NOTE_KEYS = ("name", "description", "type", "metadata")
@@ -31,7 +29,7 @@ _FIELD_WIDTH = 500
 
 def is_note(text: str) -> bool:
     """Whether its front matter is that of a memory."""
-    block = re.match(r"(?s)\s*---[ \t]*\r?\n(.{0,5000}?)\n---", text)
+    block = re.match(r"(?s)\s*---[ \t]*\n(.{0,5000}?)\n---", with_plain_line_ends(text[:6000]))
     pattern = r"(?mi)^\s*type: *[\"']?(?:user|feedback|project|reference)\b"
     return bool(_OWN_FILE.match(text) or (block and re.search(pattern, block[1])))
 
@@ -44,7 +42,7 @@ def links_in(index_text: str) -> dict[str, tuple[str, str | None]]:
 
 def read_index(path: str, name: str, text: str) -> Iterator[Item | Skipped]:
     """The notes that are written into a MEMORY.md itself, beside its links."""
-    for rule in rules_in(with_plain_line_ends(text)):
+    for rule in rules_in((yield from public_part(path, text))):
         if not (link := _LINK.fullmatch(rule.text)):
             item = rule_item(rule, path, name, [])
             yield item._replace(fields={**item.fields, "item_type": "Experience"})

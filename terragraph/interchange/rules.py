@@ -2,13 +2,15 @@
 
 import re
 import textwrap
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 from typing import NamedTuple
 
 from markdown_it import MarkdownIt
 from markdown_it.tree import SyntaxTreeNode
 
 from terragraph.interchange.item import Item, Skipped
+from terragraph.model.errors import InvalidInputError
+from terragraph.model.privacy import without_private
 from terragraph.model.text import snippet
 from terragraph.thesaurus.front_matter import split_front_matter, with_plain_line_ends
 from terragraph.thesaurus.markdown_reader import plain_text
@@ -25,17 +27,14 @@ _FIELD_WIDTH = 300
 
 
 class Rule(NamedTuple):
-    """`lead_in` is the line that introduces the list which the rule is in, such as "Never:"."""
-
     text: str
     line: int
     heading: str | None
-    lead_in: str | None = None
 
 
 def read_rules(path: str, name: str, text: str, paths: list[str]) -> Iterator[Item | Skipped]:
     """`name` is the file's name for provenance, and `paths` what its place says it applies to."""
-    text = with_plain_line_ends(text)
+    text = yield from public_part(path, text)
     head, separator, rest = text.partition("\n---") if text.startswith("---") else ("", "", text)
     quoted = _BARE_VALUE.sub(
         lambda line: f"{line[1]}: '{line[2].replace(chr(39), chr(39) * 2)}'", head
@@ -53,11 +52,22 @@ def read_rules(path: str, name: str, text: str, paths: list[str]) -> Iterator[It
             yield rule_item(rule._replace(heading=rule.heading or title), path, name, paths)
 
 
+def public_part(path: str, text: str) -> Generator[Skipped, None, str]:
+    """A private part can span rules or sit in a heading, so it goes before the text is parsed."""
+    text = with_plain_line_ends(text)
+    try:
+        public = without_private(text, keep_lines=True)
+    except InvalidInputError as error:
+        raise InvalidInputError(f"{path}: {error} Nothing was imported.") from None
+    if public != text:
+        yield Skipped(f"a part of {path}", "it is marked <private>")
+    return public
+
+
 def rule_item(rule: Rule, path: str, name: str, paths: list[str]) -> Item:
     fields = {
         "content": rule.text,
         "title": rule.heading and snippet(rule.heading, _FIELD_WIDTH),
-        "descriptor": rule.lead_in and snippet(f"{rule.lead_in} {rule.text}", 2 * _FIELD_WIDTH),
         "item_type": "Preference",
         "provenance": f"{name}:{rule.line}",
         "paths": paths,
@@ -87,7 +97,7 @@ def rules_in(text: str, first_line: int = 1) -> list[Rule]:
             lead_in = (
                 rules.pop().text if introduces and len(rules[-1].text) <= _FIELD_WIDTH else None
             )
-            rules += _items(node, lines, Rule("", first_line, heading, lead_in))
+            rules += _items(node, lines, Rule(lead_in or "", first_line, heading))
         elif introduces or (node.type in ("fence", "code_block") and last_kind == "paragraph"):
             start = last_start
             rules[-1] = rules[-1]._replace(text="\n".join(lines[start:end]).strip())
@@ -98,10 +108,13 @@ def rules_in(text: str, first_line: int = 1) -> list[Rule]:
 
 
 def _items(node: SyntaxTreeNode, lines: list[str], template: Rule) -> Iterator[Rule]:
+    """The template's text, such as "Never:", leads into each item: alone it may mean otherwise."""
     for item in node.children:
         start, end = item.map or (0, 0)
         rest = textwrap.dedent("\n".join(lines[start + 1 : end]))
         text = f"{_MARKER.sub('', lines[start], count=1)}\n{rest}".strip()
+        if template.text and text:
+            text = f"{template.text}\n- " + text.replace("\n", "\n  ")
         yield template._replace(text=text, line=template.line + start)
 
 

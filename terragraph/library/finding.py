@@ -15,7 +15,7 @@ from terragraph.lifecycle.staleness import is_unexamined, last_stale_day
 from terragraph.model.credentials import masked
 from terragraph.model.dates import today
 from terragraph.model.errors import InvalidInputError, MemoryNotFoundError
-from terragraph.model.events import Event, fold, is_forgotten
+from terragraph.model.events import Event, fold, is_forgotten, was_moved
 from terragraph.model.fields import checked_count, checked_text, is_blank
 from terragraph.model.memory import Memory
 from terragraph.store.usage import Usage
@@ -30,14 +30,17 @@ def locate(indexes: list[Index], memory_id: str) -> tuple[Index, Memory, list[Ev
     """The memory with this id or, failing that, the only one whose id starts so."""
     if is_blank(checked_text("id", memory_id)):
         raise InvalidInputError("The id is blank. `terragraph memory list` shows the ids.")
-    was_forgotten = False
+    fate = None
     for index in reversed(indexes):
         if record := index.records.by_id([memory_id]).get(memory_id):
-            was_forgotten |= is_forgotten(record.events)
+            if was_moved(record.events):
+                fate = fate or f"was moved out of {index.context.name}, to where it is not in view"
+            elif is_forgotten(record.events):
+                fate = "was forgotten"
             if memory := fold(record.events, index.context.name):
                 return index, memory, record.events
-    if was_forgotten:
-        raise MemoryNotFoundError(f"The memory {memory_id!r} was forgotten.")
+    if fate:
+        raise MemoryNotFoundError(f"The memory {memory_id!r} {fate}.")
     ids = sorted({i for x in indexes for i in x.records.ids_starting(memory_id, _MAX_IDS_OFFERED)})
     if len(ids) == 1:
         return locate(indexes, ids[0])
@@ -53,7 +56,7 @@ def locate(indexes: list[Index], memory_id: str) -> tuple[Index, Memory, list[Ev
 def row_filter(workspace: Workspace, filters: Filters, *, served_only: bool) -> RowFilter:
     if filters.get("context"):
         workspace.place.checked_name(filters["context"])
-    experimental = served_only and workspace.settings().serves_experimental
+    experimental = served_only and workspace.settings().experimental
     return RowFilter(filters, served_only=served_only, experimental=experimental)
 
 
@@ -110,6 +113,11 @@ def warnings(workspace: Workspace) -> tuple[str, ...]:
         budgets = list(map(pinned_budget, indexes))
     found += [str(budget.warning) for budget in budgets if budget.used > budget.limit]
     for index in indexes:
+        for memory_id in index.state.unpurged[:1]:
+            found.append(
+                f"A merge brought back text of the forgotten memory {memory_id}. The next write to "
+                f"{index.context.name} erases it, as does forgetting it again."
+            )
         if damage := index.state.damage:
             more = f" and {len(damage) - 1} more" if len(damage) > 1 else ""
             found.append(

@@ -8,13 +8,14 @@ from typing import NamedTuple
 
 from pyroaring import BitMap
 
+from terragraph.disk.watch import Watch
 from terragraph.graph.index import Index
 from terragraph.learning.unlearning import Unlearner
 from terragraph.library.finding import locate
+from terragraph.library.overview import emitted_files
 from terragraph.library.workspace import Workspace, operation
 from terragraph.library.writing import writing
 from terragraph.lifecycle.briefing import entry_mark
-from terragraph.lifecycle.emitted import EmittedFiles
 from terragraph.model.events import Event
 from terragraph.model.memory import SEARCHABLE_FIELDS
 from terragraph.store.contexts import Context
@@ -24,6 +25,8 @@ from terragraph.store.usage import Usage
 from terragraph.thesaurus.concept import LEARNED, SUPPLIED
 from terragraph.thesaurus.folder import GATHERED_CACHE_PREFIX, ConceptFolder
 from terragraph.thesaurus.roles import USER, Role
+from terragraph.thesaurus.stemming import DEFAULT_LANGUAGE
+from terragraph.thesaurus.text import tokeniser_for
 
 
 class Forgotten(NamedTuple):
@@ -38,34 +41,52 @@ class Forgotten(NamedTuple):
 @operation
 def forget(workspace: Workspace, memory_id: str) -> Forgotten:
     with workspace.reading() as indexes:
-        memory = locate(indexes, memory_id)[1]
+        revived = next((index for index in indexes if memory_id in index.state.unpurged), None)
+        found = revived or locate(indexes, memory_id)[0]
+        memory_id = memory_id if revived else locate(indexes, memory_id)[1].id
         # A move that was cut short leaves a copy in two contexts.
-        holding = [index.context for index in indexes if index.records.by_id([memory.id])]
+        holding = [index.context for index in indexes if index.records.by_id([memory_id])]
     for context in holding:
         with writing(workspace, context) as index:
-            erase(workspace, index, [memory.id])
-    warnings = git_warning(workspace, memory.id)
-    return Forgotten(memory.id, memory.context, bool(warnings), warnings)
+            erase(workspace, index, [memory_id])
+    warnings = git_warning(workspace, memory_id)
+    return Forgotten(memory_id, found.context.name, bool(warnings), warnings)
 
 
-def erase(workspace: Workspace, index: Index, ids: list[str]) -> None:
+def erase(workspace: Workspace, index: Index, ids: list[str], *, moved: bool = False) -> None:
     """Needs the context's lock. The log goes last, since it tells what the other places hold."""
     records = index.records.by_id(ids).values()
     text = " | ".join(text for record in records for text in _searchable_texts(record.events))
-    unlearner = Unlearner(index, BitMap(record.row for record in records), text)
+    _erase_traces(workspace, index, ids, Unlearner(index, BitMap(r.row for r in records), text))
+    _remove_other_checkouts_caches(index.context)
+    index.erase(ids, moved=moved)
+
+
+def erase_traces_of_others(workspace: Workspace, index: Index, ids: list[str]) -> None:
+    """For memories forgotten elsewhere. Their text is gone, so every unused learned word goes."""
+    tokeniser, names = tokeniser_for(DEFAULT_LANGUAGE), []
+    for _, folder in gathered_folders(workspace, index.context, LEARNED):
+        folder.refresh(Watch())
+        keys = {concept.name: folder.key_of(concept.name) for concept in folder.concepts()}
+        names += [name for name in keys if not index.postings.holding([keys[name]], tokeniser)]
+    _erase_traces(workspace, index, ids, Unlearner(index, BitMap(), " | ".join(names)))
+
+
+def _erase_traces(workspace: Workspace, index: Index, ids: list[str], unlearner: Unlearner) -> None:
+    context = index.context
     folders = [
-        f
-        for kind in (LEARNED, SUPPLIED)
-        for _, f in gathered_folders(workspace, index.context, kind)
+        f for kind in (LEARNED, SUPPLIED) for _, f in gathered_folders(workspace, context, kind)
     ]
     for folder in folders:
         unlearner.unlearn(folder)
-    _remove_other_caches(index.context, {folder.cache.path for folder in folders})
+    # Those compiled for other languages, or for deleted folders.
+    for path in glob(os.path.join(escape(context.cache_folder), GATHERED_CACHE_PREFIX + "*")):
+        if path not in {folder.cache.path for folder in folders}:
+            os.remove(path)
     workspace.views.forget()
-    EmittedFiles(workspace.place.home).remove_entries(tuple(map(entry_mark, ids)))
+    emitted_files(workspace).remove_entries(tuple(map(entry_mark, ids)))
     for memory_id in ids:
-        Usage(index.context.folder).drop(memory_id)
-    index.erase(ids)
+        Usage(context.folder).drop(memory_id)
 
 
 def gathered_folders(
@@ -96,11 +117,7 @@ def _searchable_texts(events: list[Event]) -> Iterator[str]:
             yield from map(str, value if isinstance(value, list) else [value or ""])
 
 
-def _remove_other_caches(context: Context, kept: set[str | None]) -> None:
-    """Those compiled for other languages or deleted folders, and those of other checkouts."""
-    for path in glob(os.path.join(escape(context.cache_folder), GATHERED_CACHE_PREFIX + "*")):
-        if path not in kept:
-            os.remove(path)
+def _remove_other_checkouts_caches(context: Context) -> None:
     for path in glob(os.path.join(escape(context.folder), "cache-*")):
         if path != context.cache_folder:
             shutil.rmtree(path, ignore_errors=True)

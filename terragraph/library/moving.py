@@ -43,7 +43,7 @@ def move(workspace: Workspace, memory_id: str, to: str, *, allow_secrets: bool) 
             events = [_current_version(memory, allow_secrets=allow_secrets)]
         moved = _arrive(workspace.index(target), events)
         _copy_supplied(workspace, memory, source.context, target)
-        erase(workspace, source, [memory.id])
+        erase(workspace, source, [memory.id], moved=True)
     warnings = git_warning(workspace, memory.id) if source.context.shared_folder else ()
     return Moved(presented(workspace, [moved])[0], memory.id, source.context.name, warnings)
 

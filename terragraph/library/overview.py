@@ -1,6 +1,7 @@
 """The store at a glance: commitments, pinned budgets, the briefing and the status."""
 
 import os
+from contextlib import suppress
 from datetime import date
 from typing import NamedTuple
 
@@ -17,12 +18,11 @@ from terragraph.lifecycle.emitted import EmittedFiles, read_emitted
 from terragraph.lifecycle.pinning import PinnedBudget, pinned_budget
 from terragraph.lifecycle.status import BriefingSize, Status
 from terragraph.model.dates import today
-from terragraph.model.errors import ConflictError
+from terragraph.model.errors import ConflictError, TerragraphError
 from terragraph.model.memory import COMMITMENT_STATUSES
+from terragraph.model.text import BRIEFING_FILE
 from terragraph.store.contexts import PROJECT, Context
 from terragraph.store.settings import is_in_worktree, read_settings
-
-BRIEFING_FILE = "MEMORY.md"
 
 
 class Emitted(NamedTuple):
@@ -82,13 +82,15 @@ def briefing(workspace: Workspace) -> Briefing:
 
 @operation
 def emit(workspace: Workspace, path: PathLike | None) -> Emitted:
+    from terragraph.store.git import is_as_committed
+
     target = _briefing_path(workspace, path)
     read_emitted(target)
     rendered, is_tracked = _for_file(workspace, target, today())
     warnings = []
-    if kept := EmittedFiles(workspace.place.home).write(
-        target, rendered.text, private=not is_tracked
-    ):
+    is_in_git = is_tracked and is_as_committed(target)
+    files = emitted_files(workspace)
+    if kept := files.write(target, rendered.text, private=not is_tracked, is_in_git=is_in_git):
         warnings.append(f"The file had been edited. That version is kept as {kept}")
     if is_tracked:
         warnings.append(
@@ -122,6 +124,13 @@ def status(workspace: Workspace) -> Status:
     size = BriefingSize(text.count("\n"), len(text.encode()), MAX_LINES, MAX_BYTES, left_out)
     total = sum(context.memories for context in contexts)
     return Status(settings.opted_in, total, contexts, settings.server_contexts, defects, size)
+
+
+def emitted_files(workspace: Workspace) -> EmittedFiles:
+    repository, usual = workspace.place.repository, []
+    with suppress(TerragraphError):
+        usual.append(_briefing_path(workspace, None))
+    return EmittedFiles(workspace.place.home, repository.worktree if repository else None, usual)
 
 
 def _briefing_path(workspace: Workspace, path: PathLike | None) -> str:

@@ -118,10 +118,11 @@ def live_twin(index: Index, fields: dict[str, Any]) -> Memory | None:
 
 
 def _apply_to(index: Index, twin: Memory, fields: dict[str, Any]) -> Memory:
-    # Once a person has saved it, it is theirs, whoever saved it first or saves it next.
-    is_theirs = "manual" in (twin.source, fields.get("source", "manual"))
+    # Once a person has saved it, it is theirs, and nothing automatic may change it.
+    if fields.get("source", "manual") != "manual":
+        return twin
     fields = {name: fields[name] for name in fields if name != "content"}
-    fields["source"] = "manual" if is_theirs else twin.source
+    fields["source"] = "manual"
     return apply_fields(index, twin, index.records.by_id([twin.id])[twin.id].events, fields)
 
 
@@ -146,7 +147,7 @@ def with_advice(workspace: Workspace, receipt: Receipt, role: PathLike | None) -
     try:
         return _with_advice(workspace, receipt, role)
     except TerragraphError as error:
-        warning = f"The memory is saved, but the role cannot be used: {error}"
+        warning = f"The memory is saved, but cannot be checked against the role: {error}"
         return receipt._replace(warnings=(*receipt.warnings, warning))
 
 

@@ -17,6 +17,7 @@ from terragraph.graph import facets
 from terragraph.graph.index import Index
 from terragraph.interchange.exporting import FOLDER, format_for, write_export
 from terragraph.interchange.importing import Batch, ImportReport, Plan
+from terragraph.interchange.item import Item, Skipped
 from terragraph.interchange.sources import read_source
 from terragraph.library.workspace import Workspace, operation
 from terragraph.library.writing import writing
@@ -24,7 +25,9 @@ from terragraph.lifecycle.pinning import check_room, check_size
 from terragraph.model.errors import InvalidInputError
 from terragraph.model.events import Event, fold
 from terragraph.model.memory import Memory
+from terragraph.store import git
 from terragraph.store.author import current_author
+from terragraph.store.contexts import REPO
 
 _ENTRIES_PER_REPORT = 2_000
 
@@ -33,11 +36,15 @@ def import_path(
     workspace: Workspace, source: PathLike, context: str | None, *, dry_run: bool
 ) -> ImportReport:
     path, place = checked_path(source), workspace.place
+    is_ignored = cache(git.is_ignored)
     name_of = cache(partial(_lasting_name, workspace, path))
     with storage_errors(f"read {path}"), workspace.progress("Reading", None) as advance:
         name = place.checked_name(context)
         plan = Plan(name, name if context else place.home_context.name, current_author(), name_of)
         for count, entry in enumerate(read_source(path, name_of), 1):
+            file = entry.file if isinstance(entry, Item) and os.path.isdir(path) else ""
+            if name == REPO and file and is_ignored(file):
+                entry = Skipped(file, "git ignores it, so it is not shared")
             plan.add(entry)
             if count % _ENTRIES_PER_REPORT == 0:
                 advance(_ENTRIES_PER_REPORT)
@@ -49,6 +56,8 @@ def _store(workspace: Workspace, plan: Plan, *, dry_run: bool) -> ImportReport:
     with workspace.reading() as indexes:
         for name, batch in plan.batches.items():
             for index in sorted(indexes, key=lambda index: index.context.name != name):
+                batch.reconcile(index.records, is_target=index.context.name == name)
+            for index in indexes if batch.rename_moved_away() else ():
                 batch.reconcile(index.records, is_target=index.context.name == name)
             _check_pinned(batch, next((i for i in indexes if i.context.name == name), None), name)
         seen = {index: index.state.stamps() for index in indexes}

@@ -104,6 +104,9 @@ class RoleViews:
         """Following is the user's choice, so it is kept in their data and not in the role."""
         return os.path.join(self._place.home, "following", role.key)
 
+    def holds(self, view: RoleView) -> bool:
+        return view in self._views.values()
+
     def forget(self) -> None:
         self._views.clear()
 

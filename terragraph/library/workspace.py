@@ -41,7 +41,7 @@ class Workspace:
         self.views = RoleViews(place, config)
         self.lock = threading.RLock()
         self._settings: tuple[list[Context], Watch, Settings] | None = None
-        self._retired_at: dict[Index, tuple[object, date]] = {}
+        self._tidied_at: dict[Index, tuple[object, date]] = {}
         self._followed: dict[Role, tuple[object, ...]] = {}
         self._indexes: dict[Context, Index] = {}
         self._rankers: dict[Role, tuple[tuple[object, ...], Ranker]] = {}
@@ -60,7 +60,7 @@ class Workspace:
                 watch,
                 read_settings(self.place.settings_files(contexts), watch),
             )
-        return self._settings[2]
+        return self._settings[2].with_environment()
 
     def current_indexes(self, language: str = DEFAULT_LANGUAGE) -> list[Index]:
         """Those of the contexts in view that have a log, each caught up with it."""
@@ -85,6 +85,8 @@ class Workspace:
         contexts = self.place.contexts()
         view = self.views.view(role, contexts)
         indexes = self.refreshed(contexts, view.role.language)
+        if not self.views.holds(view):
+            view = self.views.view(role, contexts)
         if view.followers:
             state = (view, *[index.version for index in indexes])
             if self._followed.get(view.role) != state:
@@ -129,12 +131,23 @@ class Workspace:
     def refreshed(self, contexts: list[Context], language: str = DEFAULT_LANGUAGE) -> list[Index]:
         indexes = [index for index in map(self.index, contexts) if index.refresh(language)]
         for index in indexes:
-            if self._retired_at.get(index) != (index.version, today()):
+            if self._tidied_at.get(index) != (index.version, today()):
                 # A store that cannot be written is still read.
                 with suppress(OSError, StorageError):
                     retire_unused(index, language)
-                self._retired_at[index] = index.version, today()
+                    self._follow_others_forgetting(index)
+                self._tidied_at[index] = index.version, today()
         return indexes
+
+    def _follow_others_forgetting(self, index: Index) -> None:
+        """A tombstone that git brings must reach this machine's learned words and briefings too."""
+        if not index.context.shared_folder or not (ids := index.unfollowed_tombstones()):
+            return
+        from terragraph.library.forgetting import erase_traces_of_others
+
+        with index.writing():
+            erase_traces_of_others(self, index, ids)
+            index.note_followed(ids)
 
     def _follow(self, view: RoleView, indexes: list[Index]) -> None:
         for role in view.followers:

@@ -70,7 +70,7 @@ class _Section:
 
 def render_briefing(indexes: list[Index], settings: Settings, as_of: date) -> Briefing:
     """The same store, settings and `as_of` always give the same text."""
-    served = RowFilter({}, served_only=True, experimental=settings.serves_experimental)
+    served = RowFilter({}, served_only=True, experimental=settings.experimental)
     rows = {i: served.rows(i) - i.postings.facet(facets.DEFECTIVE) for i in reversed(indexes)}
     urgent = [_pinned_section(rows), _commitment_section(rows, as_of)]
     others = [_context_section(index, rows[index], settings, as_of) for index in rows]

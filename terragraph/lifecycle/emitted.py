@@ -25,7 +25,7 @@ def read_emitted(path: str) -> tuple[str, date] | None:
             # Git on Windows changes line endings, which is no drift.
             text = file.read(_MAX_BYTES_READ).decode("utf-8-sig", "replace").replace("\r\n", "\n")
     with suppress(ValueError):
-        if found := re.match(rf"{re.escape(GENERATED_MARK)} on ([\d-]{{10}})", text):
+        if found := re.match(rf"(?:<{{7}}.*\n)?{re.escape(GENERATED_MARK)} on ([\d-]{{10}})", text):
             return text, date.fromisoformat(found[1])
     raise ConflictError(
         f"{path} was not written by terragraph, and is left as it is. Name another path, or bring "
@@ -34,39 +34,45 @@ def read_emitted(path: str) -> tuple[str, date] | None:
 
 
 class EmittedFiles:
-    """Keeps a checksum of each, to notice an edit before it would be overwritten."""
+    """Keeps a checksum of each, to notice an edit before it would be overwritten.
 
-    def __init__(self, home: str) -> None:
+    A file in `worktree` is also listed by its place there, which outlasts a rename. `usual` is
+    where a teammate's emit would have written.
+    """
+
+    def __init__(self, home: str, worktree: str | None, usual: list[str]) -> None:
         self._folder = os.path.join(home, "emitted")
         self._list_path = os.path.join(self._folder, "files.json")
+        self._worktree = worktree
+        self._usual = usual
 
-    def write(self, path: str, text: str, *, private: bool) -> str | None:
-        """Returns where the old file was kept, if someone had edited it."""
+    def write(self, path: str, text: str, *, private: bool, is_in_git: bool) -> str | None:
+        """Returns where the old file was kept, if it had edits that git does not have."""
         with locked(os.path.join(self._folder, "write.lock")):
             known, old, kept = self._known(), read_emitted(path), None
-            # What git tracks, git keeps; and there a teammate's emit is no edit.
-            if old and private and known.get(path) != _checksum(old[0]) and old[0] != text:
+            if old and not is_in_git and known.get(path) != _checksum(old[0]) and old[0] != text:
                 kept = os.path.join(self._folder, f"edited-{_checksum(old[0]):08x}.md")
                 known[kept] = _checksum(old[0])
                 write_text(kept, old[0])
+            if self._worktree and path.startswith(self._worktree + os.sep):
+                known[os.path.relpath(path, self._worktree)] = 0
             write_text(self._list_path, orjson.dumps({**known, path: _checksum(text)}).decode())
             write_text(path, text, private=private)
         return kept
 
     def remove_entries(self, marks: tuple[str, ...]) -> None:
-        """Take the entries that end in one of the marks out of every file."""
-        if not os.path.exists(self._list_path):
-            return
+        """Take the entries that have one of the marks out of every file."""
         with locked(os.path.join(self._folder, "write.lock")):
             known = self._known()
-            for path in known:
+            places = (os.path.join(self._worktree or self._folder, name) for name in known)
+            for path in {*places, *self._usual}:
                 with suppress(ConflictError):
                     text = (read_emitted(path) or ("",))[0]
                     entries = re.split(r"(?m)^(?! {6})", text)
                     rest = "".join(each for each in entries if not any(m in each for m in marks))
                     if rest != text:
                         write_text(path, rest, private=not os.stat(path).st_mode & 0o077)
-                        known[path] = _checksum(rest) if known[path] == _checksum(text) else 0
+                        known[path] = _checksum(rest) if known.get(path) == _checksum(text) else 0
             write_text(self._list_path, orjson.dumps(known).decode())
 
     def _known(self) -> dict[str, int]:

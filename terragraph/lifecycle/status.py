@@ -88,6 +88,10 @@ def defects(index: Index) -> list[Defect]:
     name, found = index.context.name, malformed(index)
     advice = "two edits of its text crossed; see its history, and amend it with the right one"
     found += [Defect("conflict", name, each.id, advice) for each in _some(index, facets.CONFLICTED)]
+    for old_id, rows in index.postings.facets_starting(facets.SUPERSEDES).items():
+        if len(live := rows & index.postings.facet(facets.LIVE)) > 1:
+            rivals = " and ".join(index.records.ids_at(live))
+            found.append(Defect("conflict", name, old_id, f"{rivals} both replace it; retire one"))
     for memory in _some(index, facets.PINNED):
         try:
             check_size(memory)

@@ -35,6 +35,7 @@ def due_day(text: str) -> str:
     if is_day(text):
         return text
     words = re.sub(r"^(?:(?:by|on|this) )+", "", " ".join(text.casefold().split()))
+    words = re.sub(r",? (?:at )?(?:\d{1,2}(?::\d\d)? ?[ap]m|\d{1,2}:\d\d|noon|eod)$", "", words)
     if words in _DAYS_AHEAD:
         return _ahead(_DAYS_AHEAD[words])
     if span := re.fullmatch(r"in (\d{1,3}|a) (day|week)s?", words):

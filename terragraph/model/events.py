@@ -26,6 +26,7 @@ FIELD_TYPES: dict[str, type | tuple[type, ...]] = {
     **dict.fromkeys(SET_FIELDS, (list, tuple)),
     "details": dict,
 }
+_MOVED = "moved"
 _MAX_COUNTER = 2**53
 FIELD_KINDS = (CAPTURED, AMENDED, REINFORCED)
 _ENVELOPE = {"v": int, "id": str, "kind": str, "memory": str, "n": int, "at": str, "by": str}
@@ -50,9 +51,14 @@ def new_event(kind: str, memory_id: str, counter: int, at: str, by: str, **body:
     }
 
 
-def tombstone(memory_id: str) -> Event:
+def tombstone(memory_id: str, *, moved: bool = False) -> Event:
     """It holds only the id, so two branches that forget one memory make the same change."""
-    return {**new_event(FORGOTTEN, memory_id, 0, "", ""), "id": FORGOTTEN}
+    return {**new_event(FORGOTTEN, memory_id, 0, "", ""), "id": _MOVED if moved else FORGOTTEN}
+
+
+def was_moved(events: list[Event]) -> bool:
+    """Whether the memory left for another context, and so was not meant to be erased."""
+    return {event["id"] for event in events if event["kind"] == FORGOTTEN} == {_MOVED}
 
 
 def following_event(

@@ -11,11 +11,12 @@ def has_private_part(text: str) -> bool:
     return _PRIVATE_TAG.search(text) is not None
 
 
-def without_private(text: str, *, hide_unclosed: bool = False) -> str:
+def without_private(text: str, *, hide_unclosed: bool = False, keep_lines: bool = False) -> str:
     """`text` less its `<private>` parts, which may nest.
 
     An unbalanced tag is refused, since nobody can tell how much it was meant to hide. With
     `hide_unclosed`, for text that no person is there to correct, it hides all that it might.
+    With `keep_lines`, the rest of the text stays on its line numbers.
     """
     if "<" not in text:
         return text
@@ -24,6 +25,8 @@ def without_private(text: str, *, hide_unclosed: bool = False) -> str:
     for tag in _PRIVATE_TAG.finditer(text):
         if depth == 0:
             kept.append(text[position : tag.start()])
+        elif keep_lines:
+            kept.append("\n" * text.count("\n", position, tag.start()))
         depth += -1 if tag[1] else 1
         position = tag.end()
         if depth < 0:

@@ -1,4 +1,4 @@
-"""The two questions that only git itself can answer."""
+"""The questions that only git itself can answer."""
 
 import os
 import subprocess
@@ -9,22 +9,35 @@ from terragraph.store.repository import find_repository
 
 def would_be_tracked(path: str) -> bool:
     """In doubt it would, since the answer decides whether private memories may be written."""
-    real = os.path.realpath(path)
-    repository = find_repository(os.path.dirname(real))
-    return repository is not None and not _git(repository.worktree, "check-ignore", "--", real)
+    return _worktree_of(path) is not None and not is_ignored(path)
+
+
+def is_ignored(path: str) -> bool:
+    worktree = _worktree_of(path)
+    return bool(worktree and git_output(worktree, "check-ignore", "--", os.path.realpath(path)))
+
+
+def is_as_committed(path: str) -> bool:
+    worktree = _worktree_of(path)
+    return bool(worktree) and not git_output(str(worktree), "status", "--porcelain", "--", path)
+
+
+def _worktree_of(path: str) -> str | None:
+    repository = find_repository(os.path.dirname(os.path.realpath(path)))
+    return repository.worktree if repository else None
 
 
 def history_mentions(worktree: str, text: str) -> bool:
     """Whether any commit, or what is staged, has the text among the shared files."""
     return bool(
-        _git(worktree, "log", "--all", "--reflog", "-1", f"-S{text}", "--", SHARED_FOLDER)
-        or _git(worktree, "grep", "--cached", "-lF", "-e", text, "--", SHARED_FOLDER)
+        git_output(worktree, "log", "--all", "--reflog", "-1", f"-S{text}", "--", SHARED_FOLDER)
+        or git_output(worktree, "grep", "--cached", "-lF", "-e", text, "--", SHARED_FOLDER)
     )
 
 
-def _git(worktree: str, *arguments: str) -> bytes:
+def git_output(worktree: str, *arguments: str) -> bytes:
     """What it prints, which is nothing if it fails or is not installed."""
-    command = ["git", "-C", worktree, *arguments]
+    command = ["git", "--no-optional-locks", "-C", worktree, *arguments]
     try:
         return subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True).stdout
     except OSError:

@@ -3,7 +3,7 @@
 import os
 import zlib
 from codecs import BOM_UTF8
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager, suppress
 from typing import BinaryIO, NamedTuple
 
@@ -20,7 +20,7 @@ from terragraph.disk.files import (
     sync_folder,
 )
 from terragraph.model.errors import StorageError
-from terragraph.model.events import Event, defect_of, tombstone
+from terragraph.model.events import Event, defect_of
 
 MAIN_FILE = "cli-agent.jsonl"
 SET_ASIDE_FILE = "damaged.txt"
@@ -207,19 +207,21 @@ class EventLog:
         ):
             draft.writelines(line for line in file if not is_unwanted(line))
 
-    def erase(self, ids: Collection[str], bookmarks: list[Bookmark]) -> list[Bookmark]:
+    def erase(self, tombstones: dict[str, Event], bookmarks: list[Bookmark]) -> list[Bookmark]:
         """Put a tombstone in place of each line of these memories, and keep every other's place.
 
         The bookmarks must be at the end of the log. Returns them as they are afterwards.
         """
         self.remove_drafts()
-        spellings = {orjson.dumps(memory_id): memory_id for memory_id in ids}
+        spellings = {orjson.dumps(memory_id): memory_id for memory_id in tombstones}
         if os.path.exists(self.set_aside_path):
             with replacing(self.set_aside_path) as draft, open(self.set_aside_path, "rb") as file:
                 draft.writelines(line for line in file if not _owner_among(spellings, line))
-        return [self._erase_in(mark, spellings) for mark in bookmarks]
+        return [self._erase_in(mark, spellings, tombstones) for mark in bookmarks]
 
-    def _erase_in(self, mark: Bookmark, spellings: dict[bytes, str]) -> Bookmark:
+    def _erase_in(
+        self, mark: Bookmark, spellings: dict[bytes, str], tombstones: dict[str, Event]
+    ) -> Bookmark:
         path = self.path_of(mark.name)
         with open(path, "rb") as file:
             if not any(_owner_among(spellings, line) for line in file):
@@ -231,7 +233,7 @@ class EventLog:
         ):
             for line in file:
                 if owner := _owner_among(spellings, line):
-                    line = line_of(tombstone(owner))
+                    line = line_of(tombstones[owner])
                 draft.write(line)
                 if line.endswith(b"\n") or not is_damaged(line):
                     offset, lines = offset + len(line), lines + line.endswith(b"\n")

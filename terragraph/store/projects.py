@@ -1,7 +1,6 @@
 """Which folder of the user's data belongs to which git repository."""
 
 import os
-import re
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -69,15 +68,20 @@ class Projects:
     def register(self, repository: Repository) -> str:
         """Find or create the repository's project, and note its current name and origin."""
         known = self._read(self._marked_id(repository) or "")
-        if known and known == Project(known.id, repository.name, repository.origin()):
+        is_in_place = self._marker(repository.common_folder)[1] == repository.common_folder
+        if (
+            known
+            and is_in_place
+            and known == Project(known.id, repository.name, repository.origin())
+        ):
             return known.id
         with locked(os.path.join(self.folder, "write.lock")):
             return self.link(repository, self.find(repository) or os.urandom(8).hex())
 
     def link(self, repository: Repository, project_id: str) -> str:
         git_folder: str | None = repository.common_folder
-        with suppress(OSError), open(self._marker_path(repository), "w") as marker:
-            marker.write(project_id + "\n")
+        with suppress(OSError), open(os.path.join(repository.common_folder, _MARKER), "wb") as file:
+            file.write(os.fsencode(f"{project_id}\n{repository.common_folder}\n"))
             git_folder = None
         name = repository.name.encode(errors="replace").decode()
         project = Project(project_id, name, repository.origin(), git_folder)
@@ -92,12 +96,20 @@ class Projects:
         except (OSError, ValueError, TypeError):
             return None
 
-    def _marker_path(self, repository: Repository) -> str:
-        return os.path.join(repository.common_folder, _MARKER)
-
     def _marked_id(self, repository: Repository) -> str | None:
-        with suppress(OSError, ValueError), open(self._marker_path(repository)) as marker:
+        project_id, written_in = self._marker(repository.common_folder)
+        # A copy that has gone its own way, with the original still there, is another project.
+        if written_in != repository.common_folder and self._marker(written_in)[0] == project_id:
+            original = Repository(os.path.dirname(written_in), written_in)
+            if original.origin() != repository.origin():
+                return None
+        return project_id
+
+    def _marker(self, git_folder: str) -> tuple[str | None, str]:
+        """A project's id, and the git folder in which the marker was written."""
+        with suppress(OSError, ValueError), open(os.path.join(git_folder, _MARKER), "rb") as file:
+            project_id, _, written_in = os.fsdecode(file.read(5_000)).strip().partition("\n")
             # The id becomes a path, and a repository can arrive as an archive with any marker.
-            if re.fullmatch("[0-9a-f]{16}", project_id := marker.read(100).strip()):
-                return project_id
-        return None
+            if len(project_id) == 16 and not project_id.strip("0123456789abcdef"):
+                return project_id, written_in
+        return None, ""

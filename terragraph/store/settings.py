@@ -43,10 +43,10 @@ class Settings(NamedTuple):
         """In reading order."""
         return tuple(dict.fromkeys(self.shared_contexts + self.project_contexts))
 
-    @property
-    def serves_experimental(self) -> bool:
-        switch = os.environ.get(EXPERIMENTAL_VARIABLE)
-        return switch.casefold() in ("1", "true", "yes", "on") if switch else self.experimental
+    def with_environment(self) -> "Settings":
+        if not (switch := os.environ.get(EXPERIMENTAL_VARIABLE)):
+            return self
+        return self._replace(experimental=switch.casefold() in ("1", "true", "yes", "on"))
 
 
 def read_settings(files: list[SettingsFile], watch: Watch) -> Settings:
