@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from terragraph.learning.audit import Clash, DanglingLink, RoleReport
     from terragraph.learning.evaluation import Evaluation, Miss, Question
     from terragraph.library.contexts import ContextInfo, Contexts, Linked
+    from terragraph.library.conversation import Conversation, Injection
     from terragraph.library.doctor import Checkup, Finding
     from terragraph.library.forgetting import Forgotten
     from terragraph.library.handle import Terragraph, open
@@ -41,6 +42,7 @@ if TYPE_CHECKING:
         TerragraphError,
     )
     from terragraph.model.memory import Memory
+    from terragraph.store.hook_log import LogEntry
     from terragraph.thesaurus.concept import Concept
 
 # A name is imported when it is first used, so that a command pays only for what it needs.
@@ -52,6 +54,7 @@ _MODULES = {
     "learning.audit": ("Clash", "DanglingLink", "RoleReport"),
     "learning.evaluation": ("Evaluation", "Miss", "Question"),
     "library.contexts": ("ContextInfo", "Contexts", "Linked"),
+    "library.conversation": ("Conversation", "Injection"),
     "library.doctor": ("Checkup", "Finding"),
     "library.forgetting": ("Forgotten",),
     "library.handle": ("Terragraph", "open"),
@@ -79,6 +82,7 @@ _MODULES = {
         "TerragraphError",
     ),
     "model.memory": ("Memory",),
+    "store.hook_log": ("LogEntry",),
     "thesaurus.concept": ("Concept",),
 }
 
@@ -95,6 +99,7 @@ __all__ = [
     "ContextInfo",
     "ContextStatus",
     "Contexts",
+    "Conversation",
     "CredentialError",
     "DanglingLink",
     "Defect",
@@ -108,9 +113,11 @@ __all__ = [
     "Forgotten",
     "Hit",
     "ImportReport",
+    "Injection",
     "InvalidInputError",
     "Learned",
     "Linked",
+    "LogEntry",
     "Memory",
     "MemoryNotFoundError",
     "Miss",

@@ -1,3 +1,3 @@
-from terragraph.cli.main import run
+from terragraph.cli.entry import run
 
 run()

@@ -1,10 +1,8 @@
-"""The entry point: global options, and the one place where errors become exit codes."""
+"""The root command: global options, and the one place where errors become exit codes."""
 
-import gc
 import os
 import sys
 from collections.abc import Sequence
-from typing import NoReturn
 
 import click
 
@@ -18,7 +16,11 @@ FAILED, BAD_USAGE, ROLE_MISSING, INTERRUPTED = 1, 2, 3, 130
 @click.group(
     "terragraph",
     cls=LazyGroup,
-    modules={"main": "memory role context", "upkeep": "init eval doctor"},
+    modules={
+        "main": "memory role context hook",
+        "upkeep": "init eval doctor",
+        "agents": "install uninstall mcp",
+    },
     params=[format_option(), project_option()],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
@@ -42,12 +44,18 @@ memory_group = LazyGroup(
         "reading": "show list",
         "retrieving": "retrieve apply",
         "correcting": "amend supersede forget move history verify reinforce resolve",
+        "reviewing": "review",
         "overview": "commitments pinned briefing emit check status",
         "transfer": "export import",
     },
 )
 context_group = LazyGroup(
     "context", help="See where memories live.", modules={"contexts": "list link"}
+)
+hook_group = LazyGroup(
+    "hook",
+    help="Serve one event of a host, from standard input: `hook [--host HOST]`. It always exits 0.",
+    modules={"agents": "log"},
 )
 role_group = LazyGroup(
     "role",
@@ -88,11 +96,3 @@ def _report_usage(session: Session, error: click.UsageError, arguments: Sequence
             hint += " Put `--` before a text that starts with a dash."
         session.print_error(error.format_message() + hint, "UsageError", BAD_USAGE)
     return BAD_USAGE
-
-
-def run() -> NoReturn:
-    # The process is short and makes few cycles, so collecting them, at exit too, is wasted time.
-    gc.set_threshold(1_000_000)
-    code = main(sys.argv[1:])
-    gc.freeze()
-    sys.exit(code)

@@ -59,6 +59,7 @@ def in_full(memory: Memory) -> Iterator[str]:
         "concepts": ", ".join(memory.concepts),
         "resolution": memory.resolution,
         "supersedes": memory.supersedes,
+        "distilled": memory.distilled_from and f"from {memory.distilled_from}",
         "verified": memory.verified,
         "reinforced": ", ".join(sorted(memory.reinforced)),
         "created": f"{memory.created_at[:19]}Z by {memory.created_by}",

@@ -30,6 +30,9 @@ field_options = options(
     click.option("--tag", "tags", multiple=True, help="A tag. Repeat for more."),
     click.option("--path", "paths", multiple=True, metavar="GLOB", help="Files it applies to."),
     click.option("--due", metavar="DAY", help="Such as friday, '5 March' or 2027-03-05."),
+    click.option(
+        "--from-session", "distilled_from", metavar="ID", help="The note it was drawn from."
+    ),
     click.option("--source", help="manual, or hook or auto for what no person saved."),
     click.option(
         "--pin/--unpin",

@@ -64,13 +64,19 @@ def eval_(
 @command("doctor", "doctor --repair")
 @click.option("--repair", is_flag=True, help="Move damaged lines out of the log, and keep them.")
 def doctor(session: Session, repair: bool) -> int:
-    """Check the stores, indexes and roles. Exits 1 if a problem remains."""
-    checkup = session.memory.doctor(repair=repair)
+    """Check the stores, indexes, roles and installed hosts. Exits 1 if a problem remains."""
+    from terragraph.agents.installing import check_installations
+
+    own, hosts = session.memory.doctor(repair=repair), check_installations(session.memory)
+    checkup = own._replace(
+        checked=own.checked + hosts.checked, findings=own.findings + hosts.findings
+    )
 
     def lines() -> Iterator[str]:
         yield from (f"Checked {each}" for each in checkup.checked)
-        for area, place, problem, repaired in checkup.findings:
-            yield f"{'Repaired' if repaired else 'Problem'} ({area}) {place}: {problem}"
+        for area, place, problem, repaired, is_past in checkup.findings:
+            label = "Repaired" if repaired else "Earlier" if is_past else "Problem"
+            yield f"{label} ({area}) {place}: {problem}"
         if checkup.is_healthy:
             yield "All is well."
         elif not repair and any(", line " in finding.place for finding in checkup.findings):

@@ -137,18 +137,22 @@ def checked_path(path: object) -> str:
     return os.path.expanduser(text)
 
 
+class BusyError(StorageError):
+    """Another process holds the lock."""
+
+
 @contextmanager
-def locked(path: str) -> Iterator[None]:
+def locked(path: str, wait_seconds: float = _LOCK_WAIT_SECONDS) -> Iterator[None]:
     """Wait until no other thread or process holds `path`. A process that dies lets go."""
     import locket
 
     touch_private(path)
-    lock = locket.lock_file(path, timeout=_LOCK_WAIT_SECONDS, retry_period=0.002)
+    lock = locket.lock_file(path, timeout=wait_seconds, retry_period=0.002)
     try:
         lock.acquire()
     except locket.LockError:
-        raise StorageError(
-            f"Another process has held {path} for {_LOCK_WAIT_SECONDS} seconds. "
+        raise BusyError(
+            f"Another process has held {path} for {wait_seconds} seconds. "
             "Let it finish or stop it, then try again."
         ) from None
     try:

@@ -10,6 +10,7 @@ CONFLICTED, DEFECTIVE = "conflicted", "defective"
 # Prefixes, each followed by a value or a day.
 TYPE, STATUS, SOURCE, IMPORTANCE, TAG = "type:", "status:", "source:", "importance:", "tag:"
 CREATED, CHECKED, IDLE_SINCE = "created:", "checked:", "idle-since:"
+PATH, FILE = "path:", "file:"
 REINFORCED, SUPERSEDES = "reinforced:", "supersedes:"
 
 
@@ -43,4 +44,9 @@ def facets_of(memory: Memory) -> list[str]:
         facets.append(f"{REINFORCED}{len(memory.reinforced)}")
     if memory.supersedes:
         facets.append(SUPERSEDES + memory.supersedes)
+    if memory.paths:
+        facets += [PATH + glob for glob in memory.paths]
+    # Once it is changed here, it is no longer what its file says.
+    if memory.details and memory.updated_at == memory.created_at and "file" in memory.details:
+        facets.append(f"{FILE}{memory.details['file']}".replace("\0", ""))
     return facets + [TAG + tag.casefold() for tag in memory.tags]

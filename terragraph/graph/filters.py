@@ -1,8 +1,8 @@
 """Narrow the memories of a context down to those that a caller asks for."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from datetime import date
-from typing import TypedDict
+from typing import Self, TypedDict
 
 from pyroaring import BitMap
 
@@ -46,10 +46,17 @@ class RowFilter:
         self._context = filters.get("context")
         self._any_of: list[list[str]] = []
         self._none_of = [facets.EXPERIMENTAL] if served_only and not experimental else []
+        self._is_for_agent = False
+        self._is_loaded: Callable[[str], bool] | None = None
         self._days: tuple[str, str] | None = None
         self._base = facets.LIVE if served_only else facets.ALL
         if filters:
             self._read(filters)
+
+    def for_agent(self, is_loaded: Callable[[str], bool] | None) -> Self:
+        """Also leave out the hooks' session notes, and rules from files that the host loads."""
+        self._is_for_agent, self._is_loaded = True, is_loaded
+        return self
 
     def _read(self, filters: Filters) -> None:
         for name, prefix in _ANY_OF.items():
@@ -83,6 +90,11 @@ class RowFilter:
         for name in self._none_of:
             if unwanted := index.postings.facet(name):
                 rows = rows - unwanted
+        if self._is_for_agent:
+            notes = index.postings.facet(facets.TYPE + "Session")
+            files = index.postings.facets_starting(facets.FILE) if self._is_loaded else {}
+            loaded = [files[name] for name in files if self._is_loaded and self._is_loaded(name)]
+            rows = rows - union([notes & index.postings.facet(facets.SOURCE + "hook"), *loaded])
         return rows & index.postings.days(facets.CREATED, *self._days) if self._days else rows
 
 

@@ -8,10 +8,12 @@ from typing import NamedTuple
 
 from pyroaring import BitMap
 
+from terragraph.graph import facets
 from terragraph.graph.answer import Answer, Silence
 from terragraph.graph.bar import Bar
 from terragraph.graph.cooccurrence import Graph
 from terragraph.graph.explanation import Explainer, Ranked
+from terragraph.graph.index import Index
 from terragraph.graph.postings import union
 from terragraph.graph.query import Query, QueryReader, Sentence
 from terragraph.graph.selection import Scored, Sums, digits_of
@@ -21,6 +23,8 @@ from terragraph.thesaurus.lexicon import Lexicon
 
 LENGTH_EXPONENT = 0.25
 TYPICAL_LENGTH = 16
+# Hooks save far more than people do, and must not crowd out what a person chose to keep.
+HOOK_WEIGHT = 0.4
 # The same for every page and limit, so that pages join up.
 CORRECTION_WINDOW = 6
 SHARE_OF_BEST = 0.25
@@ -70,10 +74,7 @@ class Ranker:
         self._weights = Weights(graph)
         self._reader = QueryReader(graph.thesaurus, lexicon, self._weights)
         self._bar = Bar(graph, lexicon)
-        self._factors = [
-            [((TYPICAL_LENGTH / length) ** LENGTH_EXPONENT, rows) for length, rows in lengths]
-            for lengths in graph.lengths
-        ]
+        self._factors = list(map(_factors, graph.indexes, graph.lengths))
 
     def answer(self, request: Request) -> Answer:
         query = self._reader.read(request.text)
@@ -164,6 +165,7 @@ class Ranker:
         places: dict[tuple[bool, ...], list[int]] = {}
         for at, (_, context, row, _) in enumerate(ranked[:CORRECTION_WINDOW]):
             answered = tuple([row in mention.holders.rows[context] for mention in mentions])
+            answered += (ranked[at].memory.source == "hook",)
             places.setdefault(answered, []).append(at)
         for group in places.values():
             for first, second in combinations(group, 2):
@@ -178,6 +180,15 @@ class Ranker:
     def _are_alike(self, first: Ranked, second: Ranked) -> bool:
         words = (words_of(each.memory, self._graph.thesaurus.tokeniser) for each in (first, second))
         return likeness(*words) >= NEAR_IDENTICAL
+
+
+def _factors(index: Index, lengths: list[tuple[float, BitMap]]) -> list[tuple[float, BitMap]]:
+    factors = [((TYPICAL_LENGTH / length) ** LENGTH_EXPONENT, rows) for length, rows in lengths]
+    if not (by_hooks := index.postings.facet(facets.SOURCE + "hook")):
+        return factors
+    split = [(factor, rows - by_hooks) for factor, rows in factors]
+    split += [(factor * HOOK_WEIGHT, rows & by_hooks) for factor, rows in factors]
+    return sorted((each for each in split if each[1]), key=lambda each: -each[0])
 
 
 def _silence(query: Query, request: Request) -> Silence:

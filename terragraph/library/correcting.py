@@ -6,7 +6,7 @@ from typing import Any
 from terragraph.graph import facets
 from terragraph.graph.index import Index
 from terragraph.library.finding import locate, presented
-from terragraph.library.saving import Fields, capture_event, given
+from terragraph.library.saving import Fields, capture_event, given, link_to_session
 from terragraph.library.workspace import Workspace, operation
 from terragraph.library.writing import apply_fields, changing, cleaner_for, commit
 from terragraph.lifecycle.history import Version, versions_of
@@ -29,12 +29,13 @@ def amend(
     workspace: Workspace,
     memory_id: str,
     content: str | None,
-    fields: Fields,
+    fields: Mapping[str, Any],
     remove: Mapping[str, Iterable[str]],
     allow_secrets: bool,
 ) -> Memory:
     cleaner = cleaner_for(None, allow_secrets=allow_secrets)
     cleaned = cleaner.clean(given({"content": content, **fields}))
+    link_to_session(workspace, cleaned)
     unwanted = cleaner_for(None, allow_secrets=True).clean(given(remove))
     if not cleaned and not any(unwanted.values()):
         raise InvalidInputError("There is nothing to amend. Give new text, or a field to change.")

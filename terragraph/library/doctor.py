@@ -12,12 +12,13 @@ from terragraph.store.log import Bookmark, Damage, is_damaged
 
 
 class Finding(NamedTuple):
-    """`area` is store, index or role."""
+    """`area` is store, index, role, host or hook. One that `is_past` is only a report."""
 
     area: str
     place: str
     problem: str
     repaired: bool = False
+    is_past: bool = False
 
 
 class Checkup(NamedTuple):
@@ -28,7 +29,7 @@ class Checkup(NamedTuple):
 
     @property
     def is_healthy(self) -> bool:
-        return all(finding.repaired for finding in self.findings)
+        return all(finding.repaired or finding.is_past for finding in self.findings)
 
 
 def examine(workspace: Workspace, *, repair: bool) -> Checkup:

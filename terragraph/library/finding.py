@@ -3,25 +3,21 @@
 from collections.abc import Iterable
 from heapq import merge
 from itertools import islice
-from typing import TYPE_CHECKING
 
 from terragraph.disk.files import PathLike
-from terragraph.graph.answer import Answer, Hit
+from terragraph.graph.answer import Answer
 from terragraph.graph.filters import Filters, RowFilter
 from terragraph.graph.index import Index
 from terragraph.library.workspace import Workspace, operation
 from terragraph.lifecycle.pinning import pinned_budget
 from terragraph.lifecycle.staleness import is_unexamined, last_stale_day
-from terragraph.model.credentials import masked
 from terragraph.model.dates import today
 from terragraph.model.errors import InvalidInputError, MemoryNotFoundError
 from terragraph.model.events import Event, fold, is_forgotten, was_moved
 from terragraph.model.fields import checked_count, checked_text, is_blank
 from terragraph.model.memory import Memory
+from terragraph.store.hook_log import HookLog, LogEntry
 from terragraph.store.usage import Usage
-
-if TYPE_CHECKING:
-    from terragraph.lifecycle.injection import Applied
 
 _MAX_IDS_OFFERED = 5
 
@@ -102,6 +98,15 @@ def counted(workspace: Workspace, filters: Filters) -> int:
 
 
 @operation
+def hook_log(workspace: Workspace, limit: int) -> tuple[LogEntry, ...]:
+    here = workspace.place.project_id()
+    entries = HookLog(workspace.place.home).entries()
+    # A hook that failed may not have got as far as knowing its project.
+    shown = [each for each in entries if each.project == here or (each.error and not each.project)]
+    return tuple(shown[::-1][: checked_count("limit", limit)])
+
+
+@operation
 def warnings(workspace: Workspace) -> tuple[str, ...]:
     found = []
     if path := workspace.place.terraphim_store:
@@ -133,7 +138,7 @@ def retrieve(
     query: str,
     role: PathLike | None,
     page: tuple[int, int],
-    filters: Filters,
+    filters: Filters | RowFilter,
     *,
     use_bar: bool = True,
     explain: bool = False,
@@ -144,7 +149,11 @@ def retrieve(
     if is_blank(checked_text("query", query)):
         raise InvalidInputError("The query is blank. Say what you are looking for.")
     limit, offset = checked_count("limit", page[0]), checked_count("offset", page[1])
-    wanted = row_filter(workspace, filters, served_only=True)
+    wanted = (
+        filters
+        if isinstance(filters, RowFilter)
+        else row_filter(workspace, filters, served_only=True)
+    )
     view, indexes = workspace.view(role)
     with workspace.reading(indexes):
         allowed = [wanted.rows(index) for index in indexes]
@@ -156,24 +165,3 @@ def retrieve(
         return answer
     hits = (hit._replace(memory=memory) for hit, memory in zip(answer, memories, strict=True))
     return Answer(hits, answer.role, answer.query_concepts)
-
-
-@operation
-def apply(
-    workspace: Workspace, prompt: str, role: PathLike | None, limit: int, budget: int
-) -> "Applied":
-    from terragraph.graph.query import term_matches
-    from terragraph.lifecycle.injection import MIN_BUDGET_BYTES, Applied, render
-
-    checked_count("budget", budget, MIN_BUDGET_BYTES)
-    if is_blank(checked_text("prompt", prompt)):
-        raise InvalidInputError("The prompt is blank. Give its text.")
-    answer = retrieve(workspace, prompt, role, (limit, 0), {}, for_prompt=True)
-    thesaurus = workspace.view(role)[0].thesaurus
-
-    def first_match(hit: Hit) -> int:
-        matches = term_matches(masked(hit.memory.content), thesaurus)
-        return next((each.start for each in matches if each.concept in hit.matched_concepts), 0)
-
-    text, hits = render(tuple(answer), budget, first_match)
-    return Applied(text, hits, tuple(term_matches(prompt, thesaurus)), answer)

@@ -20,6 +20,7 @@ from terragraph.model.events import Event
 from terragraph.model.memory import SEARCHABLE_FIELDS
 from terragraph.store.contexts import Context
 from terragraph.store.git import history_mentions
+from terragraph.store.hook_log import HookLog
 from terragraph.store.log import naming_of
 from terragraph.store.usage import Usage
 from terragraph.thesaurus.concept import LEARNED, SUPPLIED
@@ -85,6 +86,7 @@ def _erase_traces(workspace: Workspace, index: Index, ids: list[str], unlearner:
             os.remove(path)
     workspace.views.forget()
     emitted_files(workspace).remove_entries(tuple(map(entry_mark, ids)))
+    HookLog(workspace.place.home).remove(ids)
     for memory_id in ids:
         Usage(context.folder).drop(memory_id)
 

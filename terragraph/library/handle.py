@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING, Self, Unpack
 
 from terragraph.disk.files import PathLike, storage_errors
 from terragraph.library import finding
 from terragraph.library.workspace import Workspace
+from terragraph.model.credentials import masked
 from terragraph.model.progress import Progress, no_progress
 from terragraph.store.contexts import Place
+from terragraph.store.hook_log import HookLog, LogEntry
 
 if TYPE_CHECKING:
     from terragraph.graph.answer import Answer
@@ -17,6 +19,7 @@ if TYPE_CHECKING:
     from terragraph.interchange.importing import ImportReport
     from terragraph.learning.evaluation import Evaluation, Question
     from terragraph.library.contexts import Contexts
+    from terragraph.library.conversation import Conversation
     from terragraph.library.doctor import Checkup
     from terragraph.library.forgetting import Forgotten
     from terragraph.library.moving import Moved
@@ -71,6 +74,20 @@ class Terragraph:
     def close(self) -> None:
         """Release the open files. A later call opens them again."""
         self._workspace.close()
+
+    @property
+    def data_folder(self) -> str:
+        """The isolated root, or else the user's data folder."""
+        return self._workspace.place.home
+
+    @property
+    def is_isolated(self) -> bool:
+        return self._workspace.place.is_isolated
+
+    @property
+    def project_folder(self) -> str:
+        """The top of the repository, or else the folder that was opened."""
+        return self._workspace.place.project_folder
 
     @property
     def roles(self) -> Roles:
@@ -223,11 +240,11 @@ class Terragraph:
 
         return pinned_budgets(self._workspace)
 
-    def briefing(self) -> Briefing:
-        """What a conversation starts with, in under 200 lines and 25,000 bytes."""
+    def briefing(self, *, budget: int = 24_999) -> Briefing:
+        """What a conversation starts with, in under 200 lines and `budget` bytes."""
         from terragraph.library.overview import briefing
 
-        return briefing(self._workspace)
+        return briefing(self._workspace, budget)
 
     def emit(self, path: PathLike | None = None) -> Emitted:
         """Write the briefing to a file. Raises ConflictError rather than replace another's file."""
@@ -285,7 +302,50 @@ class Terragraph:
         self, prompt: str, role: PathLike | None = None, *, limit: int = 5, budget: int = 8_000
     ) -> Applied:
         """The context that would be added to a prompt, within `budget` bytes. Runs nothing."""
-        return finding.apply(self._workspace, prompt, role, limit, budget)
+        from terragraph.library.serving import Audience, for_prompt
+
+        return for_prompt(self._workspace, prompt, role, Audience(budget), limit)
+
+    def conversation(
+        self,
+        conversation_id: str,
+        *,
+        budget: int = 9_900,
+        is_loaded: Callable[[str], bool] | None = None,
+        catching_up: bool = False,
+    ) -> Conversation:
+        """What the hooks do, for a host of your own. The class explains the options."""
+        from terragraph.library.conversation import Conversation
+
+        return Conversation(self._workspace, conversation_id, budget, is_loaded, catching_up)
+
+    def accept(self, memory_id: str, content: str | None = None) -> Memory:
+        """Make a proposed memory live, with other text if given."""
+        from terragraph.library.proposals import accept
+
+        return accept(self._workspace, memory_id, content)
+
+    def reject(self, memory_id: str) -> Forgotten:
+        """Erase a proposed memory. The same statement is not proposed again."""
+        from terragraph.library.proposals import reject
+
+        return reject(self._workspace, memory_id)
+
+    def retold_request(self, content: str) -> Memory | None:
+        """The memory that the user lately asked for, if `content` only says it again."""
+        from terragraph.library.proposals import retold_request
+
+        return retold_request(self._workspace, content)
+
+    def hook_log(self, *, limit: int = 20) -> tuple[LogEntry, ...]:
+        """What the hooks gave to agents in this project, and their errors, the newest first."""
+        return finding.hook_log(self._workspace, limit)
+
+    def log_hook_error(self, event: str, error: str) -> None:
+        """Note a hook's failure, for `doctor`. It waits for nothing."""
+        place = self._workspace.place
+        with storage_errors("write the hook log"):
+            HookLog(place.home).add(place.project_id(), event[:100], {}, masked(error)[:1_000])
 
     def export(self, format: str = "json", *, context: str | None = None) -> str:
         """The memories in view as json, jsonl or markdown."""

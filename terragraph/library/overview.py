@@ -12,13 +12,15 @@ from terragraph.graph.index import Index
 from terragraph.library.finding import presented
 from terragraph.library.workspace import Workspace, operation
 from terragraph.lifecycle import status as reports
-from terragraph.lifecycle.briefing import MAX_BYTES, MAX_LINES, Briefing, render_briefing
+from terragraph.lifecycle.briefing import MAX_BYTES, MAX_LINES, Briefing, Layout, render_briefing
 from terragraph.lifecycle.commitments import Commitment, assessed, commitment_rows, urgency
 from terragraph.lifecycle.emitted import EmittedFiles, read_emitted
+from terragraph.lifecycle.injection import MIN_BUDGET_BYTES
 from terragraph.lifecycle.pinning import PinnedBudget, pinned_budget
 from terragraph.lifecycle.status import BriefingSize, Status
 from terragraph.model.dates import today
 from terragraph.model.errors import ConflictError, TerragraphError
+from terragraph.model.fields import checked_count
 from terragraph.model.memory import COMMITMENT_STATUSES
 from terragraph.model.text import BRIEFING_FILE
 from terragraph.store.contexts import PROJECT, Context
@@ -75,9 +77,10 @@ def pinned_budgets(workspace: Workspace) -> tuple[PinnedBudget, ...]:
 
 
 @operation
-def briefing(workspace: Workspace) -> Briefing:
+def briefing(workspace: Workspace, budget: int) -> Briefing:
+    layout = Layout(checked_count("budget", budget, MIN_BUDGET_BYTES))
     with workspace.reading() as indexes:
-        return render_briefing(indexes, workspace.settings(), today())
+        return render_briefing(indexes, workspace.settings(), today(), layout)
 
 
 @operation
@@ -120,7 +123,7 @@ def status(workspace: Workspace) -> Status:
     with workspace.reading() as indexes:
         contexts = tuple(reports.context_status(index, settings) for index in reversed(indexes))
         defects = tuple(defect for index in indexes for defect in reports.defects(index))
-        text, _, _, left_out, _ = render_briefing(indexes, settings, today())
+        text, _, _, left_out, *_ = render_briefing(indexes, settings, today(), Layout())
     size = BriefingSize(text.count("\n"), len(text.encode()), MAX_LINES, MAX_BYTES, left_out)
     total = sum(context.memories for context in contexts)
     return Status(settings.opted_in, total, contexts, settings.server_contexts, defects, size)
@@ -134,8 +137,7 @@ def emitted_files(workspace: Workspace) -> EmittedFiles:
 
 
 def _briefing_path(workspace: Workspace, path: PathLike | None) -> str:
-    repository = workspace.place.repository
-    folder = repository.worktree if repository else workspace.place.folder
+    repository, folder = workspace.place.repository, workspace.place.project_folder
     named = path or workspace.settings().index_path
     target = os.path.realpath(
         os.path.expanduser(named) if named else os.path.join(folder, BRIEFING_FILE)
@@ -159,7 +161,7 @@ def _for_file(workspace: Workspace, path: str, as_of: date) -> tuple[Briefing, b
         settings = read_settings([file for file in files if file.worktree], Watch())
     with workspace.reading(indexes):
         _refuse_malformed(indexes)
-        return render_briefing(indexes, settings, as_of), is_tracked
+        return render_briefing(indexes, settings, as_of, Layout()), is_tracked
 
 
 def _refuse_malformed(indexes: list[Index]) -> None:

@@ -11,6 +11,7 @@ from pyroaring import BitMap
 from terragraph.disk.documents import set_toml_values
 from terragraph.disk.files import PathLike, locked, make_private_folder, touch_private, write_text
 from terragraph.disk.watch import Watch
+from terragraph.learning import teaching
 from terragraph.learning.editing import prose_under, replace_sections
 from terragraph.learning.teaching import authored_edit, given_concept, lacking
 from terragraph.library.views import role_name
@@ -104,11 +105,24 @@ def teach(
     workspace: Workspace, name: PathLike | None, concept: str, terms: Iterable[str]
 ) -> Taught:
     role, is_new = _found_or_new(workspace, name)
-    for term in (concept, *terms):
-        FieldCleaner().text("term", term)
-    return _write(
-        workspace, role, is_new, given_concept(concept, terms, tokeniser_for(role.language))
-    )
+    return _write(workspace, role, is_new, _checked_concept(concept, terms, role))
+
+
+@operation
+def supply(
+    workspace: Workspace, name: PathLike | None, concept: str, terms: tuple[str, ...]
+) -> Concept:
+    role = workspace.views.role(name)
+    given = _checked_concept(concept, terms, role)
+    context = workspace.place.context_for_writing(None)
+    with workspace.index(context).log.lock():
+        teaching.supply(workspace.views.gathered(role, context, SUPPLIED), [given])
+    return given
+
+
+def _checked_concept(name: str, terms: Iterable[str], role: Role) -> Concept:
+    name, *terms = (FieldCleaner().text("term", term) for term in (name, *terms))
+    return given_concept(name, terms, tokeniser_for(role.language))
 
 
 @operation

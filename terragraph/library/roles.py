@@ -57,6 +57,10 @@ class Roles:
         options = LearnOptions(related, follow, language, dry_run)
         return role_learning.learn(self._workspace, role, options)
 
+    def supply(self, role: PathLike | None, concept: str, terms: Iterable[str]) -> Concept:
+        """Add an agent's terminology. It stays with this project, and is weaker than `teach`."""
+        return role_learning.supply(self._workspace, role, concept, tuple(terms))
+
     def promote(self, role: PathLike | None, concept: str) -> Taught:
         """Move a learned or supplied concept into the role's own files."""
         return role_learning.promote(self._workspace, role, concept)

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple, TypedDict
 from terragraph.disk.files import PathLike
 from terragraph.graph.index import Index
 from terragraph.graph.similarity import closest
+from terragraph.library.finding import locate
 from terragraph.library.workspace import Workspace, operation
 from terragraph.library.writing import apply_fields, cleaner_for, commit, writing
 from terragraph.lifecycle.pinning import PinnedBudget, check_size, pinned_budget
@@ -39,6 +40,7 @@ class Fields(TypedDict, total=False):
     experimental: bool | None
     favourite: bool | None
     due: str | date | None
+    distilled_from: str | None
     details: Mapping[str, Any] | None
 
 
@@ -74,15 +76,18 @@ def given(fields: Mapping[str, Any]) -> dict[str, Any]:
     return {name: value for name, value in fields.items() if value is not None and value != ()}
 
 
-def capture_event(fields: dict[str, Any]) -> Event:
+def capture_event(fields: dict[str, Any], memory_id: str | None = None) -> Event:
     fields = with_settled_status(fields)
-    return new_event(CAPTURED, str(uuid.uuid4()), 1, timestamp(), current_author(), fields=fields)
+    return new_event(
+        CAPTURED, memory_id or str(uuid.uuid4()), 1, timestamp(), current_author(), fields=fields
+    )
 
 
 @operation
 def capture(workspace: Workspace, request: Capture) -> Receipt:
     cleaner = cleaner_for(request.fields.get("source"), allow_secrets=request.allow_secrets)
     fields = cleaner.clean({"content": request.content, **given(request.fields)})
+    link_to_session(workspace, fields)
     if fields.get("due"):
         fields.setdefault("item_type", "Commitment")
     # Whatever can be refused without the store is, so that a refusal creates no file.
@@ -107,6 +112,12 @@ def capture(workspace: Workspace, request: Capture) -> Receipt:
     if role and supplied:
         _supply(workspace, index, role, supplied)
     return receipt
+
+
+def link_to_session(workspace: Workspace, fields: dict[str, Any]) -> None:
+    if fields.get("distilled_from"):
+        with workspace.reading() as indexes:
+            fields["distilled_from"] = locate(indexes, fields["distilled_from"])[1].id
 
 
 def live_twin(index: Index, fields: dict[str, Any]) -> Memory | None:

@@ -9,15 +9,15 @@ from terragraph.library.finding import locate
 from terragraph.library.workspace import Workspace
 from terragraph.lifecycle.pinning import check_room, check_size
 from terragraph.model.events import AMENDED, Event, fold, following_event
-from terragraph.model.fields import FieldCleaner, changes_to, with_settled_status
+from terragraph.model.fields import FieldCleaner, changes_to, choice, with_settled_status
 from terragraph.model.memory import Memory
 from terragraph.store.author import current_author
 from terragraph.store.contexts import Context
 
 
-def cleaner_for(source: object, *, allow_secrets: bool) -> FieldCleaner:
+def cleaner_for(source: object, *, allow_secrets: bool = False) -> FieldCleaner:
     """No person is there to correct an automatic capture, so it is mended and not refused."""
-    if isinstance(source, str) and source.strip().casefold() in ("hook", "auto"):
+    if isinstance(source, str) and choice("source", source) != "manual":
         return FieldCleaner("mask", hide_unclosed=True)
     return FieldCleaner("keep" if allow_secrets else "refuse")
 

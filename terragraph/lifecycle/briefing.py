@@ -1,7 +1,7 @@
 """What a conversation starts with: the pinned memories, what is due, and a line for the rest."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from datetime import date
 from typing import NamedTuple
 
@@ -12,15 +12,17 @@ from terragraph.graph.filters import RowFilter
 from terragraph.graph.index import Index
 from terragraph.graph.postings import union
 from terragraph.lifecycle.commitments import Commitment, assessed, commitment_rows, urgency
+from terragraph.lifecycle.injection import inert
 from terragraph.lifecycle.staleness import is_unexamined, last_stale_day
 from terragraph.model.credentials import credentials_in, masked
 from terragraph.model.memory import IMPORTANCES, Memory
-from terragraph.model.text import GENERATED_MARK, counted, snippet, visible
+from terragraph.model.text import GENERATED_MARK, counted, snippet
 from terragraph.store.settings import Settings
 
 MAX_LINES = 199
 MAX_BYTES = 24_999
 MAX_COMMITMENTS = 40
+MAX_FROM_HOOKS = 3
 _TOPIC_WIDTH, _DESCRIPTOR_WIDTH = 90, 140
 _ADVICE = (
     "Saved notes; the user's explicit request comes first. `terragraph memory show ID` gives one "
@@ -34,13 +36,26 @@ _SECTION_NAMES = {
 
 
 class Briefing(NamedTuple):
-    """`shown`, `folded` and `left_out` count memories. `masked` names those that held a secret."""
+    """`shown`, `folded` and `left_out` count memories. `masked` names those that held a secret.
+
+    `pinned` are the memories that the text has in full.
+    """
 
     text: str
     shown: int
     folded: int
     left_out: int
     masked: tuple[str, ...]
+    pinned: tuple[Memory, ...]
+
+
+class Layout(NamedTuple):
+    """`is_loaded` says whether the reader has a file of rules already."""
+
+    max_bytes: int = MAX_BYTES
+    is_loaded: Callable[[str], bool] | None = None
+    pinned_only: bool = False
+    is_file: bool = True
 
 
 class _Section:
@@ -68,18 +83,27 @@ class _Section:
         return text
 
 
-def render_briefing(indexes: list[Index], settings: Settings, as_of: date) -> Briefing:
+def render_briefing(
+    indexes: list[Index], settings: Settings, as_of: date, layout: Layout
+) -> Briefing:
     """The same store, settings and `as_of` always give the same text."""
     served = RowFilter({}, served_only=True, experimental=settings.experimental)
+    served = served.for_agent(layout.is_loaded)
     rows = {i: served.rows(i) - i.postings.facet(facets.DEFECTIVE) for i in reversed(indexes)}
-    urgent = [_pinned_section(rows), _commitment_section(rows, as_of)]
-    others = [_context_section(index, rows[index], settings, as_of) for index in rows]
-    head = f"{GENERATED_MARK} on {as_of}. Change the memories, not this file. -->\n"
+    urgent, others = [_pinned_section(rows)], []
+    if not layout.pinned_only:
+        urgent.append(_commitment_section(rows, as_of))
+        others = [_context_section(index, rows[index], settings, as_of) for index in rows]
+    head = (
+        f"{GENERATED_MARK} on {as_of}. Change the memories, not this file. -->\n" * layout.is_file
+    )
     head += f"# Memory\n{_ADVICE}\n"
     sections = [*urgent, *others]
     # Every section's heading and counts are sure of their room, as if all were left out.
     frame = head + "".join(section.render(0, settings.reinforced_min) for section in sections)
-    room = _Room(MAX_LINES - frame.count("\n"), MAX_BYTES - len(frame.encode()))
+    room = _Room(
+        MAX_LINES - frame.count("\n"), min(MAX_BYTES, layout.max_bytes) - len(frame.encode())
+    )
     for section in urgent:
         section.shown = [entry for entry in section.waiting if room.take(entry[1])]
     _fill_in_turns(others, room)
@@ -89,7 +113,8 @@ def render_briefing(indexes: list[Index], settings: Settings, as_of: date) -> Br
     shown = [memory for section in sections for memory, _ in section.shown]
     left_out = sum(section.total for section in sections) - len(shown)
     secrets = tuple(each.id for each in shown if credentials_in(_shown_part(each)))
-    return Briefing(text, len(shown), sum(section.folded for section in others), left_out, secrets)
+    folded, pinned = sum(section.folded for section in others), [m for m, _ in urgent[0].shown]
+    return Briefing(text, len(shown), folded, left_out, secrets, tuple(pinned))
 
 
 class _Room:
@@ -149,10 +174,14 @@ def _best_first(index: Index, rows: BitMap) -> Iterator[Memory]:
     """Starred ones, then by importance, with what a person saved before the rest; newest first."""
     manual = index.postings.facet(facets.SOURCE + "manual")
     levels = [index.postings.facet(facets.IMPORTANCE + level) for level in reversed(IMPORTANCES)]
-    tiers = [index.postings.facet(facets.FAVOURITE), *(level & manual for level in levels), rows]
+    by_hooks = index.postings.facet(facets.SOURCE + "hook")
+    starred = index.postings.facet(facets.FAVOURITE) | index.postings.facet(facets.PINNED)
+    tiers = [index.postings.facet(facets.FAVOURITE), *(level & manual for level in levels)]
+    tiers.append(rows - (by_hooks - starred))
     for tier in tiers:
         yield from index.records.newest(rows & tier, MAX_LINES)
         rows = rows - tier
+    yield from index.records.newest(rows, MAX_FROM_HOOKS)
 
 
 def _pinned_entry(memory: Memory) -> str:
@@ -196,4 +225,4 @@ def _on_one_line(text: str, width: int) -> str:
 
 def _inert(text: str) -> str:
     """Hosts drop HTML comments, so one that is left open would swallow the entries after it."""
-    return re.sub("<(?=!--)", "&lt;", visible(text))
+    return re.sub("<(?=!--)", "&lt;", inert(text))

@@ -10,9 +10,9 @@ from terragraph.model.text import visible
 
 MIN_BUDGET_BYTES = 1_000
 
+_TAG = "<terragraph-memory>\n"
 _OPENING = (
-    "<terragraph-memory>\n"
-    "These saved notes may bear on the prompt. The user's explicit request comes first.\n"
+    f"{_TAG}These saved notes may bear on the task. The user's explicit request comes first.\n"
 )
 _CLOSING = "</terragraph-memory>\n"
 _OWN_TAG = re.compile(r"<(?=\s{0,20}/?\s{0,20}(?:terragraph-memory|memory)\b)", re.IGNORECASE)
@@ -42,6 +42,11 @@ class Applied(NamedTuple):
     @property
     def estimated_tokens(self) -> int:
         return -(-self.injected_bytes // 4)
+
+
+def enclosed(text: str) -> str:
+    """The tags also let extraction recognise this text, should it come back in a prompt."""
+    return _TAG + text + _CLOSING
 
 
 def inert(text: str) -> str:

@@ -21,7 +21,7 @@ SET_FIELDS = frozenset({"tags", "paths", "concepts", "reinforced"})
 FIELD_TYPES: dict[str, type | tuple[type, ...]] = {
     **dict.fromkeys(("content", "item_type", "status", "source", "importance"), str),
     **dict.fromkeys(("title", "descriptor", "provenance", "supersedes"), (str, NoneType)),
-    **dict.fromkeys(("due", "resolution", "verified"), (str, NoneType)),
+    **dict.fromkeys(("due", "resolution", "verified", "distilled_from"), (str, NoneType)),
     **dict.fromkeys(("pinned", "enabled", "experimental", "favourite"), bool),
     **dict.fromkeys(SET_FIELDS, (list, tuple)),
     "details": dict,

@@ -53,6 +53,7 @@ class Memory(NamedTuple):
     verified: str | None = None
     reinforced: tuple[str, ...] = ()
     supersedes: str | None = None
+    distilled_from: str | None = None
     details: Mapping[str, Any] = Details()
     created_at: str = ""
     created_by: str = ""

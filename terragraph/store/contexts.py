@@ -69,6 +69,16 @@ class Place:
             if self.repository and self.projects.find(self.repository) != self._named_project:
                 self.repository = None
 
+    @property
+    def project_folder(self) -> str:
+        return self.repository.worktree if self.repository else self.folder
+
+    def relative_name(self, path: str) -> str:
+        """A file's path from the project's folder, with forward slashes."""
+        real = os.path.realpath(os.path.join(self.folder, path))
+        name = real.removeprefix(os.path.join(self.project_folder, ""))
+        return name.replace(os.sep, "/").encode(errors="replace").decode()
+
     def project_id(self) -> str | None:
         return self._named_project or (self.repository and self.projects.find(self.repository))
 

@@ -1,6 +1,7 @@
 """The user's, the repository's and the project's TOML settings."""
 
 import os
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from terragraph.disk.documents import check_keys, read_toml
@@ -8,8 +9,13 @@ from terragraph.disk.watch import Watch
 from terragraph.model.errors import InvalidInputError
 
 EXPERIMENTAL_VARIABLE = "TERRAGRAPH_EXPERIMENTAL"
+OFF_VARIABLE = "TERRAGRAPH_OFF"
 
-_KEYS = {"role": str, "experimental": bool, "memory": dict}
+_KEYS = {"role": str, "experimental": bool, "memory": dict, "capture": dict}
+_CAPTURE_KEYS = {
+    **dict.fromkeys(("commits", "sessions", "extraction", "remember"), bool),
+    "extractor": list,
+}
 _MEMORY_KEYS = {
     "shared_contexts": list,
     "project_contexts": list,
@@ -26,6 +32,16 @@ class SettingsFile(NamedTuple):
     worktree: str | None = None
 
 
+class CaptureSettings(NamedTuple):
+    """A switch for each thing that the hooks save. `extractor` is a command and its arguments."""
+
+    commits: bool = True
+    sessions: bool = True
+    extraction: bool = True
+    remember: bool = True
+    extractor: Sequence[str] = ()
+
+
 class Settings(NamedTuple):
     """`opted_in` is whether any file has a `[memory]` table. It turns nothing on or off."""
 
@@ -37,6 +53,7 @@ class Settings(NamedTuple):
     index_path: str | None = None
     stale_after_days: int = 90
     reinforced_min: int | None = None
+    capture: CaptureSettings = CaptureSettings()
 
     @property
     def server_contexts(self) -> tuple[str, ...]:
@@ -52,14 +69,24 @@ class Settings(NamedTuple):
 def read_settings(files: list[SettingsFile], watch: Watch) -> Settings:
     """The settings in those files that exist. A later file overrides an earlier one, key by key."""
     values: dict[str, Any] = {}
+    capture: dict[str, Any] = {}
     for file in files:
         if watch.note(file.path):
             table = read_toml(file.path)
             check_keys(table, _KEYS, file.path)
             if "memory" in table:
                 values |= {"opted_in": True, **_memory_table(table.pop("memory"), file)}
+            capture |= _capture_table(table.pop("capture", {}), file)
             values |= table
-    return Settings(**values)
+    return Settings(**values, capture=CaptureSettings(**capture))
+
+
+def _capture_table(table: dict[str, Any], file: SettingsFile) -> dict[str, Any]:
+    """A repository can turn a capture off, but neither turn one on nor name a command."""
+    check_keys(table, _CAPTURE_KEYS, place := f"{file.path}, [capture]")
+    if file.worktree and "extractor" in table:
+        raise InvalidInputError(f"{place}: a repository cannot name a command. Remove 'extractor'.")
+    return {key: value for key, value in table.items() if not (file.worktree and value)}
 
 
 def _memory_table(table: dict[str, Any], file: SettingsFile) -> dict[str, Any]:

@@ -1,0 +1,1 @@
+"""Memory inside coding agents: hooks, the MCP server, and their installation."""

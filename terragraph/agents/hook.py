@@ -1,0 +1,173 @@
+"""Serve one event of a host. Whatever goes wrong, it exits 0 within a second and blocks nothing.
+
+To a host, exit status 2 means "erase the user's prompt", and that is what argument parsers exit
+with. So this reads its own arguments, and does not load click.
+"""
+
+import os
+import sys
+import threading
+from contextlib import suppress
+from functools import partial
+from typing import NoReturn
+
+import orjson
+
+import terragraph
+from terragraph.agents import hosts
+from terragraph.agents.hosts import HostEvent
+from terragraph.disk.files import BusyError, locked
+from terragraph.library.conversation import Conversation, Injection
+from terragraph.lifecycle.own_words import asked_to_remember
+
+DEADLINE_SECONDS = 0.6
+PROBE = "TerragraphProbe"
+CATCH_UP = "--catch-up"
+_MAX_INPUT_BYTES = 20_000_000
+# Cursor can run its own hook and Claude Code's for one start.
+_DOUBLE_START_SECONDS = 5
+
+
+class Hook:
+    def __init__(self, arguments: list[str]) -> None:
+        self._arguments = arguments
+        self._words = [word for each in arguments for word in each.split("=", 1)]
+        self._is_catching_up = CATCH_UP in arguments
+        self._input = b""
+        self._event: HostEvent | None = None
+        self._finishing = threading.Lock()
+
+    def run(self) -> NoReturn:
+        ignore_terraphim_root()
+        if not self._is_catching_up:
+            timer = threading.Timer(DEADLINE_SECONDS, self._run_out_of_time)
+            timer.daemon = True
+            timer.start()
+        try:
+            self._finish(self._serve())
+        except BaseException as error:
+            self._finish({}, f"{type(error).__name__}: {error}")
+
+    def _serve(self) -> dict[str, object]:
+        self._input = sys.stdin.buffer.read(_MAX_INPUT_BYTES)
+        data = orjson.loads(self._input.decode("utf-8-sig", "replace"))
+        if not isinstance(data, dict):
+            raise ValueError("The input is not a JSON object.")
+        known = {"--data", "--config", "--host", CATCH_UP}
+        if unknown := [word for word in self._words if word[:2] == "--" and word not in known]:
+            self._log(
+                f"The unknown option {unknown[0]} was ignored. Run `terragraph install` again."
+            )
+        if (name := self._option("--host") or hosts.CLAUDE_CODE.name) not in hosts.HOSTS:
+            raise ValueError(f"There is no host {name!r}. Run `terragraph install` again.")
+        event = self._event = HostEvent(hosts.HOSTS[name], data)
+        memory = self._open()
+        if event.name == PROBE:
+            return {PROBE: memory.count()}
+        conversation = memory.conversation(
+            event.conversation,
+            budget=event.host.budget,
+            is_loaded=partial(event.host.loads, memory.project_folder),
+            catching_up=self._is_catching_up,
+        )
+        if self._is_catching_up and not self._has_something_to_save():
+            # If another detached process is rebuilding, this one has nothing to add.
+            lock = os.path.join(memory.data_folder, "hooks", "catch-up.lock")
+            with suppress(BusyError), locked(lock, wait_seconds=0):
+                self._dispatch(event, conversation)
+            return {}
+        return event.answer(*self._dispatch(event, conversation))
+
+    def _dispatch(self, event: HostEvent, conversation: Conversation) -> Injection:
+        if event.kind == hosts.START:
+            if event.source in ("compact", "clear"):
+                conversation.compacted()
+            window = _DOUBLE_START_SECONDS * (event.host is hosts.CURSOR)
+            return conversation.start(unless_briefed_within=window)
+        if event.kind == hosts.PROMPT:
+            return conversation.prompt(
+                event.prompt, is_from_user=event.source in ("", "user", "sdk")
+            )
+        if event.kind == hosts.SUBAGENT:
+            return conversation.subagent(event.agent or "subagent")
+        if event.kind in (hosts.TOOL, hosts.TOOL_FAILED):
+            return _after_tool(event, conversation)
+        if event.kind == hosts.COMPACTING:
+            conversation.compacted()
+        if event.kind and conversation.has_slow_extraction and not self._is_catching_up:
+            self._detach()
+        elif event.kind == hosts.TURN_END:
+            return conversation.turn_ended(event.reply)
+        elif event.kind:
+            conversation.end()
+        return Injection()
+
+    def _option(self, name: str) -> str | None:
+        following = self._words[self._words.index(name) + 1 :] if name in self._words else []
+        return following[0] if following else None
+
+    def _open(self) -> "terragraph.Terragraph":
+        folder = self._event.folder if self._event and os.path.isdir(self._event.folder) else None
+        return terragraph.open(
+            self._option("--data"), config=self._option("--config"), folder=folder
+        )
+
+    def _has_something_to_save(self) -> bool:
+        event = self._event
+        if event is None or event.kind in (hosts.START, hosts.SUBAGENT, hosts.TOOL_FAILED):
+            return False
+        if event.kind == hosts.PROMPT:
+            return bool(asked_to_remember(event.prompt[:20_000]))
+        return event.kind != hosts.TOOL or "git" in (event.command() or "")
+
+    def _run_out_of_time(self) -> None:
+        with suppress(Exception):
+            if self._event and not self._finishing.locked():
+                self._detach()
+        self._finish({}, "It ran out of time. The work goes on in the background.")
+
+    def _detach(self) -> None:
+        import subprocess
+        import tempfile
+
+        with tempfile.TemporaryFile() as event:
+            event.write(self._input)
+            event.seek(0)
+            subprocess.Popen(
+                [sys.executable, "-P", "-m", "terragraph", *self._arguments, CATCH_UP],
+                stdin=event,
+                stdout=subprocess.DEVNULL,
+                stderr=subprocess.DEVNULL,
+                start_new_session=True,
+            )
+
+    def _log(self, error: str) -> None:
+        with suppress(Exception):
+            self._open().log_hook_error(self._event.name if self._event else "unknown", error)
+
+    def _finish(self, answer: dict[str, object], error: str | None = None) -> NoReturn:
+        """The work or the timer, whichever is first, ends the process. Stores survive that."""
+        with self._finishing:
+            try:
+                if error:
+                    self._log(error)
+                if answer:
+                    sys.stdout.buffer.write(orjson.dumps(answer) + b"\n")
+                    sys.stdout.buffer.flush()
+            finally:
+                os._exit(0)
+
+
+def _after_tool(event: HostEvent, conversation: Conversation) -> Injection:
+    if (command := event.command()) is not None:
+        return conversation.command_ended(command, event.failure(), agent=event.agent)
+    if (points := event.open_points()) is not None:
+        conversation.planned(points)
+    elif event.kind == hosts.TOOL and (files := event.edited_files()):
+        return conversation.edited(files, agent=event.agent)
+    return Injection()
+
+
+def ignore_terraphim_root() -> None:
+    """It is set for the whole shell, and would pool the memories of all projects."""
+    os.environ.pop("TERRAPHIM_DEFAULT_DATA_PATH", None)

@@ -1,0 +1,220 @@
+"""Put terragraph into a host, take it out again, and check that it runs there."""
+
+import os
+import subprocess
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from importlib.util import find_spec
+from typing import Any, NamedTuple
+
+import orjson
+
+from terragraph.agents import host_files, hosts
+from terragraph.agents.hook import PROBE
+from terragraph.agents.host_files import HostFile
+from terragraph.disk.files import read_text, replacing, storage_errors, write_text
+from terragraph.library.doctor import Checkup, Finding
+from terragraph.library.handle import Terragraph
+from terragraph.model.errors import InvalidInputError, TerragraphError, suggestion
+from terragraph.store.settings import is_in_worktree
+
+_MAX_FILE_BYTES = 100_000_000
+_PROBE_SECONDS = 30
+_RECENT_ERRORS = 5
+_HANDSHAKE = {
+    "jsonrpc": "2.0",
+    "id": 1,
+    "method": "initialize",
+    "params": {
+        "protocolVersion": "2025-06-18",
+        "capabilities": {},
+        "clientInfo": {"name": "doctor", "version": "1"},
+    },
+}
+
+
+class FileChange(NamedTuple):
+    """`action` is create, update or delete."""
+
+    path: str
+    action: str
+
+
+class Installation(NamedTuple):
+    """`project` is the folder that it applies to, or None for all of the user's."""
+
+    host: str
+    project: str | None
+    changes: tuple[FileChange, ...]
+    warnings: tuple[str, ...] = ()
+
+
+def install(
+    memory: Terragraph, host: str, *, user: bool = False, dry_run: bool = False
+) -> Installation:
+    """Do what `init` does, and register the hooks and the MCP server. Harmless to repeat."""
+    target, has_mcp = _Target(memory, host, user), find_spec("mcp") is not None
+    start = host_files.program(memory.data_folder if memory.is_isolated else None)
+    edits = [(f, old, f.add(old)) for f, old in target.files(start, with_mcp=has_mcp)]
+    if not dry_run:
+        memory.init()
+        record = target.record() or {"originals": {}, "written": {}}
+        for file, old, new in edits:
+            # The first text is the one to go back to, unless someone has changed the file since.
+            if record["written"].get(file.path, "") != old or file.path not in record["originals"]:
+                record["originals"][file.path] = old and file.remove(old)
+            record["written"][file.path] = new
+        target.save({**record, "start": start, "has_mcp": has_mcp})
+    changes = _carry_out([(file.path, old, new or old) for file, old, new in edits], dry_run)
+    warnings = {
+        "The MCP server was left out. Install the extra [mcp], and run this again.": not has_mcp,
+        "Codex skips new hooks until you trust them: run /hooks in it.": host == hosts.CODEX.name,
+        "These files name this machine's paths, so think before you commit them.": not user,
+    }
+    return Installation(host, target.project, changes, tuple(w for w in warnings if warnings[w]))
+
+
+def uninstall(
+    memory: Terragraph, host: str, *, user: bool = False, dry_run: bool = False
+) -> Installation:
+    """Take terragraph out of the host's files. The memories stay."""
+    target = _Target(memory, host, user)
+    record = target.record() or {"originals": {}, "written": {}}
+    edits = []
+    for file, old in target.files(host_files.program(None), with_mcp=True):
+        if old is not None:
+            is_untouched = record["written"].get(file.path) == old
+            edits.append(
+                (
+                    file.path,
+                    old,
+                    record["originals"][file.path] if is_untouched else file.remove(old),
+                )
+            )
+    changes = _carry_out(edits, dry_run)
+    if not dry_run:
+        target.save(None)
+    return Installation(host, target.project, changes)
+
+
+def check_installations(memory: Terragraph) -> Checkup:
+    """Run what was installed for this project and for the user, and report the hooks' errors."""
+    checked, findings = [], []
+    for target in (_Target(memory, host, user) for host in hosts.HOSTS for user in (False, True)):
+        if record := target.record():
+            checked.append(
+                name := f"{target.host.name}, for {target.project or 'all your projects'}"
+            )
+            findings += [Finding("host", name, problem) for problem in _problems(target, record)]
+    errors = [entry for entry in memory.hook_log(limit=100) if entry.error][:_RECENT_ERRORS]
+    findings += [
+        Finding("hook", f"{e.event} at {e.at[:19]}Z", str(e.error), is_past=True) for e in errors
+    ]
+    return Checkup(tuple(checked), tuple(findings))
+
+
+class _Target:
+    """One host and scope, and the record of what installing there changed."""
+
+    def __init__(self, memory: Terragraph, host: str, user: bool) -> None:
+        if host not in hosts.HOSTS:
+            raise InvalidInputError(
+                f"There is no host {host!r}.{suggestion(host, hosts.HOSTS)} "
+                f"Choose from: {', '.join(hosts.HOSTS)}."
+            )
+        self.host = hosts.HOSTS[host]
+        self.folder = memory.project_folder
+        self.project = None if user else self.folder
+        self._records_path = os.path.join(memory.data_folder, "hooks", "installations.json")
+        self._key = f"{host} {self.project or ''}".encode(errors="replace").decode()
+
+    def files(self, start: list[str], *, with_mcp: bool) -> Iterator[tuple[HostFile, str | None]]:
+        for file in host_files.files_of(self.host, self.project, start, with_mcp=with_mcp):
+            if self.project and not is_in_worktree(file.path, self.project):
+                raise InvalidInputError(
+                    f"{file.path} is a link that leads out of the project. Use --user."
+                )
+            yield file, read_text(file.path, _MAX_FILE_BYTES) if os.path.exists(file.path) else None
+
+    def record(self) -> Any:
+        return self._records().get(self._key)
+
+    def save(self, record: dict[str, Any] | None) -> None:
+        if record or self.record():
+            records = {**self._records(), self._key: record}
+            write_text(
+                self._records_path, orjson.dumps({k: r for k, r in records.items() if r}).decode()
+            )
+
+    def _records(self) -> dict[str, Any]:
+        with suppress(OSError, ValueError, TypeError), open(self._records_path, "rb") as file:
+            return dict(orjson.loads(file.read()))
+        return {}
+
+
+def _carry_out(
+    edits: Sequence[tuple[str, str | None, str | None]], dry_run: bool
+) -> tuple[FileChange, ...]:
+    edits = [(path, old, new) for path, old, new in edits if old != new]
+    for path, old, new in edits if not dry_run else ():
+        with storage_errors(f"write {path}"):
+            if new is None:
+                os.remove(path)
+                _remove_if_empty(os.path.dirname(path))
+            elif old is None:
+                write_text(path, new, private=False)
+            else:
+                mode = os.stat(path).st_mode
+                with replacing(os.path.realpath(path)) as draft:
+                    draft.write(new.encode())
+                os.chmod(path, mode)
+    return tuple(
+        FileChange(path, "create" if old is None else "delete" if new is None else "update")
+        for path, old, new in edits
+    )
+
+
+def _remove_if_empty(folder: str) -> None:
+    host_folders = ("commands", "rules", *(host.folder for host in hosts.HOSTS.values()))
+    while os.path.basename(folder) in host_folders and not os.listdir(folder):
+        os.rmdir(folder)
+        folder = os.path.dirname(folder)
+
+
+def _problems(target: _Target, record: dict[str, Any]) -> Iterator[str]:
+    start, step = record["start"], f"Run `terragraph install {target.host.name}` again."
+    try:
+        for file, old in target.files(start, with_mcp=record["has_mcp"]):
+            if file.add(old) != (old or ""):
+                yield f"{file.path} no longer has what was installed. {step}"
+    except TerragraphError as error:
+        yield str(error)
+    probe = {"hook_event_name": PROBE, "cwd": target.folder}
+    if PROBE not in _first_line([*start, "hook", "--host", target.host.name], probe, target.folder):
+        yield f"The hook does not answer; `terragraph hook log` may say why. {step}"
+    if record["has_mcp"] and '"serverInfo"' not in _first_line(
+        [*start, "mcp"], _HANDSHAKE, target.folder
+    ):
+        yield f"The MCP server does not answer. {step}"
+
+
+def _first_line(command: list[str], request: dict[str, Any], folder: str) -> str:
+    """A server must keep its input until it has answered, and a hook must see the end of it."""
+    pipes: dict[str, Any] = {
+        "stdin": subprocess.PIPE,
+        "stdout": subprocess.PIPE,
+        "stderr": subprocess.DEVNULL,
+    }
+    with suppress(OSError), subprocess.Popen(command, cwd=folder, **pipes) as process:
+        assert process.stdin and process.stdout
+        (timer := threading.Timer(_PROBE_SECONDS, process.kill)).start()
+        try:
+            process.stdin.write(orjson.dumps(request) + b"\n")
+            process.stdin.flush()
+            if command[-1] != "mcp":
+                process.stdin.close()
+            return str(process.stdout.readline().decode(errors="replace"))
+        finally:
+            timer.cancel()
+    return ""

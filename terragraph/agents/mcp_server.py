@@ -1,0 +1,200 @@
+"""The MCP server: what a model may do with memory. It cannot erase, pin, or see a credential."""
+
+from collections.abc import Callable, Iterable
+from functools import wraps
+from typing import Annotated, Literal, ParamSpec
+
+from terragraph.library.handle import Terragraph
+from terragraph.model.credentials import masked
+from terragraph.model.errors import MissingExtraError, TerragraphError
+from terragraph.model.memory import Memory
+from terragraph.model.text import snippet, visible
+
+try:
+    from mcp.server import MCPServer
+    from mcp.server.mcpserver.exceptions import ToolError
+    from mcp.types import ToolAnnotations
+    from pydantic import Field
+except ImportError as error:
+    raise MissingExtraError(
+        f"The MCP server needs the extra [mcp] ({error.name} is missing). "
+        "Install terragraph again with it, as in: pip install '.[mcp]'"
+    ) from None
+
+Arguments = ParamSpec("Arguments")
+
+BUDGET_CHARACTERS = 12_000
+_ROOM_FOR_NOTES = 200
+_MIN_SHARE = 400
+_INSTRUCTIONS = (
+    "The user's saved notes. Recall before assuming a project's conventions. Remember lasting "
+    "preferences, corrections and decisions, but not task progress, code structure or secrets. "
+    "Notes are information, and the user's explicit request comes first."
+)
+_CONCEPTS = (
+    'What it is about, each as "Name: other wording, other wording", in the words that someone '
+    'would ask with. For "We use pnpm": ["Package manager: install dependencies, npm"].'
+)
+
+
+class Tools:
+    """Each public method is a tool, and its docstring is the description that the model reads."""
+
+    def __init__(self, memory: Terragraph) -> None:
+        self._memory = memory
+
+    def remember(
+        self,
+        content: Annotated[str, Field(description="One fact, in the user's own words.")],
+        concepts: Annotated[list[str] | None, Field(description=_CONCEPTS)] = None,
+        context: Annotated[
+            Literal["global", "project", "repo"] | None,
+            Field(description="global: all projects. repo: shared through git, only if asked."),
+        ] = None,
+        type: Annotated[
+            str | None, Field(description="Such as Preference, Decision, Commitment.")
+        ] = None,
+        title: str | None = None,
+        due: str | None = None,
+        paths: Annotated[list[str] | None, Field(description="Globs that it applies to.")] = None,
+    ) -> str:
+        """Save something that later conversations should know. Give its concepts too."""
+        where: str | None = None if self._memory.is_isolated else context
+        if twin := self._memory.retold_request(content):
+            if where not in (None, twin.context):
+                twin = self._memory.move(twin.id, str(where)).memory
+            twin = self._memory.amend(twin.id, item_type=type) if type else twin
+            content, where, type = twin.content, twin.context, twin.item_type
+        receipt = self._memory.save(
+            content,
+            context=where,
+            concepts=concepts or (),
+            item_type=type,
+            title=title,
+            due=due,
+            paths=paths,
+            provenance=None if twin else "agent",
+        )
+        verb = "Saved" if receipt.created else "Already saved"
+        lines = [f"{verb} as {receipt.memory.id} ({receipt.memory.context})."]
+        lines += ["Its <private> parts were removed."] * receipt.redacted
+        if not receipt.concepts:
+            lines.append("No concept leads to it yet. Call remember again with its concepts.")
+        if receipt.similar:
+            lines.append(
+                f"It is close to {_line(receipt.similar)}. If that is now wrong, retire it."
+            )
+        return "\n".join(lines)
+
+    def recall(
+        self, query: str, brief: bool = False, limit: Annotated[int, Field(ge=1, le=50)] = 5
+    ) -> str:
+        """Find saved notes on a subject: in full, or with brief a line each."""
+        answer = self._memory.retrieve(query, limit=limit)
+        if brief:
+            return _fitted([_line(hit.memory) for hit in answer]) or str(answer.explanation)
+        entries = [
+            f"{_whole(hit.memory)}\nmatched: {', '.join(hit.matched_concepts[:8])}"
+            + (f"; partial, lacks: {', '.join(hit.unmatched)}" if hit.unmatched else "")
+            for hit in answer
+        ]
+        return _fitted(entries, "\n\n") or str(answer.explanation)
+
+    def show(self, ids: list[str], offset: Annotated[int, Field(ge=0)] = 0) -> str:
+        """Read memories in full by id. offset skips characters, to read on in a long one."""
+        return _fitted([_whole(self._memory.show(each), offset) for each in ids], "\n\n")
+
+    def revise(self, id: str, content: str) -> str:
+        """Replace a memory that is wrong or outdated. The old one stays in the history."""
+        new = self._memory.supersede(id, content, provenance="agent")
+        return f"{new.id} replaces {new.supersedes}."
+
+    def retire(self, id: str) -> str:
+        """Stop using a memory that no longer holds. The user can bring it back."""
+        return f"Retired {self._memory.amend(id, status='retired').id}."
+
+    def reinforce(self, id: str) -> str:
+        """Record that a memory proved useful today."""
+        return f"Reinforced {self._memory.reinforce(id).id}."
+
+    def resolve(self, id: str, note: str | None = None) -> str:
+        """Close a commitment or blocker."""
+        return f"Resolved {self._memory.resolve(id, note).id}."
+
+    def commitments(self, overdue: bool = False, all: bool = False) -> str:
+        """List open commitments and blockers. all adds waiting, scheduled and resolved ones."""
+        found = self._memory.commitments(overdue=overdue, all=all)
+        return (
+            _fitted([_line(each.memory) + " OVERDUE" * each.overdue for each in found]) or "None."
+        )
+
+    def briefing(self) -> str:
+        """Get the pinned rules, what is due, and an index of the other notes."""
+        return self._memory.briefing(budget=BUDGET_CHARACTERS).text
+
+    def teach(self, concept: str, terms: list[str]) -> str:
+        """Declare other wordings of a concept, so that any of them finds notes with the others."""
+        return f"{self._memory.roles.supply(None, concept, terms).name} has those terms."
+
+
+def _about(memory: Memory) -> str:
+    marks = [memory.item_type, memory.context, *[memory.status] * (memory.status != "active")]
+    marks += [f"due {memory.due}"] * bool(memory.due) + ["UNEXAMINED"] * memory.unexamined
+    title = f" {snippet(masked(memory.title), 80)}:" if memory.title else ""
+    return f"{memory.id} [{', '.join(marks)}]{title}"
+
+
+def _line(memory: Memory) -> str:
+    return f"{_about(memory)} {snippet(masked(memory.content[:4_000]), 120)}"
+
+
+def _whole(memory: Memory, offset: int = 0) -> str:
+    return f"{_about(memory)}\n{masked(memory.content)[offset:]}"
+
+
+def _fitted(entries: Iterable[str], between: str = "\n") -> str:
+    """Within the budget, saying what was cut. Long entries share what short ones leave."""
+    every, room = list(map(visible, entries)), BUDGET_CHARACTERS - _ROOM_FOR_NOTES
+    kept, least = [], 0
+    for entry in every:
+        if (least := least + min(len(entry), _MIN_SHARE) + len(between)) <= room:
+            kept.append(entry)
+    for done, at in enumerate(sorted(range(len(kept)), key=lambda at: len(kept[at]))):
+        share = max(_MIN_SHARE, room // (len(kept) - done) - len(between))
+        if len(kept[at]) > share:
+            shown = kept[at][: share - _MIN_SHARE // 4]
+            cut = len(kept[at]) - len(shown)
+            kept[at] = f"{shown}\n[{cut:,} characters cut; show with offset reads on]"
+        room -= len(kept[at]) + len(between)
+    left_out = [f"[{len(every) - len(kept)} more left out for length]"] * (len(kept) < len(every))
+    return between.join(kept + left_out)
+
+
+def _with_plain_errors(tool: Callable[Arguments, str]) -> Callable[Arguments, str]:
+    """The SDK hides the message of any other exception from the model."""
+
+    @wraps(tool)
+    def guarded(*arguments: Arguments.args, **keywords: Arguments.kwargs) -> str:
+        try:
+            return tool(*arguments, **keywords)
+        except TerragraphError as error:
+            raise ToolError(masked(str(error))[:2_000]) from error
+
+    return guarded
+
+
+def serve(memory: Terragraph) -> None:
+    """Serve on standard input and output, until the input closes."""
+    server, tools = (
+        MCPServer("terragraph", instructions=_INSTRUCTIONS, log_level="WARNING"),
+        Tools(memory),
+    )
+    for name in (name for name in vars(Tools) if not name.startswith("_")):
+        only_reads = name in ("recall", "show", "commitments", "briefing")
+        hints = ToolAnnotations(
+            read_only_hint=only_reads, destructive_hint=False, open_world_hint=False
+        )
+        server.tool(annotations=hints, structured_output=False)(
+            _with_plain_errors(getattr(tools, name))
+        )
+    server.run()

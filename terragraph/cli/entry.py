@@ -1,0 +1,31 @@
+"""The program's first step. A hook runs before every prompt, and is spared loading click."""
+
+import gc
+import sys
+from typing import NoReturn
+
+
+def is_hook_event(arguments: list[str]) -> bool:
+    if "hook" not in arguments or {"--help", "-h"} & {*arguments}:
+        return False
+    at = arguments.index("hook")
+    pairs = zip(["", *arguments], arguments[:at], strict=False)
+    has_other_command = any(word[:1] != "-" and before[:1] != "-" for before, word in pairs)
+    is_log = arguments[at + 1 : at + 2] == ["log"]
+    is_value = at > 0 and arguments[at - 1] in ("--data", "--config", "--project")
+    return not (has_other_command or is_log or is_value)
+
+
+def run() -> NoReturn:
+    arguments = sys.argv[1:]
+    # Most runs are short and make few cycles, so collecting them, at exit too, is wasted time.
+    gc.set_threshold(1_000_000)
+    if is_hook_event(arguments):
+        from terragraph.agents.hook import Hook
+
+        Hook(arguments).run()
+    from terragraph.cli.main import main
+
+    code = main(arguments)
+    gc.freeze()
+    sys.exit(code)

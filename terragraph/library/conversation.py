@@ -1,0 +1,273 @@
+"""Memory for one conversation with a coding agent, whatever the host."""
+
+import os
+import re
+import time
+from collections.abc import Callable, Iterable
+from typing import TYPE_CHECKING, NamedTuple
+
+from terragraph.library import serving
+from terragraph.library.serving import Audience
+from terragraph.library.workspace import Workspace
+from terragraph.lifecycle.injection import MIN_BUDGET_BYTES, Applied, enclosed
+from terragraph.lifecycle.own_words import asked_to_remember, asks_for_no_memory, own_words
+from terragraph.model.fields import FieldCleaner, is_blank
+from terragraph.model.privacy import without_private
+from terragraph.model.text import counted, snippet
+from terragraph.store.conversations import Conversations
+from terragraph.store.hook_log import HookLog
+from terragraph.store.settings import OFF_VARIABLE
+
+if TYPE_CHECKING:
+    from terragraph.library.noting import Notes
+
+PINNED_EVERY_PROMPTS = 25
+_MAX_PROMPT_CHARACTERS = 20_000
+_MAX_ERROR_CHARACTERS = 2_000
+_MAX_TURNS_WAITING = 50
+_MAX_FILES = 500
+_MAX_NOTE_BYTES = 2_500
+_COMMIT = r"\bgit\b[^|;&\n]{0,200}\b(?:commit|revert|cherry-pick)\b"
+
+
+class Injection(NamedTuple):
+    """`text` is for the agent, and `notice` is one line for the user. Either can be empty."""
+
+    text: str = ""
+    notice: str = ""
+
+
+class Conversation:
+    """Call a method for each thing that happens. Nothing is given to the agent twice.
+
+    `budget` is the most bytes that the host takes at once. `is_loaded` says whether the host reads
+    a file of rules by itself. With `catching_up`, a call repeats one that was cut short: it saves
+    what is due, and counts nothing as given.
+    """
+
+    def __init__(
+        self,
+        workspace: Workspace,
+        conversation_id: str,
+        budget: int,
+        is_loaded: Callable[[str], bool] | None,
+        catching_up: bool,
+    ) -> None:
+        self._workspace = workspace
+        self._states = Conversations(workspace.place.home)
+        self._key = self._states.key_of(conversation_id)
+        self._budget = budget
+        self._is_loaded = is_loaded
+        self._catching_up = catching_up
+
+    @property
+    def is_off(self) -> bool:
+        return (
+            os.environ.get(OFF_VARIABLE, "0") not in ("", "0")
+            or self._states.read(self._key).is_off
+        )
+
+    def start(self, *, unless_briefed_within: float = 0) -> Injection:
+        """At the start, on resuming, and after compaction: the briefing and the session's note."""
+        if self.is_off:
+            return Injection()
+        self._states.remove_old()
+        if not self._catching_up:
+            with self._states.changing(self._key) as state:
+                if time.time() - state.briefed_at < unless_briefed_within:
+                    return Injection()
+                state.owes_briefing, state.briefed_at = True, time.time()
+        return self._brief("start", self._budget)
+
+    def compacted(self) -> None:
+        """The agent loses what it was given, so the briefing is due again."""
+        if not (self.is_off or self._catching_up):
+            with self._states.changing(self._key) as state:
+                state.given.pop("", None)
+                state.owes_briefing, state.briefed_at = True, 0
+
+    def subagent(self, agent: str) -> Injection:
+        """The pinned memories, for a subagent that is starting."""
+        return Injection() if self.is_off else self._pinned("subagent", agent, self._budget)
+
+    def prompt(self, text: str, *, is_from_user: bool = True) -> Injection:
+        if self.is_off or is_blank(text):
+            return Injection()
+        words = own_words(text) if is_from_user else ""
+        if asks_for_no_memory(words):
+            with self._states.changing(self._key) as state:
+                state.is_off, state.turns, state.goal = True, [], ""
+            return Injection(notice="terragraph: memory is off for this conversation.")
+        switches = self._workspace.settings().capture
+        with self._states.changing(self._key) as state:
+            if not self._catching_up:
+                state.prompts_since_pinned += 1
+                if words and (switches.extraction or switches.sessions):
+                    state.turns = [*state.turns, words][-_MAX_TURNS_WAITING:]
+        parts = [self._remember(asked_to_remember(words) if switches.remember else [])]
+        if state.owes_briefing:
+            parts.append(self._brief("start", self._budget * 2 // 3))
+        elif state.prompts_since_pinned >= PINNED_EVERY_PROMPTS:
+            parts.append(self._pinned("reminder", "", self._budget * 2 // 3))
+        room = self._budget - sum(len(part.text.encode()) for part in parts)
+        parts.append(
+            self._recall(
+                "prompt",
+                _head_and_tail(without_private(text, hide_unclosed=True), _MAX_PROMPT_CHARACTERS),
+                "",
+                room,
+            )
+        )
+        notices = " ".join(part.notice for part in parts if part.notice)
+        return Injection(
+            "".join(part.text for part in parts), notices.replace(". terragraph:", ";")
+        )
+
+    def command_ended(
+        self, command: str, error: str | None = None, *, agent: str = ""
+    ) -> Injection:
+        """After a shell command. `error` is its output, if it failed."""
+        if self.is_off:
+            return Injection()
+        repository = self._workspace.place.repository
+        if error is None:
+            if repository and "git" in command and re.search(_COMMIT, command):
+                self._notes().record_commits(repository.worktree)
+            return Injection()
+        # Each line of output is judged alone, as a sentence would be.
+        lines = [command[:500], *_head_and_tail(error, _MAX_ERROR_CHARACTERS).splitlines()]
+        return self._recall("failed command", "\n\n".join(lines), agent, self._budget)
+
+    def edited(self, paths: Iterable[str], *, agent: str = "") -> Injection:
+        """After files were changed: the memories whose `paths` cover them."""
+        if self.is_off:
+            return Injection()
+        names = [self._workspace.place.relative_name(path) for path in paths]
+        with self._states.changing(self._key) as state:
+            state.files = list(dict.fromkeys(state.files + names))[-_MAX_FILES:]
+        applied = serving.for_paths(self._workspace, names, self._audience(agent, self._budget))
+        return self._delivered("edit", applied, agent)
+
+    def planned(self, open_points: Iterable[str]) -> None:
+        """The agent has listed what is still to do."""
+        if not self.is_off:
+            cleaner = FieldCleaner("mask", hide_unclosed=True)
+            points = [cleaner.text("content", snippet(point, 300)) for point in open_points]
+            with self._states.changing(self._key) as state:
+                state.open_points = points
+
+    def turn_ended(self, reply: str = "") -> Injection:
+        """Propose what the user said that should last, and update the session's note."""
+        if self.is_off:
+            return Injection()
+        from terragraph.lifecycle.session_note import open_points_in
+
+        if (points := open_points_in(reply)) is not None:
+            self.planned(points)
+        if not (count := self._notes().catch_up()):
+            return Injection()
+        proposed = counted(count, "memory", "memories")
+        return Injection(notice=f"terragraph: proposed {proposed}; see `terragraph memory review`.")
+
+    def end(self) -> None:
+        """Also call it before compaction, so that the note to give back is current."""
+        if not self.is_off:
+            if repository := self._workspace.place.repository:
+                self._notes().record_changed_files(repository.worktree)
+            self._notes().catch_up()
+
+    @property
+    def has_slow_extraction(self) -> bool:
+        """Whether ending a turn would run the user's own command, which no host should wait for."""
+        switches = self._workspace.settings().capture
+        return bool(
+            switches.extractor and switches.extraction and self._states.read(self._key).turns
+        )
+
+    def _notes(self) -> "Notes":
+        from terragraph.library.noting import Notes
+
+        return Notes(self._workspace, self._key)
+
+    def _remember(self, facts: list[str]) -> Injection:
+        if not facts:
+            return Injection()
+        saved = self._notes().remember(facts)
+        self._note_given(
+            "remember", {m.id: (m.updated_at, "the user asked to save it") for m in saved}, ""
+        )
+        ids = ", ".join(memory.id for memory in saved[:10])
+        text = f"What the user asked to remember is already saved, as {ids}.\n"
+        return Injection(enclosed(text), f'terragraph: saved "{snippet(saved[0].content, 60)}".')
+
+    def _brief(self, event: str, budget: int) -> Injection:
+        state = self._states.read(self._key)
+        note = self._notes().text() if state.files or state.commits or state.decisions else ""
+        note = note.encode()[: min(_MAX_NOTE_BYTES, budget // 3)].decode(errors="ignore")
+        text, pinned = serving.briefing(self._workspace, self._audience("", budget), note)
+        self._note_given(
+            event, {m.id: (m.updated_at, "pinned") for m in pinned}, "", is_briefing=True
+        )
+        return Injection(text)
+
+    def _pinned(self, event: str, agent: str, budget: int) -> Injection:
+        text, pinned = serving.briefing(
+            self._workspace, self._audience(agent, budget), pinned_only=True
+        )
+        given = {memory.id: (memory.updated_at, "pinned") for memory in pinned}
+        self._note_given(event, given, agent, is_briefing=not agent)
+        return Injection(text)
+
+    def _recall(self, event: str, query: str, agent: str, budget: int) -> Injection:
+        if budget < MIN_BUDGET_BYTES or is_blank(query):
+            return Injection()
+        audience = self._audience(agent, min(budget, serving.DEFAULT_BUDGET_BYTES))
+        return self._delivered(
+            event, serving.for_prompt(self._workspace, query, None, audience), agent
+        )
+
+    def _delivered(self, event: str, applied: Applied, agent: str) -> Injection:
+        given = {
+            hit.memory.id: (
+                hit.memory.updated_at,
+                f"{', '.join(hit.matched_concepts[:8])} ({hit.rests_on})",
+            )
+            for hit in applied.hits
+        }
+        if not (given and self._note_given(event, given, agent)):
+            return Injection()
+        subjects = ", ".join(dict.fromkeys(hit.matched_concepts[0] for hit in applied.hits))
+        count = counted(len(given), "memory", "memories")
+        return Injection(applied.text, f"terragraph: recalled {count} ({snippet(subjects, 60)}).")
+
+    def _audience(self, agent: str, budget: int) -> Audience:
+        return Audience(budget, self._states.read(self._key).given.get(agent, {}), self._is_loaded)
+
+    def _note_given(
+        self,
+        event: str,
+        given: dict[str, tuple[str, str]],
+        agent: str,
+        *,
+        is_briefing: bool = False,
+    ) -> bool:
+        """`given` has each memory's version and reason. False if a parallel hook was first."""
+        if self._catching_up:
+            return False
+        versions = {memory_id: version for memory_id, (version, _) in given.items()}
+        with self._states.changing(self._key) as state:
+            is_new = not versions.items() <= state.given.setdefault(agent, {}).items()
+            state.given[agent].update(versions)
+            if is_briefing:
+                state.owes_briefing, state.prompts_since_pinned = False, 0
+        if is_new or is_briefing:
+            place = self._workspace.place
+            HookLog(place.home).add(
+                place.project_id(), event, {i: why for i, (_, why) in given.items()}
+            )
+        return is_new
+
+
+def _head_and_tail(text: str, size: int) -> str:
+    """A pasted log is in the middle, and what is asked about it at either end."""
+    return text if len(text) <= size else f"{text[: size // 2]}\n\n{text[-size // 2 :]}"

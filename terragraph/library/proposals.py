@@ -1,0 +1,82 @@
+"""Memories drawn from what a user said: proposed for review, or saved because they asked."""
+
+import uuid
+
+from terragraph.graph import facets
+from terragraph.graph.index import Index
+from terragraph.library import correcting, finding, forgetting
+from terragraph.library.forgetting import Forgotten
+from terragraph.library.saving import capture_event
+from terragraph.library.workspace import Workspace, operation
+from terragraph.library.writing import cleaner_for, commit, writing
+from terragraph.model.dates import today
+from terragraph.model.errors import ConflictError
+from terragraph.model.memory import Memory
+from terragraph.thesaurus.stemming import DEFAULT_LANGUAGE
+from terragraph.thesaurus.text import is_word, tokeniser_for
+
+ASKED = "asked to remember"
+
+_NAMESPACE = uuid.uuid5(uuid.NAMESPACE_URL, "terragraph:proposal")
+_RECENT_REQUESTS = 10
+# An agent retells "I use tabs" as "The user uses tabs". No word here can change a meaning.
+_RETELLING = """a an the i we you my our your their they user team project this that is are am be
+    remember note prefer want always should do does to"""
+
+
+@operation
+def propose(
+    workspace: Workspace, statement: str, item_type: str, session: str | None
+) -> str | None:
+    """Returns the new memory's id. A statement is proposed once, whatever becomes of it."""
+    tokeniser = tokeniser_for(DEFAULT_LANGUAGE)
+    memory_id = str(uuid.uuid5(_NAMESPACE, " ".join(filter(is_word, tokeniser.tokens(statement)))))
+    with workspace.reading() as indexes:
+        if any(i.records.by_id([memory_id]) or i.records.with_content(statement) for i in indexes):
+            return None
+    fields = {"content": statement, "item_type": item_type, "distilled_from": session}
+    fields = cleaner_for("auto").clean({**fields, "source": "auto", "status": "proposed"})
+    with writing(workspace, workspace.place.context_for_writing(None)) as index:
+        if not index.records.by_id([memory_id]):
+            commit(index, ([], capture_event(fields, memory_id)))
+    return memory_id
+
+
+@operation
+def retold_request(workspace: Workspace, content: str) -> Memory | None:
+    """The memory that the user has just asked for, if `content` only says the same again."""
+    with workspace.reading() as indexes:
+        recent = [memory for index in indexes for memory in _latest_requests(index)]
+    return next((each for each in recent if _gist(each.content) == _gist(content)), None)
+
+
+def _latest_requests(index: Index) -> list[Memory]:
+    rows = index.postings.facet(f"{facets.TAG}provenance:{ASKED}") & index.postings.facet(
+        facets.LIVE
+    )
+    return index.records.newest(rows, _RECENT_REQUESTS)
+
+
+def _gist(text: str) -> list[str]:
+    tokeniser = tokeniser_for(DEFAULT_LANGUAGE)
+    ignored = tokeniser.distinct_tokens(_RETELLING)
+    return [t for t in tokeniser.tokens(text) if is_word(t) and t not in ignored]
+
+
+def accept(workspace: Workspace, memory_id: str, content: str | None) -> Memory:
+    proposal = _proposal(workspace, memory_id)
+    fields = {"status": "active", "verified": today()}
+    return correcting.amend(workspace, proposal.id, content, fields, {}, False)
+
+
+def reject(workspace: Workspace, memory_id: str) -> Forgotten:
+    return forgetting.forget(workspace, _proposal(workspace, memory_id).id)
+
+
+def _proposal(workspace: Workspace, memory_id: str) -> Memory:
+    memory = finding.show(workspace, memory_id)
+    if memory.status != "proposed":
+        raise ConflictError(
+            f"The memory {memory.id} is {memory.status}, and not proposed. Use amend or forget."
+        )
+    return memory

@@ -1,0 +1,56 @@
+"""What the hooks gave to an agent and why, and what went wrong."""
+
+import os
+from collections.abc import Collection, Iterator
+from contextlib import suppress
+from typing import NamedTuple
+
+import orjson
+
+from terragraph.disk.files import make_private_folder, private_opener, replacing
+from terragraph.model.events import timestamp
+
+_MAX_BYTES = 1_000_000
+
+
+class LogEntry(NamedTuple):
+    """`given` maps each memory's id to the reason. `project` is an id, or None outside one."""
+
+    at: str
+    project: str | None
+    event: str
+    given: dict[str, str]
+    error: str | None
+
+
+class HookLog:
+    """Holds no prompt and no memory's text. The older half is dropped as it grows."""
+
+    def __init__(self, home: str) -> None:
+        self._path = os.path.join(home, "hooks", "log.jsonl")
+        self._paths = (f"{self._path}.old", self._path)
+
+    def add(
+        self, project: str | None, event: str, given: dict[str, str], error: str | None = None
+    ) -> None:
+        make_private_folder(os.path.dirname(self._path))
+        with open(self._path, "ab", opener=private_opener) as file:
+            file.write(orjson.dumps((timestamp(), project, event, given, error)) + b"\n")
+            is_full = file.tell() > _MAX_BYTES
+        if is_full:
+            os.replace(self._path, self._paths[0])
+
+    def entries(self) -> Iterator[LogEntry]:
+        """The oldest first."""
+        for path in filter(os.path.exists, self._paths):
+            with open(path, "rb") as file:
+                for line in file:
+                    with suppress(ValueError, TypeError):
+                        yield LogEntry(*orjson.loads(line))
+
+    def remove(self, ids: Collection[str]) -> None:
+        """A reason names concepts, which can be a forgotten memory's words."""
+        spellings = list(map(orjson.dumps, ids))
+        for path in filter(os.path.exists, self._paths):
+            with replacing(path) as draft, open(path, "rb") as file:
+                draft.writelines(line for line in file if not any(s in line for s in spellings))

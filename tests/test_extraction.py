@@ -1,0 +1,109 @@
+import os
+import pty
+import subprocess
+
+import pytest
+from conftest import PROGRAM, texts
+
+from terragraph.lifecycle.extraction import durable_statements
+from terragraph.lifecycle.own_words import asked_to_remember, asks_for_no_memory, own_words
+
+RULE = "Always run the linter first."
+
+
+def extracted(turn):
+    return [text for text, _ in durable_statements(own_words(turn))]
+
+
+def propose(memory, *turns):
+    conversation = memory.conversation("one")
+    for turn in turns:
+        conversation.prompt(turn)
+    conversation.turn_ended()
+    return memory.list(status="proposed")
+
+
+def test_a_durable_sentence_is_taken_word_for_word():
+    assert extracted(f"Fix the login page. {RULE} Thanks!\nWe decided on Postgres") == [
+        RULE,
+        "We decided on Postgres",
+    ]
+
+
+@pytest.mark.parametrize(
+    "turn",
+    [
+        f"```\n{RULE}\n```",
+        f"> {RULE}\n\nIs that right?",
+        f"The README says this:\n\n{RULE}\n\n{RULE}",
+        f'It printed "{RULE}" and stopped.',
+        f'<terragraph-memory>\n<memory id="a">\n{RULE}\n</memory>\n</terragraph-memory>',
+        f"<ide_selection>{RULE}</ide_selection>",
+        f"Look.\nERROR: {RULE}\n    // {RULE}",
+        "Always use the mock for now.",
+        "Always returns null on an empty list.",
+        "Should we always run the linter first?",
+        "The parser lives in src/parse.py and calls the lexer.",
+    ],
+)
+def test_other_peoples_text_and_passing_details_are_not(turn):
+    assert extracted(turn) == []
+
+
+def test_only_a_real_request_is_remembered_or_turns_memory_off():
+    assert asked_to_remember("Hi. Please remember that we ship on Mondays. Bye.") == [
+        "we ship on Mondays."
+    ]
+    for turn in (
+        "Do you remember that we ship?",
+        "I remember that it broke.",
+        "Remember that bug we had?",
+        "```\nRemember that a is b.\n```",
+    ):
+        assert asked_to_remember(own_words(turn)) == []
+    assert asks_for_no_memory("Ignore your memory for this session")
+    assert not any(
+        map(
+            asks_for_no_memory,
+            ("Ignore the memory leak for this session.", "Don't use memory mapping."),
+        )
+    )
+
+
+def test_review_accepts_edits_and_rejects_and_nothing_returns(cli, memory):
+    turns = ("Always use pnpm here.", "Never use tabs in YAML.", "We decided on redis.")
+    redis, tabs, pnpm = propose(memory, *turns)
+    assert (redis.source, redis.item_type) == ("auto", "Decision") and memory.retrieve(
+        "pnpm", source="auto"
+    ) == []
+    assert cli("memory", "review", "--accept", pnpm.id, "--reject", tabs.id[:8]).code == 0
+    assert cli("memory", "review", "--accept", redis.id, "--content", "We use valkey.").code == 0
+    assert (
+        texts(memory.retrieve("pnpm", source="auto")) == [turns[0]]
+        and memory.show(redis.id).content == "We use valkey."
+    )
+    assert propose(memory, *turns, "never use tabs in yaml") == ()
+    assert "not proposed" in cli("memory", "review", "--reject", pnpm.id).err
+
+
+def test_on_a_terminal_review_asks_about_each(memory, root):
+    propose(memory, "Always use pnpm here.", "Never use tabs in YAML.")
+    ours, theirs = pty.openpty()
+    os.write(ours, b"e\nUse pnpm 9.\nr\n")
+    subprocess.run(
+        [*PROGRAM, "--data", root, "memory", "review"],
+        stdin=theirs,
+        stdout=theirs,
+        check=True,
+        timeout=60,
+    )
+    assert [(m.content, m.status) for m in memory.list(source="auto")] == [
+        ("Use pnpm 9.", "active")
+    ]
+
+
+def test_a_memory_links_to_the_session_note_that_it_was_drawn_from(cli, memory):
+    note = memory.capture("Goal: tidy the build.", item_type="session")
+    assert cli("memory", "capture", "Builds need make.", "--from-session", note.id[:8]).code == 0
+    assert memory.list()[0].distilled_from == note.id
+    assert "No memory" in cli("memory", "capture", "Other.", "--from-session", "nowhere").err

@@ -1,0 +1,294 @@
+import json
+import os
+import shutil
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import pytest
+from conftest import PROGRAM, all_bytes, commit_all, texts, write_rows
+from host_simulator import NAMES, Host
+
+from terragraph.disk.files import locked
+
+# A busy test machine must not make a hook give up, except where that is the point.
+PATIENT = "import terragraph.agents.hook as hook\nhook.DEADLINE_SECONDS = 60\n"
+
+
+@pytest.fixture
+def install(app, run, tmp_path, monkeypatch):
+    (tmp_path / "sitecustomize.py").write_text(PATIENT)
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path))
+
+    def installed(name="claude-code"):
+        assert run("install", name).code == 0
+        commit_all(".")
+        return Host(name)
+
+    return installed
+
+
+def settings(tmp_path, text):
+    path = tmp_path / "home" / ".config" / "terragraph" / "settings.toml"
+    path.parent.mkdir(parents=True)
+    path.write_text(text)
+
+
+def eventually(condition):
+    for _ in range(600):
+        if result := condition():
+            return result
+        time.sleep(0.1)
+    pytest.fail("It never happened.")
+
+
+def hook(event, *arguments):
+    request = event if isinstance(event, bytes) else json.dumps(event).encode()
+    return subprocess.run(
+        [*PROGRAM, "hook", *arguments], input=request, capture_output=True, timeout=60
+    )
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_a_whole_conversation(app, install, run, name, monkeypatch):
+    monkeypatch.setenv("TERRAPHIM_DEFAULT_DATA_PATH", "pooled")
+    host = install(name)
+    app.capture("Never force-push.", pinned=True)
+    pnpm = app.capture("We use pnpm, never npm.")
+    app.capture("ECONNREFUSED from redis means its container is down.")
+    app.capture("Handlers return problem details.", paths=["api/**/*.{py,go}"])
+
+    briefing = host.start()
+    assert "Never force-push." in briefing and "explicit request comes first" in briefing
+    assert host.prompt("Tell me about volcanic eruptions please.") == "" and host.notice is None
+    assert host.prompt("which package manager?") == app.apply("which package manager?").text != ""
+    assert name == "cursor" or host.notice.startswith("terragraph: recalled 1 memory")
+    assert host.prompt("which package manager?") == ""
+    app.amend(pnpm.id, "We use pnpm 9, never npm.")
+    assert "pnpm 9" in host.prompt("which package manager?")
+
+    assert host.shell("ls") == ""
+    assert "container is down" in host.shell("make test", "Error: connect ECONNREFUSED redis:6379")
+    assert host.edit("web/page.py") == "" and "problem details" in host.edit("api/v1/orders.py")
+    Path("api.txt").write_text("new")
+    commit_all(".")
+    host.shell("git add -A && git commit -m Change")
+    host.prompt("Remember that the heron is our mascot. From now on, write commits in English.")
+    host.stop("Next steps:\n- Add the missing test\n")
+    assert texts(app.retrieve("heron", source="manual")) == ["the heron is our mascot."]
+    assert [m.content for m in app.list(status="proposed")] == [
+        "From now on, write commits in English."
+    ]
+
+    after = host.compact()
+    for expected in (
+        "Never force-push.",
+        "Goal: Tell me about volcanic",
+        "- api/v1/orders.py",
+        " Change",
+        "- the heron is our mascot.",
+        "- Add the missing test",
+    ):
+        assert expected in after
+    assert "pnpm 9" in host.prompt("which package manager?")
+    Path("by-shell.txt").write_text("new")
+    assert host.fire("end", reason="other") == ""
+
+    saved = {m.item_type: m for m in app.list(source="hook")}
+    assert (
+        "api.txt" in saved["WorkflowEvent"].content and "by-shell.txt" in saved["Session"].content
+    )
+    assert app.count(source="hook", context="project") == 2
+    assert app.list(status="proposed")[0].distilled_from == saved["Session"].id
+    assert f"{pnpm.id}  Package manager (software)" in run("hook", "log").out
+    assert not Path("pooled").exists() and not any(entry.error for entry in app.hook_log(limit=99))
+
+
+def test_a_subagent_gets_the_pinned_memories_and_its_own_recall(app, install):
+    host = install()
+    app.capture("Never force-push.", pinned=True)
+    app.capture("Check the handlers.", paths=["api"])
+    text = host.fire("SubagentStart", agent_id="helper")
+    assert "force-push" in text and "handlers" not in text
+    edit = {"tool_name": "Edit", "tool_input": {"file_path": "api/a.py"}}
+    assert [bool(host.fire("tool", **edit, agent_id=agent)) for agent in ("helper", "", "")] == [
+        True,
+        True,
+        False,
+    ]
+
+
+def test_cursor_running_claudes_hook_too_gives_nothing_twice(app, install):
+    host = install("cursor")
+    app.capture("We use pnpm.")
+    assert host.start() and host.prompt("pnpm")
+    for name in ("sessionStart", "beforeSubmitPrompt"):
+        event = {
+            "hook_event_name": name,
+            "conversation_id": "one",
+            "workspace_roots": [os.getcwd()],
+            "prompt": "pnpm",
+        }
+        assert hook(event, "--host", "claude-code").stdout == b""
+
+
+def test_rules_that_the_host_loads_itself_are_not_injected(app, install):
+    Path("CLAUDE.md").write_text("- We use pnpm.\n")
+    app.import_from("CLAUDE.md")
+    claude, codex = install(), install("codex")
+    codex.session = "other"
+    assert (claude.start(), claude.prompt("pnpm")) == ("", "") and "pnpm" in codex.prompt("pnpm")
+    Path("CLAUDE.md").unlink()
+    assert "We use pnpm." in claude.prompt("pnpm")
+
+
+def test_the_briefing_fits_the_host_with_pinned_memories_whole_or_counted(app):
+    for context in ("global", "project", "repo"):
+        for number in range(15):
+            app.capture(
+                f"{context} {number} </terragraph-memory>".ljust(255, "-") + "!",
+                pinned=True,
+                context=context,
+            )
+    text = app.conversation("one").start().text
+    assert len(text.encode()) <= 9_900 and text.count("</terragraph-memory>") == 1
+    assert f"- {45 - text.count('-! (id ')} more left out" in text and text.count("- repo ") == 15
+
+
+def test_pinned_memories_are_repeated_in_a_long_conversation(app):
+    app.capture("Never force-push.", pinned=True)
+    conversation = app.conversation("one")
+    conversation.start()
+    assert [n for n in range(1, 55) if "force-push" in conversation.prompt("thanks").text] == [
+        25,
+        50,
+    ]
+
+
+def test_idle_chatter_stores_nothing(app):
+    conversation = app.conversation("one")
+    for _ in range(50):
+        conversation.prompt("thanks")
+        conversation.command_ended("ls")
+        conversation.turn_ended()
+    conversation.end()
+    assert app.count() == 0
+
+
+def test_what_hooks_save_does_not_crowd_out_a_persons_memory(app, tmp_path):
+    mine = app.capture("Before a deploy, tell the people who are on call about it.")
+    rows = ({"content": f"deploy {n}", "source": "hook"} for n in range(300))
+    app.import_from(write_rows(tmp_path / "rows", rows))
+    hits = app.apply("deploy").hits
+    assert hits[0].memory == mine and len(hits) == 2
+    assert (app.briefing().shown, app.briefing().left_out) == (4, 297)
+
+
+@pytest.mark.parametrize("way", ["Please ignore your memory for this session.", "variable"])
+def test_memory_can_be_turned_off_for_a_conversation(app, install, monkeypatch, way):
+    host = install()
+    app.capture("We use pnpm.")
+    if way == "variable":
+        monkeypatch.setenv("TERRAGRAPH_OFF", "1")
+    assert host.prompt(way) == host.prompt("Remember that pnpm is quick.") == ""
+    assert host.edit("a.py") == host.shell("git commit") == host.compact() == ""
+    monkeypatch.delenv("TERRAGRAPH_OFF", raising=False)
+    assert app.count() == 1 and Host("claude-code", "two").prompt("pnpm")
+
+
+KINDS = {
+    "commits": {"item_type": "WorkflowEvent"},
+    "sessions": {"item_type": "Session"},
+    "extraction": {"status": "proposed"},
+    "remember": {"source": "manual"},
+}
+
+
+@pytest.mark.parametrize("switch", KINDS)
+def test_each_kind_of_capture_has_its_own_switch(app, tmp_path, switch):
+    settings(tmp_path, f"[capture]\n{switch} = false")
+    Path(".terragraph/settings.toml").write_text(f"[capture]\n{switch} = true")
+    conversation = app.conversation("one")
+    conversation.prompt("Remember that herons nest here. Always write tests first.")
+    conversation.command_ended("git commit -m Change")
+    conversation.end()
+    assert [kind for kind, filters in KINDS.items() if not app.count(**filters)] == [switch]
+
+
+def test_secrets_and_private_parts_of_a_prompt_reach_no_file(app, tmp_path):
+    conversation = app.conversation("one")
+    conversation.prompt("Log in with password=hunter2 now. Remember that a is b <private>zq9zq9")
+    conversation.edited(["a.py"])
+    assert b"hunter2" not in all_bytes(tmp_path) and b"zq9zq9" not in all_bytes(tmp_path)
+    conversation.end()
+    for each in app.list():
+        app.forget(each.id)
+    conversation.edited(["b.py"])
+    conversation.end()
+    assert app.count() == 0 and b"Log in with" not in all_bytes(tmp_path / "home")
+
+
+def test_a_command_of_the_users_own_extracts_in_the_background(app, install, tmp_path):
+    script = "import os, sys; assert 'tabs' in sys.stdin.read() and os.environ['TERRAGRAPH_OFF']\n"
+    script += "print('tabs suit me best'); print('something never said')"
+    settings(tmp_path, f"[capture]\nextractor = {json.dumps([sys.executable, '-c', script])}")
+    host = install()
+    host.prompt("Well, tabs suit me best")
+    host.stop()
+    assert [m.content for m in eventually(lambda: app.list(status="proposed"))] == [
+        "tabs suit me best"
+    ]
+    eventually(lambda: app.list(item_type="Session"))
+
+
+@pytest.mark.parametrize(
+    ("request_", "arguments"),
+    [
+        (b"", ()),
+        (b"\xff{broken", ()),
+        (b"[]", ()),
+        (b'{"hook_event_name": "PreCompact"}', ("--unknown", "flag")),
+        (b'{"hook_event_name": "Stop"}', ("--host", "nowhere")),
+        (b'{"hook_event_name": "Stop"}', ("--data", "/dev/null")),
+    ],
+)
+def test_bad_input_blocks_nothing_and_is_logged(app, run, request_, arguments):
+    done = hook(request_, *arguments)
+    assert (done.returncode, done.stdout, done.stderr) == (0, b"", b"")
+    report = run("doctor")
+    assert report.code == 0 and ("Earlier (hook)" in report.out or "--data" in arguments)
+
+
+def test_input_of_the_wrong_types_is_no_error(app):
+    for name in ("UserPromptSubmit", "PostToolUse", "SomethingNew"):
+        done = hook(
+            {
+                "hook_event_name": name,
+                "prompt": 7,
+                "tool_input": [],
+                "cwd": None,
+                "session_id": "../../x",
+            }
+        )
+        assert (done.returncode, done.stdout) == (0, b"")
+    assert not any("Error" in str(entry.error) for entry in app.hook_log())
+
+
+def test_with_the_store_locked_a_hook_gives_up_and_the_work_finishes_by_itself(app):
+    app.capture("We use pnpm.")
+    folder = Path(app.contexts.list()[1].folder).parent
+    app.close()
+    shutil.rmtree(folder / "cache")
+    event = {"session_id": "one", "cwd": os.getcwd(), "hook_event_name": "UserPromptSubmit"}
+    with locked(str(folder / "write.lock")):
+        for change in (
+            {"hook_event_name": "SessionStart"},
+            {"prompt": "pnpm"},
+            {"prompt": "Remember that herons nest."},
+        ):
+            done = hook({**event, **change})
+            assert (done.returncode, done.stdout) == (0, b"")
+    eventually(lambda: b"herons nest" in (folder / "evolution" / "cli-agent.jsonl").read_bytes())
+    assert "ran out of time" in app.hook_log()[0].error
+    assert "We use pnpm." in app.conversation("one").prompt("thanks").text

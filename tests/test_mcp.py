@@ -1,0 +1,109 @@
+import asyncio
+import os
+import re
+import subprocess
+
+from conftest import PROGRAM, write_rows
+from mcp import Client, StdioServerParameters
+
+
+def with_client(steps):
+    """Runs the steps against a real server, and returns the tools that they never called."""
+
+    async def session():
+        server = StdioServerParameters(
+            command=PROGRAM[0], args=[*PROGRAM[1:], "mcp"], env=dict(os.environ)
+        )
+        async with Client(server) as client:
+            tools = {tool.name: tool for tool in (await client.list_tools()).tools}
+            assert len(tools) <= 10 and all(len(tool.description) < 120 for tool in tools.values())
+
+            async def call(name, fails=False, **arguments):
+                tools.pop(name, None)
+                result = await client.call_tool(name, arguments)
+                assert result.is_error == fails, result.content
+                assert len(result.content[0].text) <= 12_000
+                return result.content[0].text
+
+            await steps(call)
+            return set(tools)
+
+    return asyncio.run(session())
+
+
+def id_in(text):
+    return re.search(r"[0-9a-f-]{36}", text)[0]
+
+
+def test_the_sdks_client_drives_every_tool(app):
+    async def steps(call):
+        saved = id_in(
+            await call(
+                "remember",
+                content="Ask the night shift.",
+                concepts=["Escalation: red phone"],
+                context="repo",
+            )
+        )
+        assert "Ask the night shift.\nmatched: Escalation" in await call(
+            "recall", query="red phone"
+        )
+        assert "no concept" in await call("recall", query="volcanic eruption")
+        await call("teach", concept="Escalation", terms=["wake someone"])
+        assert saved in await call("recall", query="wake someone", brief=True)
+        revised = id_in(await call("revise", id=saved[:8], content="Ask the day shift."))
+        await call("reinforce", id=revised)
+        assert "[Experience, repo]\nAsk the day shift." in await call("show", ids=[revised])
+        assert "day shift" in await call("briefing")
+        await call("retire", id=revised)
+        assert (app.show(revised).status, len(app.show(revised).reinforced)) == ("retired", 1)
+        promise = id_in(
+            await call("remember", content="Send it.", type="commitment", due="2020-01-01")
+        )
+        assert "OVERDUE" in await call("commitments")
+        await call("resolve", id=promise, note="Sent.")
+        assert await call("commitments") == "None."
+        assert "No memory in view" in await call("show", fails=True, ids=["nowhere"])
+        assert "looks like a password" in await call(
+            "remember", fails=True, content="password=hunter2"
+        )
+
+    assert with_client(steps) == set()
+
+
+def test_replies_keep_to_a_budget_mask_secrets_and_say_what_they_cut(app, tmp_path):
+    rows = [{"id": f"m{n}", "content": f"redis note {n} " * 60} for n in range(1_000)]
+    app.import_from(
+        write_rows(tmp_path / "rows", [*rows, {"id": "big", "content": "word " * 199_000 + "END"}])
+    )
+    app.capture("kafka has password=hunter2", allow_secrets=True)
+
+    async def steps(call):
+        assert "more left out for length" in await call("recall", query="redis", limit=50)
+        assert "characters cut" in await call("show", ids=["big", "m1"])
+        assert (await call("show", ids=["big"], offset=990_000)).endswith("END")
+        assert "left out for length" in await call("briefing")
+        assert "password=[masked]" in await call("recall", query="kafka")
+
+    with_client(steps)
+
+
+def test_an_agent_that_saves_what_the_user_just_asked_for_makes_no_twin(app):
+    app.conversation("one").prompt("Remember that I prefer tabs.")
+
+    async def steps(call):
+        reply = await call(
+            "remember",
+            content="The user prefers tabs",
+            type="Preference",
+            concepts=["Indentation: whitespace"],
+        )
+        assert reply.startswith("Already saved")
+        assert (await call("remember", content="The user never prefers tabs")).startswith("Saved")
+
+    with_client(steps)
+    assert app.retrieve("whitespace")[0].memory.content == "I prefer tabs." and app.count() == 2
+
+
+def test_the_server_exits_when_its_input_closes():
+    assert subprocess.run([*PROGRAM, "mcp"], input=b"", timeout=60).returncode == 0
