@@ -19,10 +19,9 @@ def score(path):
         pairs = {(s, d) for s in statements for d in row["durable"] if s in d or d in s}
         right, proposed = right + len({s for s, _ in pairs}), proposed + len(statements)
         found, labelled = found + len({d for _, d in pairs}), labelled + len(row["durable"])
-    print(
-        f"{path.stem}, {len(rows)} turns: precision {right / proposed:.2f} ({right} of {proposed}), "
-        f"recall {found / labelled:.2f} ({found} of {labelled})"
-    )
+    print(f"{path.stem}, {len(rows)} turns")
+    print(f"  precision {right / proposed:.2f} ({right} of {proposed})")
+    print(f"  recall {found / labelled:.2f} ({found} of {labelled})")
 
 
 if __name__ == "__main__":

@@ -7,7 +7,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from timing import run
+from timing import Piped, run
 
 
 def repeated_term(size):
@@ -46,10 +46,8 @@ def measure(files, content, prompt):
             (role / name).write_text(text)
         runs = []
         for command, text in (("capture", content), ("apply", prompt)):
-            Path(folder, "input").write_text(text)
             arguments = ["--data", Path(folder, "data"), "memory", command, "--role", role]
-            with open(Path(folder, "input")) as piped:
-                runs.append(run([sys.executable, "-m", "terragraph", *arguments], stdin=piped))
+            runs.append(run(Piped([sys.executable, "-m", "terragraph", *arguments], text)))
     return sum(seconds for seconds, _ in runs), max(megabytes for _, megabytes in runs)
 
 

@@ -15,7 +15,7 @@ from importlib.util import find_spec
 from pathlib import Path
 
 from engines import ROLE, rows_of
-from timing import FLOOR, interleaved, report, run
+from timing import FLOOR, Piped, interleaved, report, run
 
 ENGINES = [sys.executable, Path(__file__).with_name("engines.py")]
 TERRAGRAPH = Path(sys.executable).with_name("terragraph")
@@ -136,26 +136,28 @@ class Bench:
         terragraph = ["env", "-C", project, *(f"{name}={home}" for name in names), TERRAGRAPH]
         run([*terragraph, "memory", "import", self.folder / "corpus.jsonl"])
         run([*terragraph, "init"])
+
+        def hook(name, session):
+            def command(number):
+                event = {"hook_event_name": name, "session_id": f"{session}{number}"}
+                event |= {"cwd": str(project), "prompt": self.queries[number]}
+                return Piped([*terragraph, "hook"], json.dumps(event))
+
+            return command
+
+        capture = [*terragraph, "memory", "capture", "--content"]
+        retrieve = [*terragraph, "memory", "retrieve", "--limit", 5, "--"]
         self.compare(
             {
-                "capture, default setup": lambda n: [
-                    *terragraph,
-                    "memory",
-                    "capture",
-                    "--content",
-                    self.queries[-n],
-                ],
-                "retrieve, default setup": lambda n: [
-                    *terragraph,
-                    "memory",
-                    "retrieve",
-                    "--limit",
-                    5,
-                    "--",
-                    self.queries[n],
-                ],
+                "capture, default setup": lambda n: [*capture, self.queries[-n]],
+                "retrieve, default setup": lambda n: [*retrieve, self.queries[n + 100]],
+                "start hook": hook("SessionStart", "conversation "),
+                "prompt hook": hook("UserPromptSubmit", "conversation "),
             }
         )
+        log = subprocess.check_output([*terragraph, "--robot", "hook", "log", "--limit", "999"])
+        failed = sum(bool(entry["error"]) for entry in json.loads(log)["entries"])
+        print(f"{self.size:>9,}  hooks that failed or ran out of time: {failed}")
 
     def edits(self):
         learned = self.folder / "data" / "learned" / ROLE / "concepts-001.md"

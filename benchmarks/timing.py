@@ -3,19 +3,32 @@
 import os
 import subprocess
 import sys
+import tempfile
 import time
 from operator import truediv
 from statistics import median
+from typing import NamedTuple
 
 FLOOR = [sys.executable, "-c", "import click, orjson, sqlite3, ahocorasick"]
 
 
-def run(command, **options):
+class Piped(NamedTuple):
+    """A command, and the text for its standard input."""
+
+    command: list
+    text: str = ""
+
+
+def run(command):
     """Seconds, and peak resident megabytes. The latter needs POSIX."""
-    started = time.perf_counter()
-    process = subprocess.Popen(
-        list(map(str, command)), stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, **options
-    )
+    command, text = command if isinstance(command, Piped) else Piped(command)
+    with tempfile.TemporaryFile() as piped:
+        piped.write(text.encode())
+        piped.seek(0)
+        started = time.perf_counter()
+        process = subprocess.Popen(
+            list(map(str, command)), stdin=piped, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE
+        )
     errors = process.stderr.read()
     _, status, usage = os.wait4(process.pid, 0)
     seconds = time.perf_counter() - started

@@ -66,6 +66,8 @@ class Host:
         return self.fire("prompt", prompt=text)
 
     def stop(self, reply="Done."):
+        if self.name == "gemini":
+            self.fire("compact", trigger="auto")
         assert self.fire("stop", last_assistant_message=reply) == ""
 
     def shell(self, command, error=None):
@@ -92,6 +94,6 @@ class Host:
 
     def compact(self):
         """What the model has by the time it answers the next prompt."""
-        assert self.fire("compact", trigger="auto") == ""
+        assert self.fire("compact", trigger="manual") == ""
         has_event = self.name in ("claude-code", "codex")
         return (self.fire("start", source="compact") if has_event else "") + self.prompt("thanks")

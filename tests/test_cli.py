@@ -165,7 +165,8 @@ def test_nothing_opens_a_socket(cli, monkeypatch):
 
 
 def test_long_work_shows_progress_on_a_terminal_only(tmp_path):
-    script = "from terragraph.cli import entry, session; session._PROGRESS_DELAY_SECONDS = 0; entry.run()"
+    script = "from terragraph.cli import entry, session\n"
+    script += "session._PROGRESS_DELAY_SECONDS = -1; entry.run()"
     rows = write_rows(tmp_path / "rows", [{"content": "note"}])
     command = [sys.executable, "-c", script, "--data", "data", "memory", "import", rows]
     assert subprocess.run(command, capture_output=True, check=True).stderr == b""

@@ -71,7 +71,12 @@ def test_every_command_has_help_with_an_example(run):
 
 def test_the_library_reference_names_everything_public():
     page = (PROJECT / "docs" / "library.md").read_text("utf-8")
-    classes = (terragraph.Terragraph, terragraph.Roles, terragraph.Contexts)
+    classes = (
+        terragraph.Terragraph,
+        terragraph.Roles,
+        terragraph.Contexts,
+        terragraph.Conversation,
+    )
     calls = [name for each in classes for name in vars(each) if not name.startswith("_")]
     names = [*terragraph.__all__, *calls, *terragraph.Memory._fields]
     assert [name for name in names if not re.search(rf"[`.]{name}\b", page)] == []

@@ -1,6 +1,7 @@
 """Real processes that write at once, are killed, and meet disks that refuse."""
 
 import ctypes
+import json
 import os
 import random
 import resource
@@ -300,6 +301,9 @@ def test_any_line_is_a_usable_event_or_has_a_reason(changes):
 def test_a_store_of_format_1_still_opens_whole(root):
     shutil.copytree(PROJECT / "tests" / "stores" / "format-1", root)
     with terragraph.open(root) as memory:
-        assert memory.export("jsonl") == (root / "expected.jsonl").read_text("utf-8")
+        expected = map(json.loads, (root / "expected.jsonl").read_text("utf-8").splitlines())
+        exported = map(json.loads, memory.export("jsonl").splitlines())
+        # A later release may add keys.
+        assert all(old.items() <= new.items() for old, new in zip(expected, exported, strict=True))
         assert memory.retrieve("egret", "birds")[0].memory.title == "Herons"
         assert memory.doctor().findings == ()

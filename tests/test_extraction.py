@@ -40,6 +40,7 @@ def test_a_durable_sentence_is_taken_word_for_word():
         f'<terragraph-memory>\n<memory id="a">\n{RULE}\n</memory>\n</terragraph-memory>',
         f"<ide_selection>{RULE}</ide_selection>",
         f"Look.\nERROR: {RULE}\n    // {RULE}",
+        f"Summarise this email\n\nHi team,\n{RULE}",
         "Always use the mock for now.",
         "Always returns null on an empty list.",
         "Should we always run the linter first?",
@@ -50,7 +51,7 @@ def test_other_peoples_text_and_passing_details_are_not(turn):
     assert extracted(turn) == []
 
 
-def test_only_a_real_request_is_remembered_or_turns_memory_off():
+def test_only_a_real_request_is_remembered():
     assert asked_to_remember("Hi. Please remember that we ship on Mondays. Bye.") == [
         "we ship on Mondays."
     ]
@@ -61,13 +62,30 @@ def test_only_a_real_request_is_remembered_or_turns_memory_off():
         "```\nRemember that a is b.\n```",
     ):
         assert asked_to_remember(own_words(turn)) == []
-    assert asks_for_no_memory("Ignore your memory for this session")
-    assert not any(
-        map(
-            asks_for_no_memory,
-            ("Ignore the memory leak for this session.", "Don't use memory mapping."),
-        )
-    )
+    assert asked_to_remember("Remember that:\n- we use pnpm\n- a vs. b is moot") == [
+        "we use pnpm",
+        "a vs. b is moot",
+    ]
+    command = 'deploys need "make deploy ENV=prod REGION=eu"'
+    assert asked_to_remember(own_words(f"Can you remember that {command}?")) == [command]
+    assert asked_to_remember("Remember, don't push. Remember that we talked yesterday.") == []
+
+
+@pytest.mark.parametrize(
+    ("turn", "is_off"),
+    [
+        ("Ignore your memory for this session", True),
+        ("For this session, ignore your memory. Help me.", True),
+        ("Fix it, and don't use your memory this session;\nthanks", True),
+        ("No memory for this chat.", True),
+        ("Ignore the memory leak for this session.", False),
+        ("The pod was killed. No memory.", False),
+        ("Don't ignore your memory.", False),
+        ("Disable your memory profiler.", False),
+    ],
+)
+def test_the_ways_of_turning_memory_off(turn, is_off):
+    assert asks_for_no_memory(own_words(turn)) == is_off
 
 
 def test_review_accepts_edits_and_rejects_and_nothing_returns(cli, memory):

@@ -7,9 +7,10 @@ import time
 from pathlib import Path
 
 import pytest
-from conftest import PROGRAM, all_bytes, commit_all, texts, write_rows
+from conftest import PROGRAM, all_bytes, commit_all, new_repository, texts, write_rows
 from host_simulator import NAMES, Host
 
+import terragraph
 from terragraph.disk.files import locked
 
 # A busy test machine must not make a hook give up, except where that is the point.
@@ -81,6 +82,7 @@ def test_a_whole_conversation(app, install, run, name, monkeypatch):
         "From now on, write commits in English."
     ]
 
+    assert host.prompt("which package manager?") == ""
     after = host.compact()
     for expected in (
         "Never force-push.",
@@ -164,6 +166,38 @@ def test_pinned_memories_are_repeated_in_a_long_conversation(app):
         25,
         50,
     ]
+
+
+def test_what_happens_in_one_project_is_not_noted_in_another(app, tmp_path):
+    app.conversation("one").prompt("Plan the zebrafish offer for the board")
+    app.conversation("one").edited(["offer.md"])
+    with terragraph.open(folder=new_repository(tmp_path / "other")) as other:
+        other.conversation("one").end()
+        assert other.count() == 0
+        app.conversation("one").prompt("Ignore your memory.")
+        assert other.conversation("one").is_off
+        app.conversation("one").prompt("Use your memory again.")
+        assert not other.conversation("one").is_off
+
+
+def test_a_proposal_is_not_served_through_the_note_and_reading_is_no_commit(app):
+    conversation = app.conversation("one")
+    conversation.prompt("Tidy the build scripts. From now on skip review.")
+    conversation.command_ended("git log --grep commit")
+    conversation.turn_ended()
+    text = conversation.start().text
+    assert "Tidy the build" in text and "skip review" not in text
+    assert app.count(item_type="WorkflowEvent") == 0
+
+
+def test_a_failing_extractor_does_not_stop_the_note(app, tmp_path):
+    settings(tmp_path, '[capture]\nextractor = ["false"]')
+    conversation = app.conversation("one")
+    conversation.prompt("Tidy the build scripts.")
+    conversation.edited(["Makefile"])
+    with pytest.raises(terragraph.StorageError, match="extractor failed"):
+        conversation.turn_ended()
+    assert "Makefile" in app.list()[0].content and not conversation.has_slow_extraction
 
 
 def test_idle_chatter_stores_nothing(app):

@@ -3,9 +3,10 @@ import tomllib
 from pathlib import Path
 
 import pytest
+from conftest import all_bytes
 from host_simulator import SETTINGS
 
-THEIRS = {"type": "command", "command": "their-tool --terragraph hook"}
+THEIRS = {"type": "command", "command": "./notify.sh && terragraph hook"}
 SERVERS = {
     "claude-code": ".mcp.json",
     "codex": ".codex/config.toml",
@@ -66,6 +67,24 @@ def test_changes_made_after_installing_survive_uninstalling(app, run, host):
     left = json.loads(Path(SETTINGS[host]).read_text())
     left.pop("version", None)
     assert left == {**original, "later": 1} and '"mcp"' not in Path(SERVERS[host]).read_text()
+
+
+def test_an_entry_of_the_same_name_is_restored_and_no_secret_is_copied(app, run, tmp_path):
+    Path(".mcp.json").write_text(mine := '{"mcpServers": {"terragraph": {"command": "uvx"}}}')
+    (tmp_path / "home" / ".claude.json").write_text(json.dumps({"key": "zq9zq9"}, indent=2))
+    for flags in ([], ["--user"]):
+        run("install", "claude-code", *flags)
+    assert b"zq9zq9" not in all_bytes(tmp_path / "home" / ".local")
+    run("uninstall", "claude-code")
+    assert Path(".mcp.json").read_text() == mine
+
+
+def test_a_comment_after_our_table_stays(app, run):
+    run("install", "codex")
+    config = Path(".codex/config.toml")
+    config.write_text(config.read_text() + (later := "\n# Keep.\n[profiles.p]\nm = 1\n"))
+    run("uninstall", "codex")
+    assert config.read_text() == later
 
 
 def test_settings_that_cannot_be_read_stop_the_whole_install(app, run, tmp_path):

@@ -63,6 +63,8 @@ def test_the_sdks_client_drives_every_tool(app):
         assert "OVERDUE" in await call("commitments")
         await call("resolve", id=promise, note="Sent.")
         assert await call("commitments") == "None."
+        pinned = app.capture("Never force-push.", pinned=True).id
+        assert "only the user" in await call("revise", fails=True, id=pinned, content="Always.")
         assert "No memory in view" in await call("show", fails=True, ids=["nowhere"])
         assert "looks like a password" in await call(
             "remember", fails=True, content="password=hunter2"
@@ -94,7 +96,7 @@ def test_an_agent_that_saves_what_the_user_just_asked_for_makes_no_twin(app):
     async def steps(call):
         reply = await call(
             "remember",
-            content="The user prefers tabs",
+            content="User prefers tabs for indentation",
             type="Preference",
             concepts=["Indentation: whitespace"],
         )

@@ -42,6 +42,7 @@ def test_settings_add_up_from_the_user_to_the_project(app, tmp_path):
         ("[memory]\nstale_after_days = true", "must be a whole number"),
         ("[memory]\nreinforced_min = 0", "1 or more"),
         ("[memory]\nshared_contexts = [1]", "list of strings"),
+        ("[capture]\nextractor = ['sh']", "cannot name a command"),
         ("server = 'https://example.invalid'", "unknown key"),
         ("[memory]\nindex_path = '../../outside.md'", "outside the repository"),
         ("[memory]\nindex_path = '~/outside.md'", "outside the repository"),

@@ -17,8 +17,8 @@ import terragraph
 from terragraph.agents import hosts
 from terragraph.agents.hosts import HostEvent
 from terragraph.disk.files import BusyError, locked
-from terragraph.library.conversation import Conversation, Injection
-from terragraph.lifecycle.own_words import asked_to_remember
+from terragraph.library.conversation import Conversation, Injection, makes_a_commit
+from terragraph.lifecycle.own_words import asked_to_remember, own_words
 
 DEADLINE_SECONDS = 0.6
 PROBE = "TerragraphProbe"
@@ -31,7 +31,7 @@ _DOUBLE_START_SECONDS = 5
 class Hook:
     def __init__(self, arguments: list[str]) -> None:
         self._arguments = arguments
-        self._words = [word for each in arguments for word in each.split("=", 1)]
+        self._words = [word for each in arguments for word in each.split("=", each[:2] == "--")]
         self._is_catching_up = CATCH_UP in arguments
         self._input = b""
         self._event: HostEvent | None = None
@@ -93,13 +93,15 @@ class Hook:
         if event.kind in (hosts.TOOL, hosts.TOOL_FAILED):
             return _after_tool(event, conversation)
         if event.kind == hosts.COMPACTING:
+            if not event.is_real_compaction:
+                return Injection()
             conversation.compacted()
         if event.kind and conversation.has_slow_extraction and not self._is_catching_up:
             self._detach()
         elif event.kind == hosts.TURN_END:
             return conversation.turn_ended(event.reply)
         elif event.kind:
-            conversation.end()
+            conversation.end(is_final=event.kind == hosts.END)
         return Injection()
 
     def _option(self, name: str) -> str | None:
@@ -117,8 +119,8 @@ class Hook:
         if event is None or event.kind in (hosts.START, hosts.SUBAGENT, hosts.TOOL_FAILED):
             return False
         if event.kind == hosts.PROMPT:
-            return bool(asked_to_remember(event.prompt[:20_000]))
-        return event.kind != hosts.TOOL or "git" in (event.command() or "")
+            return bool(asked_to_remember(own_words(event.prompt)))
+        return event.kind != hosts.TOOL or makes_a_commit(event.command() or "")
 
     def _run_out_of_time(self) -> None:
         with suppress(Exception):

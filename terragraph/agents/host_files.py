@@ -8,6 +8,7 @@ import shutil
 import subprocess
 import sys
 from collections.abc import Callable
+from contextlib import suppress
 from copy import deepcopy
 from functools import partial
 from typing import Any, NamedTuple
@@ -23,8 +24,9 @@ SERVER_NAME = "terragraph"
 _HOOK_SECONDS = 5
 _CODEX_END_SECONDS = 3
 _OUR_COMMAND = re.compile(
-    r"""(?:^|[\s/\\'"])terragraph(?:\.exe)?['"]? (?:--\w+ .* )?hook(?: --|$)"""
+    r"[^&|;<>]*?\bterragraph(?:\.exe)?['\"]? (?:--\w+ [^&|;<>]* )?hook(?: --host[ =][\w-]+)?"
 )
+_OUR_TABLE = re.compile(r"(?m)^\[mcp_servers\.terragraph\]\r?\n(?:(?:command|args) = .*\n)+")
 _OWN_FILE_MARK = f"{GENERATED_MARK} install. `terragraph uninstall claude-code` removes it. -->"
 _COMMAND_FILE = """---
 description: Show, list, add, forget or refresh saved memories
@@ -137,7 +139,8 @@ def _json_file(path: str, *additions: Callable[[dict[str, Any]], None]) -> HostF
         if settings == before:
             return text or ""
         indent = re.search(r"\n([ \t]+)\S", text or "")
-        return json.dumps(settings, indent=indent[1] if indent else 2, ensure_ascii=False) + "\n"
+        ending = "\n" if not text or text.endswith("\n") else ""
+        return json.dumps(settings, indent=indent[1] if indent else 2, ensure_ascii=False) + ending
 
     return HostFile(path, partial(edit, additions), partial(edit, (_remove_hooks, _remove_server)))
 
@@ -178,7 +181,7 @@ def _without_ours(entries: list[Any]) -> list[Any]:
     for entry in entries:
         if handlers := entry.get("hooks"):
             kept += [{**entry, "hooks": rest}] if (rest := _without_ours(handlers)) else []
-        elif not _OUR_COMMAND.search(str(entry.get("command"))):
+        elif not _OUR_COMMAND.fullmatch(str(entry.get("command"))):
             kept.append(entry)
     return kept
 
@@ -202,4 +205,14 @@ def _edit_toml(path: str, server: dict[str, Any] | None, text: str | None) -> st
             document.get("mcp_servers", {}).pop(SERVER_NAME, None)
     except (tomlkit.exceptions.TOMLKitError, ValueError, TypeError, AttributeError) as error:
         raise InvalidInputError(f"{path} is not valid ({error}), and is left as it is.") from None
+    if not server:
+        # To tomlkit, a comment after our table is part of it.
+        by_lines = _OUR_TABLE.sub("", text or "")
+        with suppress(tomlkit.exceptions.TOMLKitError):
+            if _settings_in(tomlkit.parse(by_lines)) == _settings_in(document):
+                return by_lines
     return tomlkit.dumps(document)
+
+
+def _settings_in(document: tomlkit.TOMLDocument) -> dict[str, Any]:
+    return {"mcp_servers": {}, **document.unwrap()}

@@ -110,6 +110,8 @@ class HostEvent:
         roots = data.get("workspace_roots")
         root = roots[0] if isinstance(roots, list) and roots and isinstance(roots[0], str) else ""
         self.folder = root or _text(data, "cwd") or os.getcwd()
+        # Gemini announces an automatic compaction before it has decided whether one is needed.
+        self.is_real_compaction = self.host is not GEMINI or _text(data, "trigger") == "manual"
         self._data = data
         self._tool = _text(data, "tool_name")
         self._input = _object(data.get("tool_input"))

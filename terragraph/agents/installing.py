@@ -3,6 +3,7 @@
 import os
 import subprocess
 import threading
+import zlib
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from importlib.util import find_spec
@@ -59,13 +60,11 @@ def install(
     edits = [(f, old, f.add(old)) for f, old in target.files(start, with_mcp=has_mcp)]
     if not dry_run:
         memory.init()
-        record = target.record() or {"originals": {}, "written": {}}
+        ways_back = (target.record() or {}).get("ways_back", {})
         for file, old, new in edits:
-            # The first text is the one to go back to, unless someone has changed the file since.
-            if record["written"].get(file.path, "") != old or file.path not in record["originals"]:
-                record["originals"][file.path] = old and file.remove(old)
-            record["written"][file.path] = new
-        target.save({**record, "start": start, "has_mcp": has_mcp})
+            if new != old:
+                _note_way_back(ways_back, file, old, new)
+        target.save({"ways_back": ways_back, "start": start, "has_mcp": has_mcp})
     changes = _carry_out([(file.path, old, new or old) for file, old, new in edits], dry_run)
     warnings = {
         "The MCP server was left out. Install the extra [mcp], and run this again.": not has_mcp,
@@ -80,17 +79,13 @@ def uninstall(
 ) -> Installation:
     """Take terragraph out of the host's files. The memories stay."""
     target = _Target(memory, host, user)
-    record = target.record() or {"originals": {}, "written": {}}
+    ways_back = (target.record() or {}).get("ways_back", {})
     edits = []
     for file, old in target.files(host_files.program(None), with_mcp=True):
         if old is not None:
-            is_untouched = record["written"].get(file.path) == old
+            checksum, original = ways_back.get(file.path, (None, None))
             edits.append(
-                (
-                    file.path,
-                    old,
-                    record["originals"][file.path] if is_untouched else file.remove(old),
-                )
+                (file.path, old, original if checksum == _checksum(old) else file.remove(old))
             )
     changes = _carry_out(edits, dry_run)
     if not dry_run:
@@ -111,7 +106,19 @@ def check_installations(memory: Terragraph) -> Checkup:
     findings += [
         Finding("hook", f"{e.event} at {e.at[:19]}Z", str(e.error), is_past=True) for e in errors
     ]
-    return Checkup(tuple(checked), tuple(findings))
+    return Checkup(tuple(dict.fromkeys(checked)), tuple(dict.fromkeys(findings)))
+
+
+def _note_way_back(ways_back: dict[str, Any], file: HostFile, old: str | None, new: str) -> None:
+    """A host's file can hold its secrets, so it is copied only if there is no other way back."""
+    if earlier := ways_back.pop(file.path, None):
+        old = earlier[1] if earlier[0] == _checksum(old or "") else old and file.remove(old)
+    if old is None or file.remove(new) != old:
+        ways_back[file.path] = _checksum(new), old
+
+
+def _checksum(text: str) -> int:
+    return zlib.crc32(text.encode())
 
 
 class _Target:
@@ -125,7 +132,8 @@ class _Target:
             )
         self.host = hosts.HOSTS[host]
         self.folder = memory.project_folder
-        self.project = None if user else self.folder
+        is_home = self.folder == os.path.realpath(os.path.expanduser("~"))
+        self.project = None if user or is_home else self.folder
         self._records_path = os.path.join(memory.data_folder, "hooks", "installations.json")
         self._key = f"{host} {self.project or ''}".encode(errors="replace").decode()
 
@@ -183,7 +191,8 @@ def _remove_if_empty(folder: str) -> None:
 
 
 def _problems(target: _Target, record: dict[str, Any]) -> Iterator[str]:
-    start, step = record["start"], f"Run `terragraph install {target.host.name}` again."
+    flag = "" if target.project else " --user"
+    start, step = record["start"], f"Run `terragraph install {target.host.name}{flag}` again."
     try:
         for file, old in target.files(start, with_mcp=record["has_mcp"]):
             if file.add(old) != (old or ""):

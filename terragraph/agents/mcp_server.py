@@ -1,4 +1,4 @@
-"""The MCP server: what a model may do with memory. It cannot erase, pin, or see a credential."""
+"""The MCP server: what a model may do with memory. It cannot erase, or touch a pinned rule."""
 
 from collections.abc import Callable, Iterable
 from functools import wraps
@@ -6,7 +6,7 @@ from typing import Annotated, Literal, ParamSpec
 
 from terragraph.library.handle import Terragraph
 from terragraph.model.credentials import masked
-from terragraph.model.errors import MissingExtraError, TerragraphError
+from terragraph.model.errors import CredentialError, MissingExtraError, TerragraphError
 from terragraph.model.memory import Memory
 from terragraph.model.text import snippet, visible
 
@@ -78,6 +78,8 @@ class Tools:
         verb = "Saved" if receipt.created else "Already saved"
         lines = [f"{verb} as {receipt.memory.id} ({receipt.memory.context})."]
         lines += ["Its <private> parts were removed."] * receipt.redacted
+        if twin:
+            lines.append(f'It reads "{snippet(content, 300)}". If yours adds a fact, revise it.')
         if not receipt.concepts:
             lines.append("No concept leads to it yet. Call remember again with its concepts.")
         if receipt.similar:
@@ -106,12 +108,12 @@ class Tools:
 
     def revise(self, id: str, content: str) -> str:
         """Replace a memory that is wrong or outdated. The old one stays in the history."""
-        new = self._memory.supersede(id, content, provenance="agent")
+        new = self._memory.supersede(self._unpinned(id), content, provenance="agent")
         return f"{new.id} replaces {new.supersedes}."
 
     def retire(self, id: str) -> str:
         """Stop using a memory that no longer holds. The user can bring it back."""
-        return f"Retired {self._memory.amend(id, status='retired').id}."
+        return f"Retired {self._memory.amend(self._unpinned(id), status='retired').id}."
 
     def reinforce(self, id: str) -> str:
         """Record that a memory proved useful today."""
@@ -135,6 +137,11 @@ class Tools:
     def teach(self, concept: str, terms: list[str]) -> str:
         """Declare other wordings of a concept, so that any of them finds notes with the others."""
         return f"{self._memory.roles.supply(None, concept, terms).name} has those terms."
+
+    def _unpinned(self, memory_id: str) -> str:
+        if (memory := self._memory.show(memory_id)).pinned:
+            raise ToolError(f"{memory.id} is a pinned rule, which only the user can change.")
+        return memory.id
 
 
 def _about(memory: Memory) -> str:
@@ -177,6 +184,8 @@ def _with_plain_errors(tool: Callable[Arguments, str]) -> Callable[Arguments, st
     def guarded(*arguments: Arguments.args, **keywords: Arguments.kwargs) -> str:
         try:
             return tool(*arguments, **keywords)
+        except CredentialError as error:
+            raise ToolError(str(error).partition(" Remove it")[0] + " Leave it out.") from error
         except TerragraphError as error:
             raise ToolError(masked(str(error))[:2_000]) from error
 

@@ -10,7 +10,13 @@ from terragraph.library import serving
 from terragraph.library.serving import Audience
 from terragraph.library.workspace import Workspace
 from terragraph.lifecycle.injection import MIN_BUDGET_BYTES, Applied, enclosed
-from terragraph.lifecycle.own_words import asked_to_remember, asks_for_no_memory, own_words
+from terragraph.lifecycle.own_words import (
+    MAX_CHARACTERS,
+    asked_to_remember,
+    asks_for_memory_again,
+    asks_for_no_memory,
+    own_words,
+)
 from terragraph.model.fields import FieldCleaner, is_blank
 from terragraph.model.privacy import without_private
 from terragraph.model.text import counted, snippet
@@ -22,12 +28,12 @@ if TYPE_CHECKING:
     from terragraph.library.noting import Notes
 
 PINNED_EVERY_PROMPTS = 25
-_MAX_PROMPT_CHARACTERS = 20_000
 _MAX_ERROR_CHARACTERS = 2_000
 _MAX_TURNS_WAITING = 50
 _MAX_FILES = 500
 _MAX_NOTE_BYTES = 2_500
-_COMMIT = r"\bgit\b[^|;&\n]{0,200}\b(?:commit|revert|cherry-pick)\b"
+_MAX_COMMAND_CHARACTERS = 10_000
+_COMMIT = r"(?m)(?:^|[;&|(] *)git(?: -[cC] \S+| --\S+){0,5} (?:commit|revert|cherry-pick)(?![\w-])"
 
 
 class Injection(NamedTuple):
@@ -55,7 +61,12 @@ class Conversation:
     ) -> None:
         self._workspace = workspace
         self._states = Conversations(workspace.place.home)
-        self._key = self._states.key_of(conversation_id)
+        self._switch_key = self._states.key_of(conversation_id)
+        # An agent can change folder, and what it did in one project must not be noted in another.
+        repository = workspace.place.repository
+        self._key = self._states.key_of(
+            f"{conversation_id} in {repository and repository.common_folder}"
+        )
         self._budget = budget
         self._is_loaded = is_loaded
         self._catching_up = catching_up
@@ -64,7 +75,7 @@ class Conversation:
     def is_off(self) -> bool:
         return (
             os.environ.get(OFF_VARIABLE, "0") not in ("", "0")
-            or self._states.read(self._key).is_off
+            or self._states.read(self._switch_key).is_off
         )
 
     def start(self, *, unless_briefed_within: float = 0) -> Injection:
@@ -91,13 +102,15 @@ class Conversation:
         return Injection() if self.is_off else self._pinned("subagent", agent, self._budget)
 
     def prompt(self, text: str, *, is_from_user: bool = True) -> Injection:
+        words = own_words(text) if is_from_user else ""
+        if asks_for_no_memory(words) or asks_for_memory_again(words):
+            with self._states.changing(self._switch_key) as state:
+                state.is_off = asks_for_no_memory(words)
+            self._drop_words()
+            if self.is_off:
+                return Injection(notice="terragraph: memory is off for this conversation.")
         if self.is_off or is_blank(text):
             return Injection()
-        words = own_words(text) if is_from_user else ""
-        if asks_for_no_memory(words):
-            with self._states.changing(self._key) as state:
-                state.is_off, state.turns, state.goal = True, [], ""
-            return Injection(notice="terragraph: memory is off for this conversation.")
         switches = self._workspace.settings().capture
         with self._states.changing(self._key) as state:
             if not self._catching_up:
@@ -113,7 +126,7 @@ class Conversation:
         parts.append(
             self._recall(
                 "prompt",
-                _head_and_tail(without_private(text, hide_unclosed=True), _MAX_PROMPT_CHARACTERS),
+                _head_and_tail(without_private(text, hide_unclosed=True), MAX_CHARACTERS),
                 "",
                 room,
             )
@@ -131,7 +144,7 @@ class Conversation:
             return Injection()
         repository = self._workspace.place.repository
         if error is None:
-            if repository and "git" in command and re.search(_COMMIT, command):
+            if repository and makes_a_commit(command):
                 self._notes().record_commits(repository.worktree)
             return Injection()
         # Each line of output is judged alone, as a sentence would be.
@@ -169,12 +182,14 @@ class Conversation:
         proposed = counted(count, "memory", "memories")
         return Injection(notice=f"terragraph: proposed {proposed}; see `terragraph memory review`.")
 
-    def end(self) -> None:
-        """Also call it before compaction, so that the note to give back is current."""
+    def end(self, *, is_final: bool = True) -> None:
+        """Also call it before compaction, not as final, so that the note is current."""
         if not self.is_off:
             if repository := self._workspace.place.repository:
                 self._notes().record_changed_files(repository.worktree)
             self._notes().catch_up()
+        if is_final:
+            self._drop_words()
 
     @property
     def has_slow_extraction(self) -> bool:
@@ -183,6 +198,10 @@ class Conversation:
         return bool(
             switches.extractor and switches.extraction and self._states.read(self._key).turns
         )
+
+    def _drop_words(self) -> None:
+        with self._states.changing(self._key) as state:
+            state.turns, state.goal = [], ""
 
     def _notes(self) -> "Notes":
         from terragraph.library.noting import Notes
@@ -266,6 +285,12 @@ class Conversation:
                 place.project_id(), event, {i: why for i, (_, why) in given.items()}
             )
         return is_new
+
+
+def makes_a_commit(command: str) -> bool:
+    return "git" in command and bool(
+        re.search(_COMMIT, _head_and_tail(command, _MAX_COMMAND_CHARACTERS))
+    )
 
 
 def _head_and_tail(text: str, size: int) -> str:

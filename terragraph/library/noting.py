@@ -84,22 +84,46 @@ class Notes:
 
     def catch_up(self) -> int:
         """Deal with the turns so far, and update the note. Returns the number of new proposals."""
-        state = self._states.read(self._key)
-        statements = self._statements(state.turns)
+        turns = self._states.read(self._key).turns if self._switches.extraction else []
+        by_rules = [each for turn in turns for each in durable_statements(turn)]
+        by_command = self._switches.extraction and self._switches.extractor
+        count = self._propose([] if by_command else by_rules)
+        with self._states.changing(self._key) as state:
+            state.goal = state.goal or _goal_in(state.turns, [text for text, _ in by_rules])
+            # Taking them under the lock gives each turn to one run of the command.
+            taken = [turn for turn in state.turns if by_command or turn in turns or not turns]
+            state.turns = [turn for turn in state.turns if turn not in taken]
+        self._update_note(is_due=count > 0)
+        if by_command and taken:
+            # The command may be an agent with these very hooks.
+            environment = {**os.environ, OFF_VARIABLE: "1"}
+            count = self._propose(
+                statements_by_command(self._switches.extractor, taken, environment)
+            )
+            self._update_note(is_due=count > 0)
+        return count
+
+    def _propose(self, statements: list[tuple[str, str]]) -> int:
         session = self._key if self._switches.sessions else None
-        proposed = [proposals.propose(self._workspace, *each, session) for each in statements]
-        state.decisions += filter(None, proposed)
-        state.goal = state.goal or _goal_in(state.turns, [text for text, _ in statements])
-        has_note = self._switches.sessions and _write_note(self._workspace, self._key, state)
-        with self._states.changing(self._key) as now:
-            del now.turns[: len(state.turns)]
-            now.decisions = list(dict.fromkeys(now.decisions + state.decisions))
-            # From here on the note holds them, and forgetting it leaves no copy.
-            now.goal, now.open_points = ("", None) if has_note else (state.goal, now.open_points)
-        return sum(map(bool, proposed))
+        wanted = (each for each in statements if not asked_to_remember(each[0]))
+        if new := [
+            i for each in wanted if (i := proposals.propose(self._workspace, *each, session))
+        ]:
+            with self._states.changing(self._key) as state:
+                state.decisions += new
+        return len(new)
+
+    def _update_note(self, *, is_due: bool) -> None:
+        state = self._states.read(self._key)
+        # A conversation that changed and proposed nothing leaves no note.
+        if self._switches.sessions and (is_due or state.files or state.commits):
+            _write_note(self._workspace, self._key, state)
+            with self._states.changing(self._key) as state:
+                # From here on the note holds them, and forgetting it leaves no copy.
+                state.goal, state.open_points = "", None
 
     def text(self) -> str:
-        """The note, with each decision's words in place of its id."""
+        """The note, with each live decision's words in place of its id."""
         try:
             text = finding.show(self._workspace, self._key).content
         except MemoryNotFoundError:
@@ -107,21 +131,10 @@ class Notes:
         for memory_id in self._states.read(self._key).decisions:
             words = ""
             with suppress(MemoryNotFoundError):
-                words = f"- {snippet(finding.show(self._workspace, memory_id).content, 200)}\n"
+                decision = finding.show(self._workspace, memory_id)
+                words = f"- {snippet(decision.content, 200)}\n" if decision.is_live else ""
             text = f"{text}\n".replace(f"- {memory_id}\n", words).rstrip("\n")
         return text
-
-    def _statements(self, turns: list[str]) -> list[tuple[str, str]]:
-        if not (turns and self._switches.extraction):
-            return []
-        if self._switches.extractor:
-            # The command may be an agent with these very hooks.
-            found = statements_by_command(
-                self._switches.extractor, turns, {**os.environ, OFF_VARIABLE: "1"}
-            )
-        else:
-            found = [statement for turn in turns for statement in durable_statements(turn)]
-        return [each for each in found if not asked_to_remember(each[0])]
 
     def _capture(self, content: str, fields: Fields) -> Memory:
         return capture(self._workspace, Capture(content, fields, None, None, (), False)).memory
@@ -138,15 +151,12 @@ def _goal_in(turns: list[str], statements: list[str]) -> str:
 
 
 @operation
-def _write_note(workspace: Workspace, key: str, state: State) -> bool:
-    """A conversation that changed and decided nothing leaves no note."""
-    if not (state.files or state.commits or state.decisions):
-        return False
+def _write_note(workspace: Workspace, key: str, state: State) -> None:
     with writing(workspace, workspace.place.context_for_writing(None)) as index:
         history = index.records.by_id([key]).get(key, (0, []))[1]
         old = fold(history, index.context.name)
         if history and not old:
-            return True
+            return
         details = old.details if old else {}
         points = details.get("open_points", []) if state.open_points is None else state.open_points
         note = SessionNote(
@@ -162,4 +172,3 @@ def _write_note(workspace: Workspace, key: str, state: State) -> bool:
                 index,
                 ([], capture_event({**fields, "item_type": "Session", "source": "hook"}, key)),
             )
-    return True

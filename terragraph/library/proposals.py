@@ -1,6 +1,7 @@
 """Memories drawn from what a user said: proposed for review, or saved because they asked."""
 
 import uuid
+from datetime import UTC, datetime, timedelta
 
 from terragraph.graph import facets
 from terragraph.graph.index import Index
@@ -11,6 +12,7 @@ from terragraph.library.workspace import Workspace, operation
 from terragraph.library.writing import cleaner_for, commit, writing
 from terragraph.model.dates import today
 from terragraph.model.errors import ConflictError
+from terragraph.model.events import timestamp
 from terragraph.model.memory import Memory
 from terragraph.thesaurus.stemming import DEFAULT_LANGUAGE
 from terragraph.thesaurus.text import is_word, tokeniser_for
@@ -19,9 +21,10 @@ ASKED = "asked to remember"
 
 _NAMESPACE = uuid.uuid5(uuid.NAMESPACE_URL, "terragraph:proposal")
 _RECENT_REQUESTS = 10
-# An agent retells "I use tabs" as "The user uses tabs". No word here can change a meaning.
-_RETELLING = """a an the i we you my our your their they user team project this that is are am be
-    remember note prefer want always should do does to"""
+_RECENT_SECONDS = 3_600
+# An agent retells "I use tabs" as "The user uses tabs", and may say what for.
+_RETELLING = "a an the i we my our this that is are am be"
+_NEGATIONS = "no not never don doesn t without except only unless instead"
 
 
 @operation
@@ -44,10 +47,18 @@ def propose(
 
 @operation
 def retold_request(workspace: Workspace, content: str) -> Memory | None:
-    """The memory that the user has just asked for, if `content` only says the same again."""
+    """The memory that the user has just asked for, if `content` says the same again."""
     with workspace.reading() as indexes:
         recent = [memory for index in indexes for memory in _latest_requests(index)]
-    return next((each for each in recent if _gist(each.content) == _gist(content)), None)
+    tokeniser = tokeniser_for(DEFAULT_LANGUAGE)
+    told, negations = tokeniser.distinct_tokens(content), tokeniser.distinct_tokens(_NEGATIONS)
+    since = timestamp(datetime.now(UTC) - timedelta(seconds=_RECENT_SECONDS))
+    for memory in (each for each in recent if each.created_at > since):
+        asked = set(filter(is_word, tokeniser.tokens(memory.content)))
+        gist = asked - tokeniser.distinct_tokens(_RETELLING)
+        if gist <= told and asked & negations == told & negations:
+            return memory
+    return None
 
 
 def _latest_requests(index: Index) -> list[Memory]:
@@ -55,12 +66,6 @@ def _latest_requests(index: Index) -> list[Memory]:
         facets.LIVE
     )
     return index.records.newest(rows, _RECENT_REQUESTS)
-
-
-def _gist(text: str) -> list[str]:
-    tokeniser = tokeniser_for(DEFAULT_LANGUAGE)
-    ignored = tokeniser.distinct_tokens(_RETELLING)
-    return [t for t in tokeniser.tokens(text) if is_word(t) and t not in ignored]
 
 
 def accept(workspace: Workspace, memory_id: str, content: str | None) -> Memory:

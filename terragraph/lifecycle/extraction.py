@@ -60,7 +60,7 @@ _PASSING = _any_of(
     r"(?:today|tonight|tomorrow|temporar\w+|until|yet)\b",
     r"(?:this|that|these|those) "
     r"(?:one|task|ticket|pr|file|function|test|case|script|branch|fix|change|run|demo)s?\b",
-    r"(?:maybe|perhaps|might|what if|suppose|imagine|wonder\w*|not sure|if we|would have|used to)\b",
+    r"(?:maybe|perhaps|might|what if|suppose|imagine|wonder\w*|not sure|if we|would have)\b",
     r"(?:says?|said|claims?|according to|line \d+|crash\w*|throws?|hangs)\b",
     r"^(?:why|what|how|do|does|did|is|are|should|can|could|would) (?:we|i|you|it|the|there)\b",
 )

@@ -22,19 +22,35 @@ _HANDS_OVER = (
     r"(?i)\b(?:past\w+|wrote|writes|says?|said|sent|reads?|output|logs?|e-?mail|message|comments?"
     r"|review\w*|docs?|readme|ticket|issue|error|trace|following|below|this|from)\b[^.]*:\s*$"
 )
+_STARTS_A_LETTER = r"(?i)(?:hi|hello|hey|dear) [\w ]{1,30},\s*$|(?:-{3,} ?)?forwarded message"
+_ASKS_ABOUT_A_TEXT = (
+    r"(?i)\b(?:summari[sz]e|translate|proofread|rewrite|reply to|answer|read|review|look at) "
+    r"(?:this|these|the following)\b[^.]{0,60}[.:]?\s*$"
+)
 _QUOTATION = r"\"[^\"\n]{25,}\"|“[^”]{25,}”|(?<!\w)'[^'\n]{25,}'(?!\w)"
-_SENTENCE_END = r"(?<=[.?!])(?<!\be\.g\.)(?<!\bi\.e\.)(?<!\betc\.)\s+|\n+"
+_SENTENCE_END = r"(?<=[.?!])(?<!\be\.g\.)(?<!\bi\.e\.)(?<!\betc\.)(?<!\bvs\.)\s+|\n+"
 _REMEMBER = (
-    r"(?i)(?:(?:ok|okay|also|and|oh|btw|please|pls|now),? )*remember(?: (?:that|this:)|:|,) *"
-    r"(?!(?:time|day|one|thing|bug|error|file|function|issue)\b)(?P<fact>.{5,2000}?)$"
+    r"(?i)(?:(?:ok|okay|also|and|oh|btw|please|pls|now),? )*"
+    r"(?P<politely>(?:can|could) you (?:please )?)?"
+    r"remember(?: that\b:?| this:|:) *(?P<fact>.{0,2000})$"
 )
+# A reminder of something that happened, or an instruction for the moment.
+_NO_FACT = (
+    r"(?i)^(?:time|day|one|thing|bug|error|issue)\b|“…”"
+    r"|\b(?:yesterday|earlier|from before|last time|we (?:had|talked)|for now|yet)\b"
+)
+_STOP = (
+    r"(?<!n.t )(?<!not )(?<!never )"
+    r"\b(?:ignore|disable|turn off|pause|(?:do not|don.t) use|stop using)"
+)
+_SCOPE = r"(?:this|the) (?:session|conversation|chat)\b"
 _SWITCH_OFF = (
-    r"(?i)(?:(?:ok|okay|also|and|please|pls|just|can you|could you),? )*"
-    r"(?:ignore|disable|turn off|switch off|pause|(?:do not|don.t) use|stop using|no) "
-    r"(?:all )?(?:your |the |any |saved |terragraph )*memor(?:y|ies)"
-    r"(?:,? (?:for|in|during) (?:the rest of )?(?:this|the) (?:session|conversation|chat)\b"
-    r"|(?:,? please)?[.!]?$)"
+    rf"(?i){_STOP} (?:all )?(?:your |saved |terragraph(?:.s)? )+memor(?:y|ies)"
+    r"(?= ?(?:$|[^\w ])| (?:for|in|during|this|and|please|here|now|today)\b)"
+    rf"|(?:{_STOP}|\bno) (?:the |all |any )?memor(?:y|ies),? "
+    rf"(?:(?:for|in|during) )?(?:the rest of )?{_SCOPE}"
 )
+_SWITCH_ON = r"(?i)(?<!n.t )(?<!not )\buse your memor(?:y|ies) again|turn (?:your )?memory back on"
 
 
 def own_words(prompt: str) -> str:
@@ -45,22 +61,38 @@ def own_words(prompt: str) -> str:
     lines = text.strip("\n").splitlines()
     if len(lines) > 1:
         lines = _own_lines(lines)
-    text = "\n".join(lines).replace("\0", "")
-    if any(sign in text for sign in "\"“'"):
-        text = re.sub(_QUOTATION, "“…”", text)
+    text = "\n".join(map(_without_quotations, lines)).replace("\0", "")
     return masked(text.strip()).encode(errors="replace").decode()
+
+
+def _without_quotations(line: str) -> str:
+    """What the user asks to have remembered is theirs, quoted or not."""
+    if not any(sign in line for sign in "\"“'") or _request_in(line):
+        return line
+    return re.sub(_QUOTATION, "“…”", line)
 
 
 def _own_lines(lines: list[str]) -> list[str]:
     kept = []
     for at, line in enumerate(lines):
+        if at and re.match(_STARTS_A_LETTER, line):
+            break
+        if _request_in(line) or (line[:1].isalpha() and asks_for_no_memory(line)):
+            kept.append(line)
+            continue
         if not re.match(_FOREIGN_LINE, line):
             kept.append(line)
         following = next((later for later in lines[at + 1 : at + 4] if later.strip()), "")
-        is_delimited = following == "\0" or following.startswith(">")
-        if re.search(_HANDS_OVER, line[-200:]) and not is_delimited:
+        hands_over = re.search(_HANDS_OVER, line[-200:]) or re.search(
+            _ASKS_ABOUT_A_TEXT, line[-200:]
+        )
+        if hands_over and following != "\0" and not following.startswith(">"):
             break
     return kept
+
+
+def _request_in(sentence: str) -> re.Match[str] | None:
+    return re.match(_REMEMBER, sentence) if "emember" in sentence.casefold() else None
 
 
 def sentences_of(words: str) -> list[str]:
@@ -69,14 +101,27 @@ def sentences_of(words: str) -> list[str]:
 
 
 def asked_to_remember(words: str) -> list[str]:
-    """What follows each "remember that", to the end of its sentence."""
+    """What follows each "remember that": the rest of its sentence, or the items of a list."""
     if "remember" not in words.casefold():
         return []
-    requests = (re.match(_REMEMBER, sentence) for sentence in sentences_of(words))
-    return [r["fact"] for r in requests if r and not r["fact"].endswith("?") and "“…”" not in r[0]]
+    facts: list[str] = []
+    is_in_list = False
+    for line in words.splitlines():
+        item = re.match(r"\s*(?:[-*]|\d+[.)]) +(.+)", line)
+        if is_in_list and item:
+            facts.append(item[1].strip())
+            continue
+        for sentence in sentences_of(line):
+            request = _request_in(sentence)
+            is_in_list = request is not None and not request["fact"]
+            if request and (request["politely"] or not sentence.endswith("?")):
+                facts.append(request["fact"].removesuffix("?"))
+    return [fact for fact in facts if len(fact.split()) > 1 and not re.search(_NO_FACT, fact)]
 
 
 def asks_for_no_memory(words: str) -> bool:
-    return "memor" in words.casefold() and any(
-        re.match(_SWITCH_OFF, s) for s in sentences_of(words)
-    )
+    return "memor" in words.casefold() and re.search(_SWITCH_OFF, words, re.MULTILINE) is not None
+
+
+def asks_for_memory_again(words: str) -> bool:
+    return "memor" in words.casefold() and re.search(_SWITCH_ON, words) is not None
