@@ -1,6 +1,7 @@
 """Files that only their owner can read, written so that a crash leaves the old or the new."""
 
 import os
+import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from io import BytesIO
@@ -15,6 +16,12 @@ Stamp: TypeAlias = tuple[int, int, int, int]
 DRAFT_SUFFIX = ".draft"
 _BLOCK_BYTES = 1 << 16
 _LOCK_WAIT_SECONDS = 300
+
+
+def file_name_for(text: str) -> str:
+    """Sixteen hex digits. Loading hashlib for this would cost a prompt hook 3 ms."""
+    data = text.encode(errors="surrogatepass")
+    return f"{zlib.crc32(data):08x}{zlib.crc32(data[::-1]):08x}"
 
 
 def stamp_of(path: str) -> Stamp | None:

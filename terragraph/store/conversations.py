@@ -2,16 +2,14 @@
 
 import os
 import time
-import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
 import orjson
 
-from terragraph.disk.files import locked, private_opener
+from terragraph.disk.files import file_name_for, locked, private_opener
 
 _KEPT_SECONDS = 30 * 24 * 3600
-_NAMESPACE = uuid.UUID(int=0)
 
 
 class State:
@@ -42,7 +40,7 @@ class Conversations:
     @staticmethod
     def key_of(conversation_id: str) -> str:
         """Safe as a file's name whatever the host sent, and also the id of its session note."""
-        return str(uuid.uuid5(_NAMESPACE, ascii(conversation_id)))
+        return file_name_for(conversation_id)
 
     def read(self, key: str) -> State:
         state = State()

@@ -1,10 +1,9 @@
 """When each automatic memory was last of use. It stays on this machine, and is no event."""
 
 import os
-import zlib
 from contextlib import suppress
 
-from terragraph.disk.files import make_private_folder, private_opener
+from terragraph.disk.files import file_name_for, make_private_folder, private_opener
 
 
 class Usage:
@@ -32,5 +31,4 @@ class Usage:
             os.remove(self._path(memory_id))
 
     def _path(self, memory_id: str) -> str:
-        name = memory_id.encode()
-        return os.path.join(self._folder, f"{zlib.crc32(name):08x}{zlib.crc32(name[::-1]):08x}")
+        return os.path.join(self._folder, file_name_for(memory_id))
