@@ -3,7 +3,6 @@
 import os
 import subprocess
 import threading
-import zlib
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from importlib.util import find_spec
@@ -14,7 +13,7 @@ import orjson
 from terragraph.agents import host_files, hosts
 from terragraph.agents.hook import PROBE
 from terragraph.agents.host_files import HostFile
-from terragraph.disk.files import read_text, replacing, storage_errors, write_text
+from terragraph.disk.files import checksum_of, read_text, replacing, storage_errors, write_text
 from terragraph.library.doctor import Checkup, Finding
 from terragraph.library.handle import Terragraph
 from terragraph.model.errors import InvalidInputError, TerragraphError, suggestion
@@ -85,7 +84,7 @@ def uninstall(
         if old is not None:
             checksum, original = ways_back.get(file.path, (None, None))
             edits.append(
-                (file.path, old, original if checksum == _checksum(old) else file.remove(old))
+                (file.path, old, original if checksum == checksum_of(old) else file.remove(old))
             )
     changes = _carry_out(edits, dry_run)
     if not dry_run:
@@ -112,13 +111,9 @@ def check_installations(memory: Terragraph) -> Checkup:
 def _note_way_back(ways_back: dict[str, Any], file: HostFile, old: str | None, new: str) -> None:
     """A host's file can hold its secrets, so it is copied only if there is no other way back."""
     if earlier := ways_back.pop(file.path, None):
-        old = earlier[1] if earlier[0] == _checksum(old or "") else old and file.remove(old)
+        old = earlier[1] if earlier[0] == checksum_of(old or "") else old and file.remove(old)
     if old is None or file.remove(new) != old:
-        ways_back[file.path] = _checksum(new), old
-
-
-def _checksum(text: str) -> int:
-    return zlib.crc32(text.encode())
+        ways_back[file.path] = checksum_of(new), old
 
 
 class _Target:

@@ -6,9 +6,8 @@ from typing import Any
 import click
 
 from terragraph.cli.commands import command
-from terragraph.cli.inputs import given_text
 from terragraph.cli.rendering import meter
-from terragraph.cli.saving import TEXT_WAYS, field_options, secrets_option, text_options
+from terragraph.cli.saving import field_options, secrets_option, take_text, text_options
 from terragraph.cli.session import Session
 from terragraph.model.memory import Memory
 from terragraph.model.privacy import has_private_part
@@ -19,43 +18,25 @@ id_argument = click.argument("memory_id", metavar="ID")
 
 @command("amend", "memory amend 0b6f3c1e --content 'We use pnpm 9.' --tag tools")
 @id_argument
-@click.argument("text", required=False)
 @text_options
 @field_options
 @click.option("--remove-tag", "remove_tags", multiple=True, help="A tag to take off.")
 @click.option("--remove-path", "remove_paths", multiple=True, help="A glob to take off.")
-def amend(
-    session: Session,
-    memory_id: str,
-    text: str | None,
-    content: tuple[str, ...],
-    files: tuple[str, ...],
-    **fields: Any,
-) -> None:
+def amend(session: Session, memory_id: str, **fields: Any) -> None:
     """Change a memory's text or fields. An empty value clears a field; `--file -` reads a pipe."""
-    texts = content if text is None else (text, *content)
-    new_text = given_text(texts, files, TEXT_WAYS) if texts or files else None
+    new_text = take_text(fields, is_required=False)
     memory = session.memory.amend(memory_id, new_text, **fields)
     _reply(session, memory, f"Amended {memory.id}.", new_text, *fields.values())
 
 
 @command("supersede", "memory supersede 0b6f3c1e 'The port is 7001.'")
 @click.argument("memory_id", metavar="OLD")
-@click.argument("text", required=False)
 @text_options
 @click.option("--by", metavar="ID", help="A saved memory that replaces it, in place of new text.")
 @field_options
-def supersede(
-    session: Session,
-    memory_id: str,
-    text: str | None,
-    content: tuple[str, ...],
-    files: tuple[str, ...],
-    **fields: Any,
-) -> None:
+def supersede(session: Session, memory_id: str, **fields: Any) -> None:
     """Save a replacement, and take the old memory out of retrieval."""
-    texts = content if text is None else (text, *content)
-    new_text = given_text(texts, files, TEXT_WAYS) if texts or files or not fields["by"] else None
+    new_text = take_text(fields, is_required=not fields["by"])
     memory = session.memory.supersede(memory_id, new_text, **fields)
     _reply(
         session, memory, f"{memory.id} supersedes {memory.supersedes}.", new_text, *fields.values()

@@ -17,6 +17,7 @@ secrets_option = click.option(
     "--allow-secrets", is_flag=True, help="Keep what looks like a credential."
 )
 text_options = options(
+    click.argument("text", required=False),
     click.option("--content", multiple=True, metavar="TEXT", help="The text."),
     click.option("--file", "files", multiple=True, metavar="PATH", help="A UTF-8 file with it."),
 )
@@ -50,11 +51,17 @@ field_options = options(
     ),
     secrets_option,
 )
-TEXT_WAYS = "in quotes as one argument, with --content, with --file, or through a pipe"
+_TEXT_WAYS = "in quotes as one argument, with --content, with --file, or through a pipe"
+
+
+def take_text(choices: dict[str, Any], *, is_required: bool) -> str | None:
+    """Take what `text_options` gave out of a command's choices, and read the text."""
+    text, content, files = (choices.pop(name) for name in ("text", "content", "files"))
+    texts = content if text is None else (text, *content)
+    return given_text(texts, files, _TEXT_WAYS) if texts or files or is_required else None
 
 
 @command("capture", "memory capture 'We use pnpm, never npm.' --type decision")
-@click.argument("text", required=False)
 @text_options
 @field_options
 @click.option(
@@ -66,19 +73,13 @@ TEXT_WAYS = "in quotes as one argument, with --content, with --file, or through 
 )
 @context_option
 @role_option
-def capture(
-    session: Session,
-    text: str | None,
-    content: tuple[str, ...],
-    files: tuple[str, ...],
-    **rest: Any,
-) -> None:
+def capture(session: Session, **choices: Any) -> None:
     """Save a memory, from TEXT, --content, --file or a pipe."""
-    texts = content if text is None else (text, *content)
-    reply_saved(session, session.memory.save(given_text(texts, files, TEXT_WAYS), **rest))
+    text = take_text(choices, is_required=True) or ""
+    _reply_saved(session, session.memory.save(text, **choices))
 
 
-def reply_saved(session: Session, receipt: Receipt) -> None:
+def _reply_saved(session: Session, receipt: Receipt) -> None:
     memory = receipt.memory
 
     def data() -> dict[str, Any]:

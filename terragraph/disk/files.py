@@ -18,6 +18,10 @@ _BLOCK_BYTES = 1 << 16
 _LOCK_WAIT_SECONDS = 300
 
 
+def checksum_of(text: str) -> int:
+    return zlib.crc32(text.encode())
+
+
 def file_name_for(text: str) -> str:
     """Sixteen hex digits. Loading hashlib for this would cost a prompt hook 3 ms."""
     data = text.encode(errors="surrogatepass")

@@ -1,6 +1,5 @@
 """The index's copy of each memory's events, found by row, id, text or age."""
 
-import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import closing
 from itertools import islice
@@ -10,6 +9,7 @@ import orjson
 from pyroaring import BitMap
 
 from terragraph.disk.cache import Cache, as_list, sealed
+from terragraph.disk.files import checksum_of
 from terragraph.model.events import Event, fold, searchable_text_of
 from terragraph.model.memory import Memory
 
@@ -29,10 +29,6 @@ class Record(NamedTuple):
 
     row: int
     events: list[Event]
-
-
-def _digest(content: str) -> int:
-    return zlib.crc32(content.encode())
 
 
 class Records:
@@ -55,6 +51,11 @@ class Records:
         )
         return {memory_id: Record(row, self._events(blob)) for memory_id, row, blob in found}
 
+    def events_of(self, memory_id: str) -> list[Event]:
+        """Empty for an unknown id."""
+        record = self.by_id([memory_id]).get(memory_id)
+        return record.events if record else []
+
     def ids_starting(self, prefix: str, limit: int) -> list[str]:
         found = self._cache.rows(
             "SELECT id FROM records WHERE id >= ? AND id < ? AND created IS NOT NULL LIMIT ?",
@@ -64,7 +65,7 @@ class Records:
 
     def with_content(self, content: str) -> list[Memory]:
         found = self._cache.rows(
-            "SELECT row, events FROM records WHERE digest = ?", _digest(content)
+            "SELECT row, events FROM records WHERE digest = ?", checksum_of(content)
         )
         return [memory for _, memory in self._memories(found) if memory.content == content]
 
@@ -110,7 +111,7 @@ class Records:
                     row,
                     key,
                     memory and memory.created_at,
-                    memory and _digest(memory.content),
+                    memory and checksum_of(memory.content),
                     sealed(e),
                 )
                 for row, key, memory, e in records

@@ -74,7 +74,7 @@ def supersede(
         tags = [tag for tag in old.tags if tag != f"provenance:{old.provenance}"]
         new_fields["tags"] = [*tags, *cleaned.get("tags", ())]
         if twin:
-            events = index.records.by_id([twin.id])[twin.id].events
+            events = index.records.events_of(twin.id)
             changes = changes_to(twin, with_settled_status(new_fields, twin))
             arriving = events, following_event(events, AMENDED, current_author(), changes)
         else:

@@ -42,9 +42,10 @@ class Forgotten(NamedTuple):
 @operation
 def forget(workspace: Workspace, memory_id: str) -> Forgotten:
     with workspace.reading() as indexes:
-        revived = next((index for index in indexes if memory_id in index.state.unpurged), None)
-        found = revived or locate(indexes, memory_id)[0]
-        memory_id = memory_id if revived else locate(indexes, memory_id)[1].id
+        found = next((index for index in indexes if memory_id in index.state.unpurged), None)
+        if not found:
+            found, memory, _ = locate(indexes, memory_id)
+            memory_id = memory.id
         # A move that was cut short leaves a copy in two contexts.
         holding = [index.context for index in indexes if index.records.by_id([memory_id])]
     for context in holding:

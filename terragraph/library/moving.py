@@ -58,7 +58,7 @@ def _current_version(memory: Memory, *, allow_secrets: bool) -> Event:
 
 def _arrive(index: Index, events: list[Event]) -> Memory:
     memory_id = events[0]["memory"]
-    _, known = index.records.by_id([memory_id]).get(memory_id, (0, []))
+    known = index.records.events_of(memory_id)
     if is_forgotten(known):
         memory_id, known = str(uuid.uuid4()), []
     events = [{**event, "memory": memory_id} for event in events]

@@ -153,7 +153,7 @@ def _goal_in(turns: list[str], statements: list[str]) -> str:
 @operation
 def _write_note(workspace: Workspace, key: str, state: State) -> None:
     with writing(workspace, workspace.place.context_for_writing(None)) as index:
-        history = index.records.by_id([key]).get(key, (0, []))[1]
+        history = index.records.events_of(key)
         old = fold(history, index.context.name)
         if history and not old:
             return

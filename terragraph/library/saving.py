@@ -134,7 +134,7 @@ def _apply_to(index: Index, twin: Memory, fields: dict[str, Any]) -> Memory:
         return twin
     fields = {name: fields[name] for name in fields if name != "content"}
     fields["source"] = "manual"
-    return apply_fields(index, twin, index.records.by_id([twin.id])[twin.id].events, fields)
+    return apply_fields(index, twin, index.records.events_of(twin.id), fields)
 
 
 def _parsed(texts: list[str], role: Role | None) -> list[Concept]:

@@ -2,13 +2,12 @@
 
 import os
 import re
-import zlib
 from contextlib import suppress
 from datetime import date
 
 import orjson
 
-from terragraph.disk.files import locked, opened_input, write_text
+from terragraph.disk.files import checksum_of, locked, opened_input, write_text
 from terragraph.model.errors import ConflictError
 from terragraph.model.text import GENERATED_MARK
 
@@ -50,13 +49,13 @@ class EmittedFiles:
         """Returns where the old file was kept, if it had edits that git does not have."""
         with locked(os.path.join(self._folder, "write.lock")):
             known, old, kept = self._known(), read_emitted(path), None
-            if old and not is_in_git and known.get(path) != _checksum(old[0]) and old[0] != text:
-                kept = os.path.join(self._folder, f"edited-{_checksum(old[0]):08x}.md")
-                known[kept] = _checksum(old[0])
+            if old and not is_in_git and known.get(path) != checksum_of(old[0]) and old[0] != text:
+                kept = os.path.join(self._folder, f"edited-{checksum_of(old[0]):08x}.md")
+                known[kept] = checksum_of(old[0])
                 write_text(kept, old[0])
             if self._worktree and path.startswith(self._worktree + os.sep):
                 known[os.path.relpath(path, self._worktree)] = 0
-            write_text(self._list_path, orjson.dumps({**known, path: _checksum(text)}).decode())
+            write_text(self._list_path, orjson.dumps({**known, path: checksum_of(text)}).decode())
             write_text(path, text, private=private)
         return kept
 
@@ -72,7 +71,9 @@ class EmittedFiles:
                     rest = "".join(each for each in entries if not any(m in each for m in marks))
                     if rest != text:
                         write_text(path, rest, private=not os.stat(path).st_mode & 0o077)
-                        known[path] = _checksum(rest) if known.get(path) == _checksum(text) else 0
+                        known[path] = (
+                            checksum_of(rest) if known.get(path) == checksum_of(text) else 0
+                        )
             write_text(self._list_path, orjson.dumps(known).decode())
 
     def _known(self) -> dict[str, int]:
@@ -82,7 +83,3 @@ class EmittedFiles:
         ):
             return dict(orjson.loads(file.read()))
         return {}
-
-
-def _checksum(text: str) -> int:
-    return zlib.crc32(text.encode())
