@@ -302,9 +302,9 @@ class Terragraph:
         self, prompt: str, role: PathLike | None = None, *, limit: int = 5, budget: int = 8_000
     ) -> Applied:
         """The context that would be added to a prompt, within `budget` bytes. Runs nothing."""
-        from terragraph.library.serving import Audience, for_prompt
+        from terragraph.library.serving import preview
 
-        return for_prompt(self._workspace, prompt, role, Audience(budget), limit)
+        return preview(self._workspace, prompt, role, budget, limit)
 
     def conversation(
         self,

@@ -47,23 +47,31 @@ def for_prompt(
     audience: Audience,
     limit: int = DEFAULT_LIMIT,
 ) -> Applied:
+    """Leaves `matches` empty, since a hook has no use for them."""
     checked_count("budget", audience.budget, MIN_BUDGET_BYTES)
     if is_blank(checked_text("prompt", prompt)):
         raise InvalidInputError("The prompt is blank. Give its text.")
     answer = finding.retrieve(
         workspace, prompt, role, (limit, 0), audience.rows(workspace), for_prompt=True
     )
-    thesaurus = workspace.view(role)[0].thesaurus
 
     def first_match(hit: Hit) -> int:
-        matches = term_matches(masked(hit.memory.content), thesaurus)
+        matches = term_matches(masked(hit.memory.content), workspace.view(role)[0].thesaurus)
         return next((each.start for each in matches if each.concept in hit.matched_concepts), 0)
 
     surplus = [hit for hit in answer if hit.memory.source == "hook"][MAX_FROM_HOOKS:]
     # What the agent has keeps its place, or a repeated prompt would bring ever weaker hits.
     wanted = tuple(hit for hit in answer if hit not in surplus and audience.lacks(hit.memory))
     text, hits = render(wanted, audience.budget, first_match)
-    return Applied(text, hits, tuple(term_matches(prompt, thesaurus)), answer)
+    return Applied(text, hits, (), answer)
+
+
+@operation
+def preview(
+    workspace: Workspace, prompt: str, role: PathLike | None, budget: int, limit: int
+) -> Applied:
+    applied = for_prompt(workspace, prompt, role, Audience(budget), limit)
+    return applied._replace(matches=tuple(term_matches(prompt, workspace.view(role)[0].thesaurus)))
 
 
 @operation
