@@ -140,3 +140,8 @@ def test_neighbours_clusters_and_exports(memory, make_role, tmp_path):
     memory.roles.export_graph(role, "graph.json")
     assert nx.read_graphml("graph.graphml")["ant"]["bee"]["weight"] == 2
     assert len(json.loads((tmp_path / "graph.json").read_text())["edges"]) == 3
+
+
+def test_one_term_can_be_given_without_a_list(memory):
+    assert memory.roles.supply(None, "Heron", "wader").synonyms == ("wader",)
+    assert memory.roles.teach("birds", "Stork", "nester").added == ("Stork", "nester")

@@ -9,6 +9,7 @@ from terragraph.disk.files import PathLike, storage_errors
 from terragraph.library import finding
 from terragraph.library.workspace import Workspace
 from terragraph.model.credentials import masked
+from terragraph.model.fields import as_texts
 from terragraph.model.progress import Progress, no_progress
 from terragraph.store.contexts import Place
 from terragraph.store.hook_log import HookLog, LogEntry
@@ -53,10 +54,6 @@ def open(
     """
     with storage_errors("find the data folder"):
         return Terragraph(Workspace(Place(root, folder, project), config, progress))
-
-
-def _texts(given: Iterable[str]) -> tuple[str, ...]:
-    return (given,) if isinstance(given, str) else tuple(given or ())
 
 
 class Terragraph:
@@ -129,7 +126,7 @@ class Terragraph:
         """
         from terragraph.library.saving import Capture, capture
 
-        request = Capture(content, fields, context, role, _texts(concepts), allow_secrets)
+        request = Capture(content, fields, context, role, as_texts(concepts), allow_secrets)
         return capture(self._workspace, request).memory
 
     def save(
@@ -145,7 +142,7 @@ class Terragraph:
         """As `capture`, and also report what happened and whether `role` can reach the memory."""
         from terragraph.library.saving import Capture, capture, with_advice
 
-        request = Capture(content, fields, context, role, _texts(concepts), allow_secrets)
+        request = Capture(content, fields, context, role, as_texts(concepts), allow_secrets)
         return with_advice(self._workspace, capture(self._workspace, request), role)
 
     def amend(
@@ -161,7 +158,7 @@ class Terragraph:
         """Change the text or fields. Tags and paths are added to. `verified` stays as it is."""
         from terragraph.library.correcting import amend
 
-        remove = {"tags": _texts(remove_tags), "paths": _texts(remove_paths)}
+        remove = {"tags": as_texts(remove_tags), "paths": as_texts(remove_paths)}
         return amend(self._workspace, memory_id, content, fields, remove, allow_secrets)
 
     def supersede(

@@ -10,6 +10,7 @@ from terragraph.library.role_learning import Learned, LearnOptions, Taught
 from terragraph.library.role_reports import Neighbour, RoleInfo
 from terragraph.library.workspace import Workspace
 from terragraph.model.errors import InvalidInputError
+from terragraph.model.fields import as_texts
 from terragraph.thesaurus.concept import Concept
 
 if TYPE_CHECKING:
@@ -37,8 +38,7 @@ class Roles:
 
     def teach(self, role: PathLike | None, concept: str, terms: Iterable[str] = ()) -> Taught:
         """Add a concept, or terms to one, in the role's own files. Creates the role if needed."""
-        given = (terms,) if isinstance(terms, str) else tuple(terms)
-        return role_learning.teach(self._workspace, role, concept, given)
+        return role_learning.teach(self._workspace, role, concept, as_texts(terms))
 
     def learn(
         self,
@@ -59,7 +59,7 @@ class Roles:
 
     def supply(self, role: PathLike | None, concept: str, terms: Iterable[str]) -> Concept:
         """Add an agent's terminology. It stays with this project, and is weaker than `teach`."""
-        return role_learning.supply(self._workspace, role, concept, tuple(terms))
+        return role_learning.supply(self._workspace, role, concept, as_texts(terms))
 
     def promote(self, role: PathLike | None, concept: str) -> Taught:
         """Move a learned or supplied concept into the role's own files."""

@@ -52,6 +52,11 @@ def checked_text(name: str, text: object, limit: int = MAX_TEXT_BYTES) -> str:
     return text
 
 
+def as_texts(given: Iterable[str]) -> tuple[str, ...]:
+    """A lone string is one text, and not its letters."""
+    return (given,) if isinstance(given, str) else tuple(given or ())
+
+
 def is_blank(text: str) -> bool:
     return not text.strip().strip(_INVISIBLE).strip()
 
