@@ -145,3 +145,9 @@ def test_neighbours_clusters_and_exports(memory, make_role, tmp_path):
 def test_one_term_can_be_given_without_a_list(memory):
     assert memory.roles.supply(None, "Heron", "wader").synonyms == ("wader",)
     assert memory.roles.teach("birds", "Stork", "nester").added == ("Stork", "nester")
+
+
+def test_a_taught_term_can_be_an_html_tag(memory):
+    terms = ("<script> tag", "inline <style>", "<pre>", "<!-- comment")
+    memory.roles.teach("web", terms[0], terms[1:])
+    assert [concept.terms[:4] for concept in memory.roles.concepts("web")] == [terms]

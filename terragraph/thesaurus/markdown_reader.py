@@ -19,7 +19,11 @@ _LABELS = {
     **dict.fromkeys(_SYNONYM_KEYS, "synonyms"),
     **dict.fromkeys(("related", "related concepts", "see also"), "related"),
 }
-_HIDDEN_HTML = re.compile(r"<!--.*?(?:-->|$)|<(pre|script|style)\b.*", re.DOTALL | re.IGNORECASE)
+# A tag that is escaped, quoted or within a line is part of a term.
+_HIDDEN_HTML = re.compile(
+    r"""(?<![\\`"])<!--.*?(?:-->|\Z)|^ *<(pre|script|style)\b.*""",
+    re.DOTALL | re.IGNORECASE | re.MULTILINE,
+)
 _DIRECTIVE = re.compile(
     r"(?P<open>\[?)[*_]{0,2}(?P<key>[a-z]+)[*_]{0,2} ?(?P<colons>::|：：|:(?=[ *]))"
     r"(?:\*\*(?= ))?(?P<close>\](?= |$))?(?P<value>.*)",

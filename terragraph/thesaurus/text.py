@@ -18,7 +18,7 @@ Key = TypeVar("Key")
 Value = TypeVar("Value")
 
 # Caches hold tokens, so raise the first number with any change to how text or concepts are read.
-ANALYSIS_VERSION = f"3 {STEMMER_VERSION} {unicodedata.unidata_version}"
+ANALYSIS_VERSION = f"4 {STEMMER_VERSION} {unicodedata.unidata_version}"
 
 _MEMO_SIZE = 500_000
 _UNSPACED_SCRIPTS = (
