@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from terragraph.graph.answer import Answer, Evidence, Hit, TermMatch
     from terragraph.graph.filters import Filters
+    from terragraph.graph.picture import Link, Node, Picture
     from terragraph.interchange.importing import ImportReport
     from terragraph.interchange.item import Skipped
     from terragraph.learning.audit import Clash, DanglingLink, RoleReport
@@ -24,31 +25,40 @@ if TYPE_CHECKING:
     from terragraph.library.role_reports import Neighbour, RoleInfo
     from terragraph.library.roles import Roles
     from terragraph.library.saving import Fields, Receipt
+    from terragraph.library.server import Login, Server
+    from terragraph.library.syncing import Synced, SyncReport
     from terragraph.lifecycle.briefing import Briefing
     from terragraph.lifecycle.commitments import Commitment
     from terragraph.lifecycle.history import Version
     from terragraph.lifecycle.injection import Applied
     from terragraph.lifecycle.pinning import PinnedBudget
     from terragraph.lifecycle.status import BriefingSize, ContextStatus, Defect, Status
+    from terragraph.model.directory import ServerContext, ServerUser, Team, Token
     from terragraph.model.errors import (
+        AccessError,
         ConflictError,
         CredentialError,
         InvalidInputError,
+        LoginError,
         MemoryNotFoundError,
         MissingExtraError,
         NewerFormatError,
         RoleNotFoundError,
+        ServerError,
         StorageError,
         TerragraphError,
+        UnknownNameError,
     )
     from terragraph.model.memory import Memory
     from terragraph.store.hook_log import LogEntry
+    from terragraph.store.refusals import Refusal
     from terragraph.thesaurus.concept import Concept
 
 # A name is imported when it is first used, so that a command pays only for what it needs.
 _MODULES = {
     "graph.answer": ("Answer", "Evidence", "Hit", "TermMatch"),
     "graph.filters": ("Filters",),
+    "graph.picture": ("Link", "Node", "Picture"),
     "interchange.importing": ("ImportReport",),
     "interchange.item": ("Skipped",),
     "learning.audit": ("Clash", "DanglingLink", "RoleReport"),
@@ -64,29 +74,38 @@ _MODULES = {
     "library.role_reports": ("Neighbour", "RoleInfo"),
     "library.roles": ("Roles",),
     "library.saving": ("Fields", "Receipt"),
+    "library.server": ("Login", "Server"),
+    "library.syncing": ("Synced", "SyncReport"),
     "lifecycle.briefing": ("Briefing",),
     "lifecycle.commitments": ("Commitment",),
     "lifecycle.history": ("Version",),
     "lifecycle.injection": ("Applied",),
     "lifecycle.pinning": ("PinnedBudget",),
     "lifecycle.status": ("BriefingSize", "ContextStatus", "Defect", "Status"),
+    "model.directory": ("ServerContext", "ServerUser", "Team", "Token"),
     "model.errors": (
+        "AccessError",
         "ConflictError",
         "CredentialError",
         "InvalidInputError",
+        "LoginError",
         "MemoryNotFoundError",
         "MissingExtraError",
         "NewerFormatError",
         "RoleNotFoundError",
+        "ServerError",
         "StorageError",
         "TerragraphError",
+        "UnknownNameError",
     ),
     "model.memory": ("Memory",),
     "store.hook_log": ("LogEntry",),
+    "store.refusals": ("Refusal",),
     "thesaurus.concept": ("Concept",),
 }
 
 __all__ = [
+    "AccessError",
     "Answer",
     "Applied",
     "Briefing",
@@ -116,8 +135,11 @@ __all__ = [
     "Injection",
     "InvalidInputError",
     "Learned",
+    "Link",
     "Linked",
     "LogEntry",
+    "Login",
+    "LoginError",
     "Memory",
     "MemoryNotFoundError",
     "Miss",
@@ -125,20 +147,32 @@ __all__ = [
     "Moved",
     "Neighbour",
     "NewerFormatError",
+    "Node",
+    "Picture",
     "PinnedBudget",
     "Question",
     "Receipt",
+    "Refusal",
     "RoleInfo",
     "RoleNotFoundError",
     "RoleReport",
     "Roles",
+    "Server",
+    "ServerContext",
+    "ServerError",
+    "ServerUser",
     "Skipped",
     "Status",
     "StorageError",
+    "SyncReport",
+    "Synced",
     "Taught",
+    "Team",
     "TermMatch",
     "Terragraph",
     "TerragraphError",
+    "Token",
+    "UnknownNameError",
     "Version",
     "open",
 ]

@@ -60,12 +60,12 @@ def read_toml(path: str) -> dict[str, Any]:
         raise InvalidInputError(f"{path} is not valid TOML: {error}. Correct it.") from None
 
 
-def set_toml_values(path: str, values: dict[str, object]) -> None:
+def set_toml_values(path: str, values: dict[str, object], table: str | None = None) -> None:
     """Keeps the file's other keys, and its comments."""
     import tomlkit
 
     document = tomlkit.parse(read_text(path, MAX_SETTINGS_BYTES) if os.path.exists(path) else "")
-    document.update(values)
+    (document.setdefault(table, tomlkit.table()) if table else document).update(values)
     write_text(path, tomlkit.dumps(document))
 
 

@@ -10,7 +10,7 @@ from terragraph.graph import facets
 from terragraph.graph.index import Index
 from terragraph.graph.postings import union
 from terragraph.model.errors import InvalidInputError, suggestion
-from terragraph.model.fields import checked_date, checked_text, choice
+from terragraph.model.fields import MAX_FIELD_BYTES, checked_date, checked_text, choice
 from terragraph.model.memory import DORMANT_STATUSES
 
 _ANY_OF = {"item_type": facets.TYPE, "status": facets.STATUS, "source": facets.SOURCE}
@@ -21,6 +21,7 @@ class Filters(TypedDict, total=False):
 
     `since` and `until` are dates of creation in UTC, and include their day. Naming a status, or
     `enabled=False`, makes a retrieval consider memories that it otherwise leaves out.
+    `search` keeps those whose title, descriptor or content has each of its words, in any case.
     """
 
     item_type: str | Iterable[str] | None
@@ -33,6 +34,7 @@ class Filters(TypedDict, total=False):
     pinned: bool | None
     favourite: bool | None
     enabled: bool | None
+    search: str | None
 
 
 class RowFilter:
@@ -44,6 +46,7 @@ class RowFilter:
                 f"{name!r} is no filter.{suggestion(name, Filters.__optional_keys__)}"
             )
         self._context = filters.get("context")
+        self._search = checked_text("search", filters.get("search") or "", MAX_FIELD_BYTES).strip()
         self._any_of: list[list[str]] = []
         self._none_of = [facets.EXPERIMENTAL] if served_only and not experimental else []
         self._is_for_agent = False
@@ -82,7 +85,7 @@ class RowFilter:
 
     def rows(self, index: Index) -> BitMap:
         """The caller must not change them."""
-        if self._context and self._context.casefold() != index.context.name:
+        if self._context and self._context != index.context.name:
             return BitMap()
         rows = index.postings.facet(self._base)
         for group in self._any_of:
@@ -95,7 +98,9 @@ class RowFilter:
             files = index.postings.facets_starting(facets.FILE) if self._is_loaded else {}
             loaded = [files[name] for name in files if self._is_loaded and self._is_loaded(name)]
             rows = rows - union([notes & index.postings.facet(facets.SOURCE + "hook"), *loaded])
-        return rows & index.postings.days(facets.CREATED, *self._days) if self._days else rows
+        if self._days:
+            rows = rows & index.postings.days(facets.CREATED, *self._days)
+        return index.records.containing(rows, self._search) if self._search else rows
 
 
 def _texts(name: str, value: object) -> list[str]:

@@ -19,7 +19,7 @@ from terragraph.model.events import FIELD_KINDS, Event, fold, has_text_under_tom
 from terragraph.model.memory import SEARCHABLE_FIELDS, Memory
 from terragraph.model.progress import Progress
 from terragraph.store.contexts import Context
-from terragraph.store.log import Bookmark, Damage, line_of
+from terragraph.store.log import Bookmark, Damage, EventLog, line_of
 from terragraph.thesaurus.folder import ConceptFolder
 from terragraph.thesaurus.stemming import DEFAULT_LANGUAGE
 from terragraph.thesaurus.text import ANALYSIS_VERSION
@@ -55,9 +55,9 @@ def _new_state() -> State:
 class Index:
     """Call `refresh`, then `begin` and read; or read and write within `writing`."""
 
-    def __init__(self, context: Context, progress: Progress) -> None:
+    def __init__(self, context: Context, log: EventLog, progress: Progress) -> None:
         self.context = context
-        self.log = context.log()
+        self.log = log
         path = os.path.join(context.cache_folder, "index.sqlite")
         self.cache = Cache(path, _SCHEMA, ANALYSIS_VERSION)
         self.records = Records(self.cache, context.name)
@@ -106,11 +106,11 @@ class Index:
     def append(self, *events: Event) -> None:
         if events:
             self.log.append(map(line_of, events))
-            self._follow_own_write()
+            self.follow_own_write()
 
     def append_all(self, lines: Iterable[bytes]) -> None:
         self.log.append_all(lines)
-        self._follow_own_write()
+        self.follow_own_write()
 
     def erase(self, ids: list[str], *, moved: bool) -> None:
         """Leave only a tombstone of each memory, in the log and in here."""
@@ -166,7 +166,7 @@ class Index:
         values = os.fsencode(folder.path), self.state.events_read
         self.cache.rows("INSERT OR REPLACE INTO learned VALUES (?, ?)", *values)
 
-    def _follow_own_write(self) -> None:
+    def follow_own_write(self) -> None:
         # The write has succeeded, whatever becomes of the index: the next read catches up.
         with suppress(CacheResetError, StorageError, OSError):
             # In a shared log, a file from a clock that runs ahead can sort after the new one.

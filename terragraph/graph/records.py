@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import closing
 from itertools import islice
 from typing import NamedTuple
+from unicodedata import normalize
 
 import orjson
 from pyroaring import BitMap
@@ -31,12 +32,17 @@ class Record(NamedTuple):
     events: list[Event]
 
 
+def _folded(text: str) -> str:
+    return normalize("NFKC", text).casefold()
+
+
 class Records:
     """Holds tombstones too, and events whose capture has not arrived. Those are no memories."""
 
     def __init__(self, cache: Cache, context: str) -> None:
         self._cache = cache
         self._context = context
+        self._searched: tuple[int, BitMap, dict[int, str]] = (-1, BitMap(), {})
 
     def at(self, rows: list[int] | BitMap) -> dict[int, Memory]:
         """The rows must come from this version of the index."""
@@ -91,16 +97,32 @@ class Records:
 
     def newest(self, rows: BitMap, count: int | None) -> list[Memory]:
         """The memories at the rows, the last created first."""
-        order = "ORDER BY created DESC, row DESC"
-        if len(rows) <= _MAX_ROWS_TO_SORT:
-            sql = f"SELECT row FROM json_each(?) CROSS JOIN records ON row = value {order}"
-            found = self._cache.stream(sql, as_list(rows))
-        else:
-            found = self._cache.stream(f"SELECT row FROM records {order}")
-        with closing(found):
-            chosen = list(islice((row for (row,) in found if row in rows), count))
+        chosen = [row for _, row in self.ages(rows, count)]
         memories = self.at(chosen)
         return [memories[row] for row in chosen]
+
+    def ages(self, rows: BitMap, count: int | None) -> list[tuple[str, int]]:
+        """The time of creation and the row of the newest of the rows."""
+        order = "ORDER BY created DESC, row DESC"
+        if len(rows) <= _MAX_ROWS_TO_SORT:
+            sql = f"SELECT created, row FROM json_each(?) CROSS JOIN records ON row = value {order}"
+            found = self._cache.stream(sql, as_list(rows))
+        else:
+            found = self._cache.stream(f"SELECT created, row FROM records {order}")
+        with closing(found):
+            return list(islice((age for age in found if age[1] in rows), count))
+
+    def containing(self, rows: BitMap, search: str) -> BitMap:
+        """Those of the rows whose text has every word of `search`, even inside a longer word."""
+        # A row's text never changes, so it is read once for as long as the file lasts.
+        if self._searched[0] != self._cache.epoch:
+            self._searched = self._cache.epoch, BitMap(), {}
+        _, read, texts = self._searched
+        texts.update((row, _folded(text)) for row, text in self.texts(rows - read))
+        read |= rows
+        for word in _folded(search).split():
+            rows = BitMap([row for row in rows if word in texts.get(row, "")])
+        return rows
 
     def put(self, records: Iterable[tuple[int, str, Memory | None, bytes]]) -> None:
         """Store each row, id, memory and JSON list of events, in place of any with that id."""

@@ -10,6 +10,7 @@ import orjson
 from terragraph.graph.records import Record, Records
 from terragraph.interchange.item import Item, Skipped, checked_time
 from terragraph.interchange.sources import Entry, Tombstone
+from terragraph.model.addresses import TEAM_SIGN, is_server_name
 from terragraph.model.errors import ConflictError, InvalidInputError
 from terragraph.model.events import (
     CAPTURED,
@@ -149,6 +150,9 @@ class Plan:
             except (InvalidInputError, ConflictError) as error:
                 raise type(error)(f"{entry.place}: {error} Nothing was imported.") from None
         elif isinstance(entry, Tombstone):
+            # On a server it would erase a memory that has yet to reach this replica.
+            if is_server_name(self._context):
+                return
             memory_id, batch = checked_id(entry.id), self.batches[self._context]
             if memory_id not in batch.lines:
                 batch.tombstones.add(memory_id)
@@ -172,10 +176,11 @@ class Plan:
         )
 
     def _add_item(self, item: Item) -> None:
-        # What goes into git is checked as a move there is, and arrives without its past.
-        is_shared = self._context == REPO
-        fields = self._cleaned(item._replace(is_own=False) if is_shared else item)
-        if is_shared and (item.context == GLOBAL or fields.get("item_type") == "User"):
+        # What others will read is checked as a move there is, and arrives without its past.
+        is_for_others = is_shared(self._context)
+        fields = self._cleaned(item._replace(is_own=False) if is_for_others else item)
+        is_teams = self._context == REPO or self._context.startswith(TEAM_SIGN)
+        if is_teams and (item.context == GLOBAL or fields.get("item_type") == "User"):
             self._skipped.append(Skipped(item.place, "it is personal; `memory move` can share it"))
             return
         is_personal = item.context == GLOBAL or (
@@ -187,7 +192,8 @@ class Plan:
             batch.unnamed.add(memory_id)
         else:
             memory_id = checked_id(item.id)
-        history = self._history(memory_id, item, fields) if item.history and not is_shared else []
+        has_past = item.history and not is_for_others
+        history = self._history(memory_id, item, fields) if has_past else []
         if memory_id in batch.lines:
             if texts_of(batch.events(memory_id))[-1:] == [fields["content"]]:
                 batch.counts["unchanged"] += 1
@@ -198,7 +204,7 @@ class Plan:
             history = [{**event, "memory": memory_id} for event in history]
             reason = f"another context had the same id, so this memory is now {memory_id}"
             self._skipped.append(Skipped(f"the id of {item.place}", reason))
-        if fields.get("pinned") and (is_shared or not item.is_own):
+        if fields.get("pinned") and (is_for_others or not item.is_own):
             batch.pinned.add(memory_id)
         batch.lines[memory_id] = b"".join(
             map(line_of, history or [self._capture(memory_id, item, fields)])
@@ -231,6 +237,10 @@ class Plan:
             orjson.dumps([getattr(m, name) for name in FIELD_TYPES]) for m in (memory, record)
         )
         return events if len(set(as_json)) == 1 else []
+
+
+def is_shared(context: str) -> bool:
+    return context == REPO or is_server_name(context)
 
 
 def _derived_id(source: str, text: str) -> str:

@@ -13,7 +13,7 @@ from terragraph.disk.watch import Watch
 from terragraph.learning.editing import add_lines
 from terragraph.learning.learner import Learner
 from terragraph.learning.vocabulary import RELATED_PREFIX
-from terragraph.model.errors import MissingExtraError, StorageError
+from terragraph.model.errors import StorageError, missing_extra
 from terragraph.model.progress import Progress
 from terragraph.thesaurus.concept import Concept
 from terragraph.thesaurus.markdown_writer import related_line
@@ -28,10 +28,7 @@ try:
     import tokenizers
     from numpy.typing import NDArray
 except ImportError as error:
-    raise MissingExtraError(
-        f"Related terms need the extra [related] ({error.name} is missing). "
-        "Install terragraph again with it, as in: pip install '.[related]'"
-    ) from None
+    raise missing_extra("Learning related terms", "related", error) from None
 
 Vectors: TypeAlias = NDArray[np.float32]
 

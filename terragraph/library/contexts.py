@@ -7,7 +7,7 @@ from terragraph.disk.files import write_text
 from terragraph.graph import facets
 from terragraph.library.workspace import Workspace, operation
 from terragraph.model.errors import InvalidInputError
-from terragraph.store.contexts import PROJECT, SHARED_FOLDER, Context
+from terragraph.store.contexts import PROJECT, REPO, SHARED_FOLDER, Context
 from terragraph.store.repository import Repository
 
 _SHARED_FILES = {
@@ -24,7 +24,7 @@ _SHARED_FILES = {
 
 
 class ContextInfo(NamedTuple):
-    """`folder` holds its log. `project` and `project_id` are None for the global context."""
+    """`folder` holds its log. `project` and `project_id` are None outside a project."""
 
     name: str
     project: str | None
@@ -33,6 +33,7 @@ class ContextInfo(NamedTuple):
     folder: str
     in_view: bool
     takes_captures: bool
+    can_write: bool = True
 
 
 class Linked(NamedTuple):
@@ -47,9 +48,9 @@ class Contexts:
     def __init__(self, workspace: Workspace) -> None:
         self._workspace = workspace
 
-    def list(self) -> tuple[ContextInfo, ...]:
-        """The contexts in view, and then the user's other projects."""
-        return _listed(self._workspace)
+    def list(self, *, in_view: bool = False) -> tuple[ContextInfo, ...]:
+        """The contexts in view and then, unless `in_view`, the user's other projects."""
+        return _listed(self._workspace, with_others=not in_view)
 
     def link(self, project: str) -> Linked:
         """Make this repository use an existing project, given by name or id."""
@@ -61,22 +62,25 @@ class Contexts:
 
 
 @operation
-def _listed(workspace: Workspace) -> tuple[ContextInfo, ...]:
+def _listed(workspace: Workspace, *, with_others: bool) -> tuple[ContextInfo, ...]:
     place = workspace.place
-    in_view, default = place.contexts(), place.checked_name(None)
+    in_view, default = place.contexts(), place.default_name
     projects = {project.id: project.name for project in place.projects.all()}
-    owners = {context: place.project_id() if at else None for at, context in enumerate(in_view)}
-    owners |= {Context(PROJECT, place.projects.folder_of(each)): each for each in projects}
+    owners = {c: place.project_id() if c.name in (PROJECT, REPO) else None for c in in_view}
+    owners |= {
+        Context(PROJECT, place.projects.folder_of(each)): each for each in projects if with_others
+    }
     found = []
     for context, owner in owners.items():
         with workspace.reading(workspace.refreshed([context])) as indexes:
             count = sum(len(index.postings.facet(facets.ALL)) for index in indexes)
         is_seen, name = context in in_view, projects.get(owner or "")
         takes = is_seen and context.name == default
+        folder, can_write = context.log().folder, not context.remote or context.remote.can_write
         found.append(
-            ContextInfo(context.name, name, owner, count, context.log().folder, is_seen, takes)
+            ContextInfo(context.name, name, owner, count, folder, is_seen, takes, can_write)
         )
-    if place.repository and len(in_view) == 1:
+    if place.repository and PROJECT not in (context.name for context in in_view):
         # Its folder is made by the first capture.
         found.insert(1, ContextInfo(PROJECT, place.repository.name, None, 0, "", True, True))
     return tuple(found)

@@ -15,7 +15,6 @@ from terragraph.model.errors import ConflictError, InvalidInputError
 from terragraph.model.events import AMENDED, REINFORCED, following_event
 from terragraph.model.fields import changes_to, with_settled_status
 from terragraph.model.memory import COMMITMENT_TYPES, Memory
-from terragraph.store.author import current_author
 
 # A replacement is about the same thing. The rest described the old text, or its life so far.
 _INHERITED = (
@@ -76,10 +75,10 @@ def supersede(
         if twin:
             events = index.records.events_of(twin.id)
             changes = changes_to(twin, with_settled_status(new_fields, twin))
-            arriving = events, following_event(events, AMENDED, current_author(), changes)
+            arriving = events, following_event(events, AMENDED, index.context.author, changes)
         else:
-            arriving = [], capture_event(new_fields)
-        leaving = following_event(history, AMENDED, current_author(), {"status": "superseded"})
+            arriving = [], capture_event(index.context, new_fields)
+        leaving = following_event(history, AMENDED, index.context.author, {"status": "superseded"})
         new, _ = commit(index, arriving, (history, leaving))
     return new
 

@@ -9,6 +9,7 @@ from terragraph.library.workspace import Workspace, operation
 from terragraph.model.errors import NewerFormatError, TerragraphError
 from terragraph.model.events import CAPTURED, FORGOTTEN
 from terragraph.store.log import Bookmark, Damage, is_damaged
+from terragraph.store.replica import Position
 
 
 class Finding(NamedTuple):
@@ -56,6 +57,9 @@ def _examine_store(workspace: Workspace, index: Index, *, repair: bool) -> list[
             with open(path, "rb") as file:
                 index.log.set_aside(filter(is_damaged, file))
             index.log.remove_lines(path, is_damaged)
+        if damaged_files and index.context.remote:
+            # The next sync then fetches again whatever those lines held.
+            Position(index.log).write("")
     moved = f" It was moved to {index.log.set_aside_path}."
     return [
         each._replace(problem=each.problem + moved, repaired=True)

@@ -1,8 +1,11 @@
 """Read memories: by id, as a list, and through a role."""
 
-from collections.abc import Iterable
+import os
+from collections.abc import Iterable, Iterator
 from heapq import merge
-from itertools import islice
+from itertools import islice, repeat
+
+from pyroaring import BitMap
 
 from terragraph.disk.files import PathLike
 from terragraph.graph.answer import Answer
@@ -11,6 +14,8 @@ from terragraph.graph.index import Index
 from terragraph.library.workspace import Workspace, operation
 from terragraph.lifecycle.pinning import pinned_budget
 from terragraph.lifecycle.staleness import is_unexamined, last_stale_day
+from terragraph.model import text
+from terragraph.model.addresses import is_server_name
 from terragraph.model.dates import today
 from terragraph.model.errors import InvalidInputError, MemoryNotFoundError
 from terragraph.model.events import Event, fold, is_forgotten, was_moved
@@ -23,10 +28,16 @@ _MAX_IDS_OFFERED = 5
 
 
 def locate(indexes: list[Index], memory_id: str) -> tuple[Index, Memory, list[Event]]:
-    """The memory with this id or, failing that, the only one whose id starts so."""
+    """The memory with this id or, failing that, the only one whose id starts so.
+
+    `CONTEXT:ID` tells apart two memories of one id.
+    """
     if is_blank(checked_text("id", memory_id)):
         raise InvalidInputError("The id is blank. `terragraph memory list` shows the ids.")
-    fate = None
+    context, _, rest = memory_id.partition(":")
+    if named := [i for i in indexes if i.context.name == context and i.records.by_id([rest])]:
+        indexes, memory_id = named, rest
+    fate, found = None, []
     for index in reversed(indexes):
         if record := index.records.by_id([memory_id]).get(memory_id):
             if was_moved(record.events):
@@ -34,7 +45,13 @@ def locate(indexes: list[Index], memory_id: str) -> tuple[Index, Memory, list[Ev
             elif is_forgotten(record.events):
                 fate = "was forgotten"
             if memory := fold(record.events, index.context.name):
-                return index, memory, record.events
+                found.append((index, memory, record.events))
+    # Between the user's own contexts, twins are one memory whose move was cut short.
+    if len(found) > 1 and any(index.context.remote for index, _, _ in found):
+        addresses = " or ".join(memory.address for _, memory, _ in found)
+        raise MemoryNotFoundError(f"Several contexts have that id. Name one: {addresses}.")
+    if found:
+        return found[0]
     if fate:
         raise MemoryNotFoundError(f"The memory {memory_id!r} {fate}.")
     ids = sorted({i for x in indexes for i in x.records.ids_starting(memory_id, _MAX_IDS_OFFERED)})
@@ -51,7 +68,7 @@ def locate(indexes: list[Index], memory_id: str) -> tuple[Index, Memory, list[Ev
 
 def row_filter(workspace: Workspace, filters: Filters, *, served_only: bool) -> RowFilter:
     if filters.get("context"):
-        workspace.place.checked_name(filters["context"])
+        filters = {**filters, "context": workspace.place.checked_name(filters["context"])}
     experimental = served_only and workspace.settings().experimental
     return RowFilter(filters, served_only=served_only, experimental=experimental)
 
@@ -64,7 +81,7 @@ def presented(workspace: Workspace, memories: Iterable[Memory]) -> tuple[Memory,
 
 def note_use(workspace: Workspace, memories: Iterable[Memory]) -> None:
     for memory in memories:
-        if memory.retires_if_unused:
+        if memory.retires_if_unused and not is_server_name(memory.context):
             context = next(c for c in workspace.place.contexts() if c.name == memory.context)
             Usage(context.folder).note(memory.id, today().isoformat())
 
@@ -81,13 +98,21 @@ def show(workspace: Workspace, memory_id: str) -> Memory:
 def listed(
     workspace: Workspace, limit: int | None, offset: int, filters: Filters
 ) -> tuple[Memory, ...]:
-    start = checked_count("offset", offset)
-    end = None if limit is None else start + checked_count("limit", limit)
     wanted = row_filter(workspace, filters, served_only=False)
     with workspace.reading() as indexes:
-        lists = [index.records.newest(wanted.rows(index), end) for index in reversed(indexes)]
-    merged = merge(*lists, key=lambda memory: memory.created_at, reverse=True)
-    return presented(workspace, islice(merged, start, end))
+        return newest(workspace, {index: wanted.rows(index) for index in indexes}, limit, offset)
+
+
+def newest(
+    workspace: Workspace, rows: dict[Index, BitMap], limit: int | None, offset: int
+) -> tuple[Memory, ...]:
+    """Call it while reading. Only the memories of the page itself are loaded."""
+    start = checked_count("offset", offset)
+    end = None if limit is None else start + checked_count("limit", limit)
+    ages = [zip(index.records.ages(rows[index], end), repeat(index)) for index in reversed(rows)]
+    page = list(islice(merge(*ages, key=lambda entry: entry[0][0], reverse=True), start, end))
+    found = {i: i.records.at([row for (_, row), index in page if index is i]) for i in rows}
+    return presented(workspace, (found[index][row] for (_, row), index in page))
 
 
 @operation
@@ -129,7 +154,24 @@ def warnings(workspace: Workspace) -> tuple[str, ...]:
                 f"Line {damage[0].line}{more} of {index.log.path_of(damage[0].file)} is no event: "
                 f"{damage[0].reason}. `terragraph doctor` says more."
             )
-    return tuple(found)
+    return (*found, *_sync_warnings(workspace))
+
+
+def _sync_warnings(workspace: Workspace) -> Iterator[str]:
+    if not os.path.isdir(workspace.place.account.folder):
+        return
+    from terragraph.store.refusals import Refusals
+    from terragraph.store.replica import Outbox
+
+    for context in workspace.place.contexts():
+        if context.remote and (unsent := Outbox(context.folder).read()):
+            memories = text.counted(len(unsent), "memory", "memories")
+            yield f"Changes to {memories} of {context.name} wait for `terragraph sync`."
+    if refused := Refusals(workspace.place.account.folder).read():
+        yield (
+            f"{refused[-1].context} did not take a change: {refused[-1].reason} "
+            f"`terragraph sync` shows the {len(refused):,} kept here."
+        )
 
 
 @operation

@@ -22,6 +22,7 @@ from terragraph.store.contexts import Context
 from terragraph.store.git import history_mentions
 from terragraph.store.hook_log import HookLog
 from terragraph.store.log import naming_of
+from terragraph.store.refusals import Refusals
 from terragraph.store.usage import Usage
 from terragraph.thesaurus.concept import LEARNED, SUPPLIED
 from terragraph.thesaurus.folder import GATHERED_CACHE_PREFIX, ConceptFolder
@@ -47,20 +48,33 @@ def forget(workspace: Workspace, memory_id: str) -> Forgotten:
             found, memory, _ = locate(indexes, memory_id)
             memory_id = memory.id
         # A move that was cut short leaves a copy in two contexts.
-        holding = [index.context for index in indexes if index.records.by_id([memory_id])]
+        # On a server, another context's memory of the same id is other people's.
+        holding = [
+            index.context
+            for index in indexes
+            if index is found
+            or (
+                not (index.context.remote or found.context.remote)
+                and index.records.by_id([memory_id])
+            )
+        ]
     for context in holding:
         with writing(workspace, context) as index:
-            erase(workspace, index, [memory_id])
+            workspace.erase(index, [memory_id])
     warnings = git_warning(workspace, memory_id)
     return Forgotten(memory_id, found.context.name, bool(warnings), warnings)
 
 
-def erase(workspace: Workspace, index: Index, ids: list[str], *, moved: bool = False) -> None:
+def erase_here(workspace: Workspace, index: Index, ids: list[str], *, moved: bool = False) -> None:
     """Needs the context's lock. The log goes last, since it tells what the other places hold."""
     records = index.records.by_id(ids).values()
     text = " | ".join(text for record in records for text in _searchable_texts(record.events))
     _erase_traces(workspace, index, ids, Unlearner(index, BitMap(r.row for r in records), text))
     _remove_other_checkouts_caches(index.context)
+    if index.context.remote and not moved:
+        key, gone = index.context.remote.id, set(ids)
+        refusals = Refusals(workspace.place.account.folder)
+        refusals.remove(lambda each: each.context_id == key and each.memory_id in gone)
     index.erase(ids, moved=moved)
 
 
@@ -86,10 +100,15 @@ def _erase_traces(workspace: Workspace, index: Index, ids: list[str], unlearner:
         if path not in {folder.cache.path for folder in folders}:
             os.remove(path)
     workspace.views.forget()
-    emitted_files(workspace).remove_entries(tuple(map(entry_mark, ids)))
-    HookLog(workspace.place.home).remove(ids)
+    erase_mentions(workspace, ids)
     for memory_id in ids:
         Usage(context.folder).drop(memory_id)
+
+
+def erase_mentions(workspace: Workspace, ids: list[str]) -> None:
+    """Those in emitted briefings and in the hooks' log."""
+    emitted_files(workspace).remove_entries(tuple(map(entry_mark, ids)))
+    HookLog(workspace.place.home).remove(ids)
 
 
 def gathered_folders(

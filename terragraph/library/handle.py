@@ -28,6 +28,7 @@ if TYPE_CHECKING:
     from terragraph.library.role_learning import Learned
     from terragraph.library.roles import Roles
     from terragraph.library.saving import Fields, Receipt
+    from terragraph.library.server import Server
     from terragraph.lifecycle.briefing import Briefing
     from terragraph.lifecycle.commitments import Commitment
     from terragraph.lifecycle.history import Version
@@ -97,6 +98,20 @@ class Terragraph:
         from terragraph.library.contexts import Contexts
 
         return Contexts(self._workspace)
+
+    @property
+    def server(self) -> Server:
+        from terragraph.library.server import Server
+
+        return Server(self._workspace)
+
+    @property
+    def has_replicas(self) -> bool:
+        """Whether a sync could have something to do here. Unlike `server`, it loads nothing."""
+        place = self._workspace.place
+        with storage_errors("read the login"):
+            account = place.account.read()
+            return bool(account and (account.held or place.settings().server_contexts))
 
     def init(self, *, repo: bool = False) -> Learned:
         """Have the `default` role learn from every memory, present and future.

@@ -7,7 +7,8 @@ from terragraph.disk.watch import Watch
 from terragraph.graph.index import Index
 from terragraph.learning.teaching import supply
 from terragraph.library.finding import locate, presented
-from terragraph.library.forgetting import erase, gathered_folders, git_warning
+from terragraph.library.forgetting import gathered_folders, git_warning
+from terragraph.library.saving import with_terms
 from terragraph.library.workspace import Workspace, operation
 from terragraph.library.writing import cleaner_for, writing
 from terragraph.lifecycle.pinning import check_room
@@ -15,7 +16,8 @@ from terragraph.model.errors import ConflictError
 from terragraph.model.events import CAPTURED, FIELD_TYPES, Event, fold, is_forgotten, new_event
 from terragraph.model.memory import Memory
 from terragraph.store.contexts import Context
-from terragraph.thesaurus.concept import SUPPLIED
+from terragraph.thesaurus.concept import SUPPLIED, Concept
+from terragraph.thesaurus.roles import DEFAULT_ROLE, Role
 
 
 class Moved(NamedTuple):
@@ -35,25 +37,31 @@ def move(workspace: Workspace, memory_id: str, to: str, *, allow_secrets: bool) 
     target = workspace.place.context_for_writing(to)
     if target == source.context:
         raise ConflictError(f"The memory {memory.id} is already in {target.name}.")
-    # Locks are taken widest context first, so two moves cannot wait for each other.
-    first, second = sorted((source.context, target), key=workspace.place.contexts().index)
+    # Locks are taken in the order of the contexts' names, so two moves cannot wait for each other.
+    first, second = sorted((source.context, target), key=lambda context: context.name)
     with writing(workspace, first), writing(workspace, second):
         _, memory, events = locate([source], memory.id)
-        if target.shared_folder:
-            events = [_current_version(memory, allow_secrets=allow_secrets)]
+        supplied = _supplied(workspace, memory, source.context)
+        if target.remote and supplied:
+            concepts = [concept for each in supplied.values() for concept in each]
+            memory = memory._replace(details=with_terms(memory.details, concepts))
+        if target.is_shared:
+            events = [_current_version(memory, target, allow_secrets=allow_secrets)]
         moved = _arrive(workspace.index(target), events)
-        _copy_supplied(workspace, memory, source.context, target)
-        erase(workspace, source, [memory.id], moved=True)
+        for role, concepts in supplied.items():
+            supply(workspace.views.supplied_to(target, role), concepts)
+        workspace.erase(source, [memory.id], moved=True)
     warnings = git_warning(workspace, memory.id) if source.context.shared_folder else ()
     return Moved(presented(workspace, [moved])[0], memory.id, source.context.name, warnings)
 
 
-def _current_version(memory: Memory, *, allow_secrets: bool) -> Event:
+def _current_version(memory: Memory, target: Context, *, allow_secrets: bool) -> Event:
     """Earlier versions were written in private, and stay out of a shared context."""
     blank = Memory("", "")
     fields = {n: getattr(memory, n) for n in FIELD_TYPES if getattr(memory, n) != getattr(blank, n)}
     fields = cleaner_for(None, allow_secrets=allow_secrets).clean(fields)
-    return new_event(CAPTURED, memory.id, 1, memory.created_at, memory.created_by, fields=fields)
+    by = target.author if target.remote else memory.created_by
+    return new_event(CAPTURED, memory.id, 1, memory.created_at, by, fields=fields)
 
 
 def _arrive(index: Index, events: list[Event]) -> Memory:
@@ -70,8 +78,11 @@ def _arrive(index: Index, events: list[Event]) -> Memory:
     return memory
 
 
-def _copy_supplied(workspace: Workspace, memory: Memory, source: Context, target: Context) -> None:
+def _supplied(workspace: Workspace, memory: Memory, source: Context) -> dict[Role, list[Concept]]:
+    """The concepts that came with the memory, by the role that they were given to."""
+    found = {}
     for role, folder in gathered_folders(workspace, source, SUPPLIED) if memory.concepts else ():
         folder.refresh(Watch())
         if concepts := [each for name in memory.concepts for each in folder.concepts(name)]:
-            supply(workspace.views.gathered(role, target, SUPPLIED), concepts)
+            found[workspace.views.role(DEFAULT_ROLE) if source.remote else role] = concepts
+    return found

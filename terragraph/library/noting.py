@@ -170,5 +170,10 @@ def _write_note(workspace: Workspace, key: str, state: State) -> None:
         else:
             commit(
                 index,
-                ([], capture_event({**fields, "item_type": "Session", "source": "hook"}, key)),
+                (
+                    [],
+                    capture_event(
+                        index.context, {**fields, "item_type": "Session", "source": "hook"}, key
+                    ),
+                ),
             )

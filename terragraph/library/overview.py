@@ -126,7 +126,9 @@ def status(workspace: Workspace) -> Status:
         text, _, _, left_out, *_ = render_briefing(indexes, settings, today(), Layout())
     size = BriefingSize(text.count("\n"), len(text.encode()), MAX_LINES, MAX_BYTES, left_out)
     total = sum(context.memories for context in contexts)
-    return Status(settings.opted_in, total, contexts, settings.server_contexts, defects, size)
+    names, account = settings.server_contexts, workspace.place.account.read()
+    absent = tuple(name for name in names if not (account and account.find(name)))
+    return Status(settings.opted_in, total, contexts, names, defects, size, absent)
 
 
 def emitted_files(workspace: Workspace) -> EmittedFiles:

@@ -41,7 +41,7 @@ def propose(
     fields = cleaner_for("auto").clean({**fields, "source": "auto", "status": "proposed"})
     with writing(workspace, workspace.place.context_for_writing(None)) as index:
         if not index.records.by_id([memory_id]):
-            commit(index, ([], capture_event(fields, memory_id)))
+            commit(index, ([], capture_event(index.context, fields, memory_id)))
     return memory_id
 
 
@@ -49,7 +49,7 @@ def propose(
 def retold_request(workspace: Workspace, content: str) -> Memory | None:
     """The memory that the user has just asked for, if `content` says the same again."""
     with workspace.reading() as indexes:
-        recent = [memory for index in indexes for memory in _latest_requests(index)]
+        recent = [memory for i in indexes if not i.context.remote for memory in _latest_requests(i)]
     tokeniser = tokeniser_for(DEFAULT_LANGUAGE)
     told, negations = tokeniser.distinct_tokens(content), tokeniser.distinct_tokens(_NEGATIONS)
     since = timestamp(datetime.now(UTC) - timedelta(seconds=_RECENT_SECONDS))
@@ -71,11 +71,11 @@ def _latest_requests(index: Index) -> list[Memory]:
 def accept(workspace: Workspace, memory_id: str, content: str | None) -> Memory:
     proposal = _proposal(workspace, memory_id)
     fields = {"status": "active", "verified": today()}
-    return correcting.amend(workspace, proposal.id, content, fields, {}, False)
+    return correcting.amend(workspace, proposal.address, content, fields, {}, False)
 
 
 def reject(workspace: Workspace, memory_id: str) -> Forgotten:
-    return forgetting.forget(workspace, _proposal(workspace, memory_id).id)
+    return forgetting.forget(workspace, _proposal(workspace, memory_id).address)
 
 
 def _proposal(workspace: Workspace, memory_id: str) -> Memory:

@@ -16,7 +16,7 @@ from terragraph.learning.editing import prose_under, replace_sections
 from terragraph.learning.teaching import authored_edit, given_concept, lacking
 from terragraph.library.views import role_name
 from terragraph.library.workspace import Workspace, operation
-from terragraph.model.errors import InvalidInputError, RoleNotFoundError
+from terragraph.model.errors import AccessError, InvalidInputError, RoleNotFoundError
 from terragraph.model.fields import FieldCleaner
 from terragraph.store.settings import is_in_worktree
 from terragraph.thesaurus.concept import AUTHORED, LEARNED, SUPPLIED, Concept
@@ -25,6 +25,7 @@ from terragraph.thesaurus.roles import (
     DEFAULT_ROLE,
     REPO,
     ROLE_FILE,
+    SERVER,
     SHIPPED,
     USER,
     Role,
@@ -50,7 +51,10 @@ class Learned(NamedTuple):
 
 
 class Taught(NamedTuple):
-    """`added` are the terms that are new. `file` is None if there were none."""
+    """`added` are the terms that are new. `file` is None if there were none.
+
+    For a role on a server, `file` is the name of the context that carries it.
+    """
 
     role: str
     created: bool
@@ -110,13 +114,20 @@ def teach(
 
 @operation
 def supply(
-    workspace: Workspace, name: PathLike | None, concept: str, terms: tuple[str, ...]
+    workspace: Workspace,
+    name: PathLike | None,
+    concept: str,
+    terms: tuple[str, ...],
+    context_name: str | None,
 ) -> Concept:
     role = workspace.views.role(name)
     given = _checked_concept(concept, terms, role)
-    context = workspace.place.context_for_writing(None)
-    with workspace.index(context).log.lock():
-        teaching.supply(workspace.views.gathered(role, context, SUPPLIED), [given])
+    context = workspace.place.context_for_writing(context_name)
+    if context.remote:
+        workspace.teach_context(context, given, SUPPLIED)
+    else:
+        with workspace.index(context).log.lock():
+            teaching.supply(workspace.views.supplied_to(context, role), [given])
     return given
 
 
@@ -160,6 +171,8 @@ def promote(workspace: Workspace, name: PathLike | None, term: str) -> Taught:
 def _write(
     workspace: Workspace, role: Role, is_new: bool, concept: Concept, prose: str = ""
 ) -> Taught:
+    if role.origin == SERVER:
+        return _write_on_server(workspace, role, concept)
     folder = _own_folder(workspace, role)
     with locked(os.path.join(workspace.place.home, "roles.lock")):
         view = workspace.views.view_of(role, [], Watch())
@@ -173,9 +186,18 @@ def _write(
     return Taught(role.name, is_new, new.name, new.synonyms if known else new.terms, path)
 
 
+def _write_on_server(workspace: Workspace, role: Role, concept: Concept) -> Taught:
+    folders = workspace.views.view_of(role, [], Watch()).thesaurus.folders
+    known = [each for folder in folders for each in folder.concepts(concept.name)]
+    workspace.teach_context(workspace.place.context_for_writing(role.name), concept, AUTHORED)
+    if not (new := lacking(concept, known)):
+        return Taught(role.name, False, known[0].name, (), None)
+    return Taught(role.name, False, new.name, new.synonyms if known else new.terms, role.name)
+
+
 def _found_or_new(workspace: Workspace, name: PathLike | None) -> tuple[Role, bool]:
     finder, selected = workspace.views.finder(Watch())
-    text = selected if name is None else role_name(name)
+    text = workspace.views.full_name(selected if name is None else role_name(name))
     if is_path(text) or finder.knows(text):
         return finder.find(text), False
     if not (key := role_key(text)):
@@ -185,6 +207,11 @@ def _found_or_new(workspace: Workspace, name: PathLike | None) -> tuple[Role, bo
 
 def _own_folder(workspace: Workspace, role: Role) -> str:
     """Where the role's files are written. A shipped role is extended by one of the user's."""
+    if role.origin == SERVER or not workspace.place.has_own_files:
+        raise AccessError(
+            "On a server, only the role of a context can be changed: by teaching it, or with "
+            "`terragraph context role`."
+        )
     if role.path and role.origin != SHIPPED and os.path.exists(role.path):
         if not os.path.isdir(role.path):
             raise InvalidInputError(

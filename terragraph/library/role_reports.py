@@ -7,7 +7,10 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from terragraph.disk.files import PathLike
 from terragraph.disk.watch import Watch
+from terragraph.graph.answer import TermMatch
 from terragraph.graph.cooccurrence import Graph, edge_strength
+from terragraph.graph.picture import Picture, overview, surroundings
+from terragraph.graph.query import term_matches
 from terragraph.learning import evaluation
 from terragraph.learning.audit import RoleReport, audit
 from terragraph.learning.evaluation import Evaluation, Miss, Question
@@ -17,11 +20,13 @@ from terragraph.model.errors import (
     InvalidInputError,
     MemoryNotFoundError,
     RoleNotFoundError,
+    UnknownNameError,
     suggestion,
 )
-from terragraph.model.fields import checked_count
+from terragraph.model.fields import MAX_FIELD_BYTES, checked_count, checked_text
 from terragraph.thesaurus.concept import KINDS, Concept, name_key
-from terragraph.thesaurus.roles import Role
+from terragraph.thesaurus.folder import Compiled
+from terragraph.thesaurus.roles import SERVER, Role
 
 if TYPE_CHECKING:
     from terragraph.graph.network import Network
@@ -30,7 +35,7 @@ _RANKS_SEARCHED_FOR_A_MISS = 100
 
 
 class RoleInfo(NamedTuple):
-    """`origin` is config, repo, user, shipped or path. The `selected` one is used unasked."""
+    """`origin` is config, repo, user, shipped, server or path. `selected` is used unasked."""
 
     name: str
     origin: str
@@ -85,6 +90,19 @@ def concepts(workspace: Workspace, name: PathLike | None) -> tuple[Concept, ...]
     return tuple(workspace.view(name)[0].thesaurus.as_written())
 
 
+@operation
+def own_concepts(workspace: Workspace, name: PathLike | None) -> list[Concept]:
+    """Less those that it has from a server, which may be another team's."""
+    role = workspace.views.role(name)
+    role = role._replace(extends=tuple(each for each in role.extends if each.origin != SERVER))
+    return workspace.views.view_of(role, [], Watch()).thesaurus.as_written()
+
+
+@operation
+def matches(workspace: Workspace, name: PathLike | None, text: str) -> tuple[TermMatch, ...]:
+    return tuple(term_matches(checked_text("text", text), workspace.view(name)[0].thesaurus))
+
+
 @contextmanager
 def _graph(workspace: Workspace, name: PathLike | None) -> Iterator[tuple[str, Graph]]:
     view, indexes = workspace.view(name)
@@ -111,13 +129,8 @@ def neighbours(
     workspace: Workspace, name: PathLike | None, term: str, limit: int
 ) -> tuple[Neighbour, ...]:
     with _graph(workspace, name) as (role, graph):
-        concepts = graph.all_concepts()
-        if not (named := graph.thesaurus.named(term)):
-            nearest = suggestion(term, (concept.name for concept in concepts))
-            raise InvalidInputError(f"The role {role!r} has no concept {term!r}.{nearest}")
-        concept = min(
-            named, key=lambda each: (name_key(each.name) != name_key(term), KINDS.index(each.kind))
-        )
+        concepts, named = graph.all_concepts(), graph.thesaurus.named(term)
+        concept = _concept_named(role, graph, term, concepts)
         own, linked = graph.holders(concept), graph.thesaurus.linked_with(concept)
         found = []
         for other in concepts:
@@ -127,6 +140,33 @@ def neighbours(
                 found.append(Neighbour(other.name, shared, strength, other in linked))
     found.sort(key=lambda each: (not each.related, -each.strength, each.concept))
     return tuple(found[: checked_count("limit", limit)])
+
+
+def _concept_named(role: str, graph: Graph, term: str, known: Iterable[Compiled] = ()) -> Compiled:
+    if not (named := graph.thesaurus.named(checked_text("concept", term, MAX_FIELD_BYTES))):
+        nearest = suggestion(term, (concept.name for concept in known))
+        raise UnknownNameError(f"The role {role!r} has no concept {term!r}.{nearest}")
+    return min(
+        named, key=lambda each: (name_key(each.name) != name_key(term), KINDS.index(each.kind))
+    )
+
+
+@operation
+def picture(
+    workspace: Workspace, name: PathLike | None, term: str | None, size: int, page: tuple[int, int]
+) -> Picture:
+    size = checked_count("size", size, 1)
+    lexicon = workspace.view(name)[0].lexicon
+    with _graph(workspace, name) as (role, graph):
+        if term is None:
+            return overview(graph, lexicon, size)
+        centre = _concept_named(role, graph, term)
+        written = [c for folder in graph.thesaurus.folders for c in folder.concepts(centre.name)]
+        terms = {name_key(term): term for concept in written for term in concept.synonyms}
+        rows = dict(zip(graph.indexes, graph.holders(centre).rows, strict=True))
+        found = surroundings(graph, centre, size)
+        memories = finding.newest(workspace, rows, *page)
+    return found._replace(terms=tuple(terms.values()), memories=memories)
 
 
 def evaluate(

@@ -4,6 +4,8 @@ from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
 from terragraph.disk.files import PathLike, opened_output, storage_errors
+from terragraph.graph.answer import TermMatch
+from terragraph.graph.picture import Picture
 from terragraph.learning.audit import RoleReport
 from terragraph.library import role_learning, role_reports
 from terragraph.library.role_learning import Learned, LearnOptions, Taught
@@ -57,9 +59,20 @@ class Roles:
         options = LearnOptions(related, follow, language, dry_run)
         return role_learning.learn(self._workspace, role, options)
 
-    def supply(self, role: PathLike | None, concept: str, terms: Iterable[str]) -> Concept:
-        """Add an agent's terminology. It stays with this project, and is weaker than `teach`."""
-        return role_learning.supply(self._workspace, role, concept, as_texts(terms))
+    def supply(
+        self,
+        role: PathLike | None,
+        concept: str,
+        terms: Iterable[str],
+        *,
+        context: str | None = None,
+    ) -> Concept:
+        """Add an agent's terminology. It stays with one context, and is weaker than `teach`."""
+        return role_learning.supply(self._workspace, role, concept, as_texts(terms), context)
+
+    def matches(self, role: PathLike | None, text: str) -> tuple[TermMatch, ...]:
+        """Each place where a text names one of the role's concepts."""
+        return role_reports.matches(self._workspace, role, text)
 
     def promote(self, role: PathLike | None, concept: str) -> Taught:
         """Move a learned or supplied concept into the role's own files."""
@@ -74,6 +87,21 @@ class Roles:
     ) -> tuple[Neighbour, ...]:
         """Linked concepts first, then the strongest edges."""
         return role_reports.neighbours(self._workspace, role, concept, limit)
+
+    def picture(
+        self,
+        role: PathLike | None = None,
+        concept: str | None = None,
+        *,
+        size: int = 30,
+        limit: int = 20,
+        offset: int = 0,
+    ) -> Picture:
+        """The role's main concepts, or one concept's neighbours and a page of its memories.
+
+        It has at most `size` of them, and is quick however large the role.
+        """
+        return role_reports.picture(self._workspace, role, concept, size, (limit, offset))
 
     def graph(
         self, role: PathLike | None = None, *, limit: int | None = DEFAULT_GRAPH_CONCEPTS

@@ -15,8 +15,8 @@ from terragraph.lifecycle.pinning import PinnedBudget, check_size, pinned_budget
 from terragraph.model.errors import TerragraphError
 from terragraph.model.events import CAPTURED, Event, new_event, timestamp
 from terragraph.model.fields import with_settled_status
-from terragraph.model.memory import Memory
-from terragraph.store.author import current_author
+from terragraph.model.memory import TERMS_DETAIL, Memory
+from terragraph.store.contexts import Context
 from terragraph.thesaurus.concept import SUPPLIED, Concept
 from terragraph.thesaurus.folder import distinct_names
 from terragraph.thesaurus.roles import DEFAULT_ROLE, Role
@@ -76,10 +76,10 @@ def given(fields: Mapping[str, Any]) -> dict[str, Any]:
     return {name: value for name, value in fields.items() if value is not None and value != ()}
 
 
-def capture_event(fields: dict[str, Any], memory_id: str | None = None) -> Event:
+def capture_event(context: Context, fields: dict[str, Any], memory_id: str | None = None) -> Event:
     fields = with_settled_status(fields)
     return new_event(
-        CAPTURED, memory_id or str(uuid.uuid4()), 1, timestamp(), current_author(), fields=fields
+        CAPTURED, memory_id or str(uuid.uuid4()), 1, timestamp(), context.author, fields=fields
     )
 
 
@@ -100,18 +100,29 @@ def capture(workspace: Workspace, request: Capture) -> Receipt:
         fields["concepts"] = [concept.name for concept in supplied]
     is_personal = request.context is None and fields.get("item_type") == "User"
     place = workspace.place
-    context = place.home_context if is_personal else place.context_for_writing(request.context)
+    context = place.context_for_writing(place.personal_name if is_personal else request.context)
     with writing(workspace, context) as index:
         twin = live_twin(index, fields)
+        if context.remote and supplied:
+            details = {**(twin.details if twin else {}), **fields.get("details", {})}
+            fields["details"] = with_terms(details, supplied)
         memory = (
             _apply_to(index, twin, fields)
             if twin
-            else commit(index, ([], capture_event(fields)))[0]
+            else commit(index, ([], capture_event(context, fields)))[0]
         )
     receipt = Receipt(memory, not twin, bool(cleaner.redacted), bool(cleaner.masked))
     if role and supplied:
         _supply(workspace, index, role, supplied)
     return receipt
+
+
+def with_terms(details: Mapping[str, Any], concepts: list[Concept]) -> dict[str, Any]:
+    known = details.get(TERMS_DETAIL)
+    terms = dict(known) if isinstance(known, dict) else {}
+    for concept in concepts:
+        terms[concept.name] = list(dict.fromkeys((*terms.get(concept.name, ()), *concept.synonyms)))
+    return {**details, TERMS_DETAIL: terms}
 
 
 def link_to_session(workspace: Workspace, fields: dict[str, Any]) -> None:
@@ -150,7 +161,10 @@ def _supply(workspace: Workspace, index: Index, role: Role, concepts: list[Conce
     from terragraph.learning.teaching import supply
 
     with index.log.lock():
-        supply(workspace.views.gathered(role, index.context, SUPPLIED), concepts)
+        supply(workspace.views.supplied_to(index.context, role), concepts)
+        # Only the default role takes in what a server's context carries.
+        if index.context.remote and role.key != DEFAULT_ROLE:
+            supply(workspace.views.gathered(role, index.context, SUPPLIED), concepts)
 
 
 def with_advice(workspace: Workspace, receipt: Receipt, role: PathLike | None) -> Receipt:

@@ -16,7 +16,7 @@ from terragraph.disk.files import (
 from terragraph.graph import facets
 from terragraph.graph.index import Index
 from terragraph.interchange.exporting import FOLDER, format_for, write_export
-from terragraph.interchange.importing import Batch, ImportReport, Plan
+from terragraph.interchange.importing import Batch, ImportReport, Plan, is_shared
 from terragraph.interchange.item import Item, Skipped
 from terragraph.interchange.sources import read_source
 from terragraph.library.workspace import Workspace, operation
@@ -27,7 +27,6 @@ from terragraph.model.events import Event, fold
 from terragraph.model.memory import Memory
 from terragraph.store import git
 from terragraph.store.author import current_author
-from terragraph.store.contexts import REPO
 
 _ENTRIES_PER_REPORT = 2_000
 
@@ -40,10 +39,10 @@ def import_path(
     name_of = cache(partial(_lasting_name, workspace, path))
     with storage_errors(f"read {path}"), workspace.progress("Reading", None) as advance:
         name = place.checked_name(context)
-        plan = Plan(name, name if context else place.home_context.name, current_author(), name_of)
+        plan = Plan(name, name if context else place.personal_name, current_author(), name_of)
         for count, entry in enumerate(read_source(path, name_of), 1):
             file = entry.file if isinstance(entry, Item) and os.path.isdir(path) else ""
-            if name == REPO and file and is_ignored(file):
+            if is_shared(name) and file and is_ignored(file):
                 entry = Skipped(file, "git ignores it, so it is not shared")
             plan.add(entry)
             if count % _ENTRIES_PER_REPORT == 0:

@@ -1,16 +1,19 @@
 """A role as it is seen from the contexts in view, kept until one of its files changes."""
 
 import os
+from contextlib import suppress
 
 from terragraph.disk.files import PathLike
 from terragraph.disk.watch import Watch
+from terragraph.model.addresses import is_server_name
+from terragraph.model.errors import InvalidInputError
 from terragraph.model.fields import checked_text
 from terragraph.store.contexts import Context, Place
 from terragraph.store.settings import read_settings
 from terragraph.thesaurus.concept import LEARNED, SUPPLIED
 from terragraph.thesaurus.folder import ConceptFolder
 from terragraph.thesaurus.lexicon import Lexicon
-from terragraph.thesaurus.roles import DEFAULT_ROLE, REPO, USER, Role, RoleFinder
+from terragraph.thesaurus.roles import DEFAULT_ROLE, REPO, SERVER, USER, Role, RoleFinder
 from terragraph.thesaurus.terraphim import Config, config_named_in, read_config
 from terragraph.thesaurus.text import tokeniser_for
 from terragraph.thesaurus.thesaurus import Thesaurus
@@ -58,7 +61,14 @@ class RoleViews:
 
     def role(self, name: PathLike | None, watch: Watch | None = None) -> Role:
         finder, selected = self.finder(watch or Watch())
-        return finder.find(selected if name is None else role_name(name))
+        return finder.find(self.full_name(selected if name is None else role_name(name)))
+
+    def full_name(self, name: str) -> str:
+        """A carried role is named as its context is, so also by `@me`."""
+        if is_server_name(name):
+            with suppress(InvalidInputError):
+                return self._place.checked_name(name)
+        return name
 
     def finder(self, watch: Watch) -> tuple[RoleFinder, str]:
         """Also gives the name of the role to use when none is named."""
@@ -73,19 +83,22 @@ class RoleViews:
         folders += [
             (REPO, os.path.join(c.shared_folder, "roles")) for c in contexts if c.shared_folder
         ]
-        finder = RoleFinder(config, folders, watch)
+        carried = [carried_role(context) for context in contexts if context.remote]
+        finder = RoleFinder(config, folders, carried, watch, takes_paths=self._place.has_own_files)
         return finder, config.selected or settings.role or DEFAULT_ROLE
 
     def view_of(self, role: Role, contexts: list[Context], watch: Watch) -> RoleView:
         lineage = (role, *role.extends)
         caches = self._shared_caches(watch)
         folders = [
-            self._folder(each.path, each.kind, role.language, caches)
+            self._folder(each.path, each.kind, role.language, _own_caches(each) or caches)
             for each in lineage
-            if each.path
+            if each.path and (each.origin != SERVER or watch.note(each.path))
         ]
         for context in contexts:
-            for each in {each.key: each for each in lineage}.values():
+            carried = carried_role(context).key
+            gatherers = [r for r in lineage if r is role or r.origin != SERVER or r.key == carried]
+            for each in {each.key: each for each in gatherers}.values():
                 for kind in (SUPPLIED, LEARNED):
                     folder = self.gathered(each._replace(language=role.language), context, kind)
                     folders += [folder] if watch.note(folder.path) else []
@@ -99,6 +112,11 @@ class RoleViews:
         """The folder of a role's learned or supplied concepts in one context."""
         path = os.path.join(context.folder, kind, role.key)
         return self._folder(path, kind, role.language, context.cache_folder)
+
+    def supplied_to(self, context: Context, role: Role | None = None) -> ConceptFolder:
+        """Where concepts that come with a memory go. A server's context adds them to its role."""
+        gatherer = role if role and not context.remote else carried_role(context)
+        return self.gathered(gatherer, context, SUPPLIED)
 
     def follow_marker(self, role: Role) -> str:
         """Following is the user's choice, so it is kept in their data and not in the role."""
@@ -136,6 +154,17 @@ class RoleViews:
         if (language, caches) not in self._lexicons:
             self._lexicons[language, caches] = Lexicon(tokeniser_for(language), caches)
         return self._lexicons[language, caches]
+
+
+def carried_role(context: Context) -> Role:
+    key = f"context-{os.path.basename(context.folder)}"
+    return Role(context.name, key, SERVER, context.role_folder)
+
+
+def _own_caches(role: Role) -> str | None:
+    """A carried role's words must leave the machine with its replica."""
+    is_carried = role.origin == SERVER and role.path
+    return Context(role.name, os.path.dirname(str(role.path))).cache_folder if is_carried else None
 
 
 def role_name(name: PathLike) -> str:

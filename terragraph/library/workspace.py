@@ -2,6 +2,7 @@
 
 import os
 import threading
+import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from datetime import date
@@ -15,11 +16,13 @@ from terragraph.graph.index import Index
 from terragraph.library.views import RoleView, RoleViews
 from terragraph.lifecycle.retirement import retire_unused
 from terragraph.model.dates import today
-from terragraph.model.errors import InvalidInputError, StorageError
+from terragraph.model.errors import AccessError, InvalidInputError, StorageError
+from terragraph.model.events import tombstone
 from terragraph.model.progress import Progress
 from terragraph.store.contexts import Context, Place
-from terragraph.store.settings import Settings, read_settings
-from terragraph.thesaurus.concept import LEARNED
+from terragraph.store.log import EventLog
+from terragraph.store.settings import Settings
+from terragraph.thesaurus.concept import LEARNED, Concept
 from terragraph.thesaurus.roles import Role
 from terragraph.thesaurus.stemming import DEFAULT_LANGUAGE
 
@@ -32,15 +35,22 @@ Result = TypeVar("Result")
 
 # Each cache in view may need two tries: one to be discarded, one to move into memory.
 _MAX_ATTEMPTS = 32
+_OFFLINE_SECONDS = 60
 
 
 class Workspace:
+    """A team server has its own kind, whose changes go to the database."""
+
+    has_own_changes = True
+
     def __init__(self, place: Place, config: PathLike | None, progress: Progress) -> None:
         self.place = place
         self.progress = progress
         self.views = RoleViews(place, config)
         self.lock = threading.RLock()
-        self._settings: tuple[list[Context], Watch, Settings] | None = None
+        self.depth = 0
+        self.written: set[Context] = set()
+        self._offline_until = 0.0
         self._tidied_at: dict[Index, tuple[object, date]] = {}
         self._followed: dict[Role, tuple[object, ...]] = {}
         self._indexes: dict[Context, Index] = {}
@@ -48,19 +58,44 @@ class Workspace:
 
     def index(self, context: Context) -> Index:
         if context not in self._indexes:
-            self._indexes[context] = Index(context, self.progress)
+            self._indexes[context] = Index(context, self.log_of(context), self.progress)
         return self._indexes[context]
 
+    def log_of(self, context: Context) -> EventLog:
+        return context.log()
+
+    @contextmanager
+    def claim(self, context: Context) -> Iterator[None]:
+        """Surrounds each change that the user makes to a context."""
+        check_can_write(context)
+        yield
+        if context.remote:
+            self.written.add(context)
+
+    def erase(self, index: Index, ids: list[str], *, moved: bool = False) -> None:
+        """For everyone who shares the context. Needs its claim and lock."""
+        from terragraph.library.forgetting import erase_here
+        from terragraph.store.replica import Outbox
+
+        if index.context.remote:
+            Outbox(index.context.folder).add(tombstone(each, moved=moved) for each in ids)
+        erase_here(self, index, ids, moved=moved)
+
+    def teach_context(self, context: Context, concept: Concept, kind: str) -> None:
+        """Add a concept to the role that a server's context carries."""
+        from terragraph.library import syncing
+
+        syncing.teach(self, context, concept, kind)
+
+    def deliver(self, contexts: set[Context]) -> None:
+        """Send what was just written to replicas, unless the server has lately failed to answer."""
+        from terragraph.library.syncing import send_promptly
+
+        if time.monotonic() >= self._offline_until and not send_promptly(self, contexts):
+            self._offline_until = time.monotonic() + _OFFLINE_SECONDS
+
     def settings(self) -> Settings:
-        contexts = self.place.contexts()
-        if not self._settings or self._settings[0] != contexts or self._settings[1].has_changed():
-            watch = Watch()
-            self._settings = (
-                contexts,
-                watch,
-                read_settings(self.place.settings_files(contexts), watch),
-            )
-        return self._settings[2].with_environment()
+        return self.place.settings().with_environment()
 
     def current_indexes(self, language: str = DEFAULT_LANGUAGE) -> list[Index]:
         """Those of the contexts in view that have a log, each caught up with it."""
@@ -127,6 +162,9 @@ class Workspace:
             self.views.close()
             for index in self._indexes.values():
                 index.cache.close()
+            self._indexes.clear()
+            self._tidied_at.clear()
+            self._followed.clear()
 
     def refreshed(self, contexts: list[Context], language: str = DEFAULT_LANGUAGE) -> list[Index]:
         indexes = [index for index in map(self.index, contexts) if index.refresh(language)]
@@ -160,6 +198,13 @@ class Workspace:
                         self.learner(own, index).learn_new(self.progress)
 
 
+def check_can_write(context: Context) -> None:
+    if context.remote and not context.remote.can_write:
+        raise AccessError(
+            f"You can read {context.name}, but not write to it. Ask its owner, or a maintainer."
+        )
+
+
 def operation(
     work: Callable[Concatenate[Workspace, Arguments], Result],
 ) -> Callable[Concatenate[Workspace, Arguments], Result]:
@@ -173,14 +218,29 @@ def operation(
         workspace: Workspace, /, *args: Arguments.args, **kwargs: Arguments.kwargs
     ) -> Result:
         with workspace.lock:
-            for _ in range(_MAX_ATTEMPTS):
-                try:
-                    return work(workspace, *args, **kwargs)
-                except CacheResetError as reset:
-                    cause = reset.__cause__
-                    workspace.views.forget()
-                except OSError as error:
-                    raise storage_error(f"use the data in {workspace.place.home}", error) from error
+            workspace.depth += 1
+            try:
+                result = attempt(workspace, *args, **kwargs)
+            finally:
+                workspace.depth -= 1
+            if workspace.depth or not workspace.written:
+                return result
+            written, workspace.written = workspace.written, set()
+        # Other threads need not wait for the network.
+        workspace.deliver(written)
+        return result
+
+    def attempt(
+        workspace: Workspace, /, *args: Arguments.args, **kwargs: Arguments.kwargs
+    ) -> Result:
+        for _ in range(_MAX_ATTEMPTS):
+            try:
+                return work(workspace, *args, **kwargs)
+            except CacheResetError as reset:
+                cause = reset.__cause__
+                workspace.views.forget()
+            except OSError as error:
+                raise storage_error(f"use the data in {workspace.place.home}", error) from error
         raise StorageError(f"The index cannot be built: {cause}. Check the disk and the memory.")
 
     return guarded

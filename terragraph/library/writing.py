@@ -11,7 +11,6 @@ from terragraph.lifecycle.pinning import check_room, check_size
 from terragraph.model.events import AMENDED, Event, fold, following_event
 from terragraph.model.fields import FieldCleaner, changes_to, choice, with_settled_status
 from terragraph.model.memory import Memory
-from terragraph.store.author import current_author
 from terragraph.store.contexts import Context
 
 
@@ -26,11 +25,11 @@ def cleaner_for(source: object, *, allow_secrets: bool = False) -> FieldCleaner:
 def writing(workspace: Workspace, context: Context) -> Iterator[Index]:
     """The context's index, locked and current, with no forgotten text left in its log."""
     index = workspace.index(context)
-    with index.writing():
+    with workspace.claim(context), index.writing():
         if index.state.unpurged:
-            from terragraph.library.forgetting import erase
+            from terragraph.library.forgetting import erase_here
 
-            erase(workspace, index, list(index.state.unpurged))
+            erase_here(workspace, index, list(index.state.unpurged))
             index.catch_up()
         yield index
 
@@ -69,5 +68,5 @@ def apply_fields(
         changes["content"] = fields["content"]
     if not changes and not remove:
         return memory
-    event = following_event(history, kind, current_author(), changes, remove)
+    event = following_event(history, kind, index.context.author, changes, remove)
     return commit(index, (history, event))[0]

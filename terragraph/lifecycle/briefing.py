@@ -32,6 +32,7 @@ _SECTION_NAMES = {
     "repo": "Shared in this repository",
     "project": "This project",
     "global": "All projects",
+    "isolated": "Memories",
 }
 
 
@@ -165,7 +166,7 @@ def _context_section(index: Index, rows: BitMap, settings: Settings, as_of: date
         listed = every & union([counts[n] for n in counts if int(n) >= settings.reinforced_min])
     cutoff, name = last_stale_day(settings.stale_after_days, as_of), index.context.name
     entries = ((memory, _entry(memory, cutoff)) for memory in _best_first(index, listed))
-    section = _Section(_SECTION_NAMES.get(name, "Memories"), entries, len(listed), "list")
+    section = _Section(_SECTION_NAMES.get(name, name), entries, len(listed), "list")
     section.folded = len(every) - len(listed)
     return section
 

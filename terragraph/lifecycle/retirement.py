@@ -12,7 +12,7 @@ AUTHOR = "terragraph"
 
 def retire_unused(index: Index, language: str) -> None:
     """Use is counted on one machine, so it says nothing about a shared memory."""
-    if index.context.shared_folder or not _unused(index):
+    if index.context.is_shared or not _unused(index):
         return
     with index.writing(language):
         histories = (record.events for record in index.records.by_id(_unused(index)).values())

@@ -48,7 +48,10 @@ class BriefingSize(NamedTuple):
 
 
 class Status(NamedTuple):
-    """`server_contexts` are those that the settings name, in reading order."""
+    """`server_contexts` are those that the settings name, in reading order.
+
+    `without_replica` are those of them that have not been synced to this machine.
+    """
 
     opted_in: bool
     memories: int
@@ -56,6 +59,7 @@ class Status(NamedTuple):
     server_contexts: tuple[str, ...]
     defects: tuple[Defect, ...]
     briefing: BriefingSize
+    without_replica: tuple[str, ...] = ()
 
 
 def context_status(index: Index, settings: Settings) -> ContextStatus:

@@ -35,6 +35,7 @@ _SHAPES = (
     ("an npm token", "npm_", r"\bnpm_[A-Za-z0-9]{36}"),
     ("a PyPI token", "pypi-Ag", r"\bpypi-Ag[\w-]{40,}"),
     ("a Hugging Face token", "hf_", r"\bhf_[A-Za-z0-9]{30,}"),
+    ("a terragraph token", "tgk_", r"\btgk_[0-9a-f]{64}"),
     ("a web token", "eyJ", r"(?<![\w-])eyJ[\w-]{8,}+\.eyJ[\w-]{8,}+\.[\w-]{8,}"),
     ("a bearer token", "earer ", r"(?<=[Bb]earer )(?=[\w.~+/-]{0,40}\d)[\w.~+/-]{20,}=*"),
 )

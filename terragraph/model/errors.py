@@ -2,10 +2,14 @@
 
 TerragraphError
 ├── InvalidInputError       what the caller gave cannot be used
-│   └── CredentialError     it holds a secret
+│   ├── CredentialError     it holds a secret
+│   └── UnknownNameError    no context, team, user or token that you can see has that name
 ├── ConflictError           it clashes with what is stored
 ├── MemoryNotFoundError     no memory, or more than one, has that id
 ├── RoleNotFoundError
+├── AccessError             your rights on a team server do not allow it
+│   └── LoginError          there is no login, or its token is not valid
+├── ServerError             the server or its database does not answer
 ├── MissingExtraError       an optional dependency is not installed
 └── StorageError            a file cannot be read or written
     └── NewerFormatError
@@ -24,6 +28,22 @@ class InvalidInputError(TerragraphError, ValueError):
 
 class CredentialError(InvalidInputError):
     """The text holds what looks like a password, key or token. Nothing was changed."""
+
+
+class UnknownNameError(InvalidInputError, LookupError):
+    """There is no such context, team, user or token, or it is hidden from you."""
+
+
+class AccessError(TerragraphError):
+    """Your rights on a team server do not allow this. Nothing was changed."""
+
+
+class LoginError(AccessError):
+    """You are not logged in, or the server does not accept your token."""
+
+
+class ServerError(TerragraphError):
+    """The team server, or its database, gave no proper answer. It may have made the change."""
 
 
 class ConflictError(TerragraphError):
@@ -48,6 +68,13 @@ class StorageError(TerragraphError):
 
 class NewerFormatError(StorageError):
     """A later release wrote this store. It was left untouched."""
+
+
+def missing_extra(feature: str, extra: str, error: ImportError) -> MissingExtraError:
+    return MissingExtraError(
+        f"{feature} needs the extra [{extra}] ({error.name} is missing). "
+        f"Install terragraph again with it, as in: pip install '.[{extra}]'"
+    )
 
 
 def suggestion(wanted: str, known: Iterable[str]) -> str:

@@ -14,6 +14,8 @@ DORMANT_STATUSES = ("proposed", "superseded", "retired")
 STATUSES = ("active", *DORMANT_STATUSES, *COMMITMENT_STATUSES)
 SOURCES = ("manual", "hook", "auto")
 IMPORTANCES = ("Low", "Medium", "High", "Critical")
+# In a server's context, this detail takes the other wordings of a memory's concepts to its readers.
+TERMS_DETAIL = "concept_terms"
 TERRAPHIM_KEYS: dict[str, object] = {"access_count": 0, "last_accessed": None, "associations": {}}
 
 
@@ -65,6 +67,11 @@ class Memory(NamedTuple):
 
     def __hash__(self) -> int:
         return hash((self.id, self.updated_at))
+
+    @property
+    def address(self) -> str:
+        """Names it wherever an id is taken, even if another context has the same id."""
+        return f"{self.context}:{self.id}"
 
     @property
     def is_live(self) -> bool:

@@ -6,11 +6,15 @@ import zlib
 from typing import NamedTuple
 
 from terragraph.disk.files import PathLike, checked_path
+from terragraph.disk.watch import Watch
+from terragraph.model.addresses import full_name, is_server_name
 from terragraph.model.errors import InvalidInputError, StorageError, suggestion
+from terragraph.store.account import Account, AccountFile, Held
+from terragraph.store.author import current_author
 from terragraph.store.log import EventLog
 from terragraph.store.projects import Projects
 from terragraph.store.repository import Repository, find_repository
-from terragraph.store.settings import SettingsFile
+from terragraph.store.settings import Settings, SettingsFile, read_settings
 from terragraph.store.shared_log import SharedLog
 
 GLOBAL, PROJECT, REPO, ISOLATED = "global", "project", "repo", "isolated"
@@ -19,12 +23,35 @@ SETTINGS_FILE = "settings.toml"
 SHARED_FOLDER = ".terragraph"
 
 
+class Remote(NamedTuple):
+    """A context's id on its server, and who is reading it."""
+
+    id: str
+    handle: str
+    can_write: bool
+
+
 class Context(NamedTuple):
     """`folder` holds all that is private: caches, learned words and, unless shared, the log."""
 
     name: str
     folder: str
     shared_folder: str | None = None
+    remote: Remote | None = None
+
+    @property
+    def is_shared(self) -> bool:
+        """Whether others can read it, through git or a server."""
+        return bool(self.shared_folder or self.remote)
+
+    @property
+    def author(self) -> str:
+        return self.remote.handle if self.remote else current_author()
+
+    @property
+    def role_folder(self) -> str:
+        """Where a server's context has the role that it carries."""
+        return os.path.join(self.folder, "role")
 
     @property
     def cache_folder(self) -> str:
@@ -33,6 +60,10 @@ class Context(NamedTuple):
         return os.path.join(self.folder, f"cache{checkout}")
 
     def log(self) -> EventLog:
+        if self.remote:
+            from terragraph.store.replica import ReplicaLog
+
+            return ReplicaLog(self.folder, self.remote.handle)
         if self.shared_folder:
             return SharedLog(os.path.join(self.shared_folder, "evolution"), self.folder)
         return EventLog(os.path.join(self.folder, "evolution"), self.folder)
@@ -40,6 +71,9 @@ class Context(NamedTuple):
 
 class Place:
     """Decides once which root and repository apply. The contexts are looked up on each call."""
+
+    # A team server's users may not name its files.
+    has_own_files = True
 
     def __init__(self, root: PathLike | None, folder: PathLike | None, project: str | None) -> None:
         if root is None:
@@ -54,6 +88,8 @@ class Place:
         else:
             self.home = settings_folder = _checked_root(root)
         self.projects = Projects(self.home)
+        self.account = AccountFile(self.home)
+        self._settings: tuple[list[Context], Watch, Settings] | None = None
         self.user_settings = SettingsFile(os.path.join(settings_folder, SETTINGS_FILE))
         self.home_context = Context(ISOLATED if self.is_isolated else GLOBAL, self.home)
         self.repository = None if self.is_isolated else find_repository(self.folder)
@@ -82,8 +118,43 @@ class Place:
     def project_id(self) -> str | None:
         return self._named_project or (self.repository and self.projects.find(self.repository))
 
+    @property
+    def personal_name(self) -> str:
+        """The context for what is about the user."""
+        return self.home_context.name
+
+    @property
+    def default_name(self) -> str:
+        """The context that takes writes."""
+        return PROJECT if self.repository or self._named_project else self.home_context.name
+
     def contexts(self) -> list[Context]:
         """Those in view, widest first. A project that was never written to is not among them."""
+        own = self._own_contexts()
+        if not (account := self.account.read()) or not account.held:
+            return own
+        try:
+            names = self._settings_of(own).server_contexts
+        except InvalidInputError:
+            # Whatever needs the settings reports the fault.
+            return own
+        replicas = [self.replica(account, each) for each in reversed(account.named(names))]
+        return [own[0], *replicas, *own[1:]]
+
+    def replica(self, account: Account, held: Held) -> Context:
+        folder = os.path.join(self.account.replicas_folder, held.id)
+        return Context(held.names[0], folder, None, Remote(held.id, account.handle, held.can_write))
+
+    def settings(self) -> Settings:
+        return self._settings_of(self._own_contexts())
+
+    def _settings_of(self, own: list[Context]) -> Settings:
+        if not self._settings or self._settings[0] != own or self._settings[1].has_changed():
+            watch = Watch()
+            self._settings = own, watch, read_settings(self.settings_files(own), watch)
+        return self._settings[2]
+
+    def _own_contexts(self) -> list[Context]:
         project_id, shared = self.project_id(), self.shared_folder()
         if shared and self.repository and not project_id:
             project_id = self._registered_if_possible(self.repository)
@@ -105,13 +176,21 @@ class Place:
 
     def checked_name(self, name: str | None) -> str:
         """The name of a context that is or can be in view. None gives the one that takes writes."""
-        names = [self.home_context.name, *[PROJECT] * bool(self.repository or self._named_project)]
         if name is None:
-            return names[-1]
+            return self.default_name
+        names = list(dict.fromkeys((self.home_context.name, self.default_name)))
         names += [REPO] * bool(self.shared_folder())
-        if (wanted := str(name).casefold()) in names:
+        wanted = str(name).casefold()
+        if account := self.account.read():
+            names += [context.name for context in self.contexts() if context.remote]
+            held = account.find(wanted)
+            wanted = held.names[0] if held else full_name(wanted, account.handle)
+        if wanted in names:
             return wanted
-        if self.is_isolated:
+        if is_server_name(wanted):
+            step = f"terragraph context use {wanted}" if account else "terragraph login URL"
+            cause = f"it has no replica here; run `{step}`"
+        elif self.is_isolated:
             cause = "an isolated data root is the only context"
         elif wanted == REPO and self.repository:
             cause = f"there is no real folder {SHARED_FOLDER}; `terragraph init --repo` makes one"
@@ -130,14 +209,14 @@ class Place:
 
     def context_for_writing(self, name: str | None) -> Context:
         wanted = self.checked_name(name)
-        if wanted != self.home_context.name and self.repository:
+        if wanted in (PROJECT, REPO) and self.repository:
             self.projects.register(self.repository)
         return next(context for context in self.contexts() if context.name == wanted)
 
     def settings_files(self, contexts: list[Context]) -> list[SettingsFile]:
         """Weakest first: the user's, the repository's, and the user's own for this project."""
         files = [self.user_settings]
-        for context in reversed(contexts[1:]):
+        for context in (each for each in reversed(contexts) if each.name in (PROJECT, REPO)):
             worktree = context.shared_folder and os.path.dirname(context.shared_folder)
             path = os.path.join(context.shared_folder or context.folder, SETTINGS_FILE)
             files.append(SettingsFile(path, worktree))

@@ -43,14 +43,19 @@ class HookLog:
     def entries(self) -> Iterator[LogEntry]:
         """The oldest first."""
         for path in filter(os.path.exists, self._paths):
-            with open(path, "rb") as file:
-                for line in file:
-                    with suppress(ValueError, TypeError):
-                        yield LogEntry(*orjson.loads(line))
+            yield from _entries_in(path)
 
     def remove(self, ids: Collection[str]) -> None:
         """A reason names concepts, which can be a forgotten memory's words."""
-        spellings = list(map(orjson.dumps, ids))
+        gone = set(ids)
         for path in filter(os.path.exists, self._paths):
-            with replacing(path) as draft, open(path, "rb") as file:
-                draft.writelines(line for line in file if not any(s in line for s in spellings))
+            with replacing(path) as draft:
+                kept = (each for each in _entries_in(path) if gone.isdisjoint(each.given))
+                draft.writelines(orjson.dumps(tuple(each)) + b"\n" for each in kept)
+
+
+def _entries_in(path: str) -> Iterator[LogEntry]:
+    with open(path, "rb") as file:
+        for line in file:
+            with suppress(ValueError, TypeError):
+                yield LogEntry(*orjson.loads(line))

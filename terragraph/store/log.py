@@ -172,6 +172,10 @@ class EventLog:
 
     def append(self, lines: Iterable[bytes]) -> None:
         """Put a few lines on disk, or leave the log as it was. A crash can keep just the first."""
+        self.receive(lines)
+
+    def receive(self, lines: Iterable[bytes]) -> None:
+        """As `append`, for events that a server already has."""
         make_private_folder(self.folder)
         with open(self._main_path, "ab+", buffering=0, opener=private_opener) as file:
             pending = self._mend_end(file) + b"".join(lines)
@@ -199,13 +203,16 @@ class EventLog:
                 draft.write(line_break)
             draft.writelines(lines)
 
-    def remove_lines(self, path: str, is_unwanted: Callable[[bytes], bool]) -> None:
+    def remove_lines(
+        self, path: str, is_unwanted: Callable[[bytes], bool], instead: Iterable[bytes] = ()
+    ) -> None:
         self.remove_drafts()
         with (
             replacing(os.path.realpath(path), private=self.is_private) as draft,
             open(path, "rb") as file,
         ):
-            draft.writelines(line for line in file if not is_unwanted(line))
+            draft.writelines(line.rstrip(b"\n") + b"\n" for line in file if not is_unwanted(line))
+            draft.writelines(instead)
 
     def erase(self, tombstones: dict[str, Event], bookmarks: list[Bookmark]) -> list[Bookmark]:
         """Put a tombstone in place of each line of these memories, and keep every other's place.

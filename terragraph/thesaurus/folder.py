@@ -24,6 +24,8 @@ MAX_FILE_BYTES = 20_000_000
 MAX_ENTRIES = 100_000
 GATHERED_CACHE_PREFIX = "gathered-"
 LEDGER_FILE = ".offered"
+# Holds the concepts that a server's context carries. Its name is no term.
+CARRIED_FILE = "@carried.md"
 
 _SKIPPED = ("readme.md", "logseq", "node_modules")
 _SCHEMA = """
@@ -157,7 +159,7 @@ class ConceptFolder:
             return read_thesaurus(text, path)
         from terragraph.thesaurus.markdown_reader import read_concepts
 
-        is_named_by_hand = self.kind in (AUTHORED, SOFTWARE)
+        is_named_by_hand = self.kind in (AUTHORED, SOFTWARE) and stem + suffix != CARRIED_FILE
         stem = stem.encode(errors="replace").decode()
         return read_concepts(text, path, stem if is_named_by_hand else None)
 

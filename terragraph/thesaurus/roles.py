@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from terragraph.disk.documents import check_keys, read_toml
 from terragraph.disk.watch import Watch
+from terragraph.model.addresses import is_server_name
 from terragraph.model.errors import InvalidInputError, RoleNotFoundError, suggestion
 from terragraph.thesaurus.concept import AUTHORED, SOFTWARE
 from terragraph.thesaurus.stemming import DEFAULT_LANGUAGE, checked_language
@@ -17,6 +18,7 @@ from terragraph.thesaurus.terraphim import Config
 DEFAULT_ROLE = "default"
 ROLE_FILE = "role.toml"
 CONFIG, REPO, USER, SHIPPED, PATH = "config", "repo", "user", "shipped", "path"
+SERVER = "server"
 
 _ROLE_KEYS = {"name": str, "extends": (str, list), "language": str}
 _MAX_NAME_CHARACTERS = 60
@@ -52,19 +54,32 @@ def shipped_roles_folder() -> str:
 
 
 class RoleFinder:
-    """Looks in the config file, then in each folder of roles. The first role of a name wins."""
+    """Looks in the config file, then in each folder of roles. The first role of a name wins.
 
-    def __init__(self, config: Config, folders: list[tuple[str, str]], watch: Watch) -> None:
+    `carried` are the roles of the server contexts in view. The default role extends them.
+    """
+
+    def __init__(
+        self,
+        config: Config,
+        folders: list[tuple[str, str]],
+        carried: list[Role],
+        watch: Watch,
+        *,
+        takes_paths: bool,
+    ) -> None:
         self._config = config
         self._folders = [*folders, (SHIPPED, shipped_roles_folder())]
+        self._carried = {role.name: role for role in carried}
         self._watch = watch
+        self._takes_paths = takes_paths
 
     def names(self) -> list[str]:
         """One for each role that a name can reach, even if its `role.toml` is faulty."""
         first: dict[str, str] = {}
         for role in self._candidates():
             first.setdefault(role.key, self._shown_name(role))
-        return list(first.values())
+        return [*first.values(), *self._carried]
 
     def knows(self, name: str) -> bool:
         return self._by_name(name, ()) is not None
@@ -96,7 +111,7 @@ class RoleFinder:
             if name.casefold() in (configured.name.casefold(), configured.short_name.casefold()):
                 return Role(configured.name, role_key(configured.name), CONFIG, configured.path)
         if is_path(name):
-            return None
+            return self._carried.get(name.casefold())
         # A role that extends its own name means the one that it hides.
         key = role_key(name)
         taken = [role.path for role in descendants if descendants[-1].key == key]
@@ -111,6 +126,8 @@ class RoleFinder:
         return role.name
 
     def _by_path(self, path: str) -> Role | None:
+        if not self._takes_paths:
+            return None
         if not path or "\0" in path or not self._watch.note(path := os.path.realpath(path)):
             return None
         for role in self._candidates():
@@ -141,6 +158,8 @@ class RoleFinder:
             for name in ([named] if isinstance(named, str) else named)
         ]
         inherited = parents[0].language if parents else DEFAULT_LANGUAGE
+        if role.key == DEFAULT_ROLE:
+            parents += self._carried.values()
         return role._replace(
             name=settings.get("name", role.name),
             language=checked_language(settings.get("language", inherited)),
@@ -157,7 +176,7 @@ class RoleFinder:
         return parent
 
     def _not_found(self, name: str, whose: str = "") -> RoleNotFoundError:
-        if is_path(name):
+        if is_path(name) and not is_server_name(name):
             return RoleNotFoundError(f"There is no role folder at {name}{whose}. Check the path.")
         return RoleNotFoundError(
             f"There is no role {name!r}{whose}.{suggestion(name, self.names())} "

@@ -1,0 +1,117 @@
+"""A small part of the graph, to draw: its main concepts, or one concept and its neighbours.
+
+Candidates come from a sample of the memories, so the cost does not grow with the store or the
+role. Their counts are exact.
+"""
+
+from collections import Counter
+from itertools import combinations
+from typing import NamedTuple
+
+from pyroaring import BitMap
+
+from terragraph.graph import facets
+from terragraph.graph.cooccurrence import Graph, edge_strength
+from terragraph.model.memory import Memory
+from terragraph.thesaurus.concept import AUTHORED, KINDS, LEARNED, name_key
+from terragraph.thesaurus.folder import Compiled
+from terragraph.thesaurus.lexicon import Lexicon
+
+_SAMPLE_MEMORIES = 300
+_SAMPLE_CHARACTERS = 2_000
+_CANDIDATES_PER_PLACE = 3
+_EVERYDAY_FREQUENCY = 1.5e-4
+# Learned words are many and common, and would crowd out the concepts that somebody chose.
+_PREFERENCE = {AUTHORED: 6, LEARNED: 1}
+_USUAL_PREFERENCE = 3
+
+
+class Node(NamedTuple):
+    concept: str
+    kind: str
+    memories: int
+
+
+class Link(NamedTuple):
+    """`memories` hold both concepts. `related` is whether a `related::` link joins them."""
+
+    concepts: tuple[str, str]
+    memories: int
+    strength: float
+    related: bool
+
+
+class Picture(NamedTuple):
+    """With a `centre`, each link leads from it, and `memories` are a page of those that hold it."""
+
+    centre: Node | None
+    nodes: tuple[Node, ...]
+    links: tuple[Link, ...]
+    terms: tuple[str, ...] = ()
+    memories: tuple[Memory, ...] = ()
+
+
+def overview(graph: Graph, lexicon: Lexicon, size: int) -> Picture:
+    def is_everyday(concept: Compiled) -> bool:
+        word, *more = graph.thesaurus.tokeniser.tokens(concept.name)
+        is_common = word.isdigit() or lexicon.frequency(word) > _EVERYDAY_FREQUENCY
+        return concept.kind == LEARNED and not more and is_common
+
+    seen = _sampled(graph, [index.postings.facet(facets.LIVE) for index in graph.indexes])
+    candidates = [concept for concept, _ in seen.most_common(_CANDIDATES_PER_PLACE * size)]
+    chosen = sorted(candidates, key=is_everyday)[:size]
+    links = (_link(graph, *pair) for pair in combinations(chosen, 2))
+    nodes = tuple(_node(graph, each) for each in chosen)
+    return Picture(None, nodes, tuple(each for each in links if each.memories or each.related))
+
+
+def surroundings(graph: Graph, centre: Compiled, size: int) -> Picture:
+    sampled = _sampled(graph, list(graph.holders(centre).rows))
+    candidates = [concept for concept, _ in sampled.most_common(_CANDIDATES_PER_PLACE * size)]
+    named = {name_key(c.name): c for c in (*candidates, *graph.thesaurus.linked_with(centre))}
+    named.pop(name_key(centre.name), None)
+    graph.prepare(named.values())
+    links = {other: _link(graph, centre, other) for other in named.values()}
+    chosen = sorted(links, key=lambda c: (not links[c].related, -links[c].strength, c.name))[:size]
+    nodes = tuple(_node(graph, each) for each in chosen)
+    return Picture(_node(graph, centre), nodes, tuple(links[each] for each in chosen))
+
+
+def _sampled(graph: Graph, rows: list[BitMap]) -> Counter[Compiled]:
+    """One concept for each name, by how often it is seen and by its kind."""
+    step = max(1, sum(map(len, rows)) // _SAMPLE_MEMORIES)
+    seen: Counter[Compiled] = Counter()
+    for index, own in zip(graph.indexes, rows, strict=True):
+        sample = BitMap(own[at] for at in range(0, len(own), step))
+        for _, text in index.records.texts(sample):
+            seen.update(_concepts_in(graph, text[:_SAMPLE_CHARACTERS]))
+    by_name: dict[str, Compiled] = {}
+    for concept in sorted(seen, key=lambda each: (KINDS.index(each.kind), each.name)):
+        by_name.setdefault(name_key(concept.name), concept)
+    return Counter(
+        {c: seen[c] * _PREFERENCE.get(c.kind, _USUAL_PREFERENCE) for c in by_name.values()}
+    )
+
+
+def _concepts_in(graph: Graph, text: str) -> set[Compiled]:
+    """Less the learned words that only repeat a term of another concept."""
+    thesaurus = graph.thesaurus
+    found = [
+        (range(start, end), concept)
+        for start, end, key in thesaurus.matches(thesaurus.tokeniser.tokens(text))
+        for concept, weight in thesaurus.senses(key)
+        if weight == 1
+    ]
+    taken = {at for span, concept in found if concept.kind != LEARNED for at in span}
+    return {c for span, c in found if c.kind != LEARNED or not taken.issuperset(span)}
+
+
+def _node(graph: Graph, concept: Compiled) -> Node:
+    return Node(concept.name, concept.kind, graph.holders(concept).size)
+
+
+def _link(graph: Graph, first: Compiled, second: Compiled) -> Link:
+    own, theirs = graph.holders(first), graph.holders(second)
+    shared, is_related = own.count_shared(theirs), second in graph.thesaurus.linked_with(first)
+    strength = edge_strength(shared, own.size, theirs.size)
+    return Link((first.name, second.name), shared, strength, is_related)

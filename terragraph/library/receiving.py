@@ -1,0 +1,134 @@
+"""Bring a replica up to date. A server keeps its own indexes current in the same way."""
+
+import os
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from typing import Any, TypeAlias
+
+from terragraph.disk.documents import set_toml_values
+from terragraph.disk.files import write_text
+from terragraph.graph.index import Index
+from terragraph.learning.teaching import given_concept, supply
+from terragraph.library.workspace import Workspace, operation
+from terragraph.model.directory import ServerContext
+from terragraph.model.errors import InvalidInputError, ServerError
+from terragraph.model.events import FORGOTTEN, Event, defect_of, is_forgotten, was_moved
+from terragraph.model.memory import TERMS_DETAIL
+from terragraph.store.contexts import Context
+from terragraph.store.log import MAIN_FILE, line_of
+from terragraph.store.replica import Outbox, Position, is_among
+from terragraph.thesaurus.concept import AUTHORED, SUPPLIED, Concept
+from terragraph.thesaurus.folder import CARRIED_FILE
+from terragraph.thesaurus.roles import ROLE_FILE
+from terragraph.thesaurus.stemming import DEFAULT_LANGUAGE
+from terragraph.thesaurus.text import tokeniser_for
+
+# Answers the server's `pull` and `role` actions.
+Source: TypeAlias = Callable[..., Any]
+
+
+def catch_up(
+    workspace: Workspace,
+    context: Context,
+    latest: ServerContext,
+    source: Source,
+    advance: Callable[[int], object] = lambda count: None,
+) -> int:
+    """Returns the number of events that were new. It can be cut short at any point."""
+    position, received = Position(context.log()), 0
+    cursor, role_version = position.read()
+    if role_version != latest.role_version:
+        take_role(workspace, context, source("role", context=latest.id))
+    has_more = cursor != latest.cursor
+    while has_more:
+        cursor = position.read()[0]
+        page = source("pull", context=latest.id, cursor=cursor)
+        received += _take_page(workspace, context, cursor, page)
+        advance(len(page["events"]))
+        # Another process may have moved the replica on, to a place short of this page's end.
+        has_more = page["has_more"] or position.read()[0] != page["cursor"]
+    return received
+
+
+@operation
+def _take_page(workspace: Workspace, context: Context, cursor: str, page: dict[str, Any]) -> int:
+    index = workspace.index(context)
+    with index.writing():
+        position = Position(index.log)
+        if position.read()[0] != cursor:
+            return 0
+        if page["is_reset"]:
+            _start_over(workspace, index)
+        count = take_events(workspace, index, page["events"])
+        position.write(page["cursor"])
+    return count
+
+
+def take_events(workspace: Workspace, index: Index, events: list[Event]) -> int:
+    """Needs the lock. Adds what the replica lacks, and erases what the server has forgotten."""
+    if defect := next(filter(None, map(defect_of, events)), None):
+        raise ServerError(f"The server sent a damaged event: {defect}. Tell its administrator.")
+    known = index.records.by_id({event["memory"] for event in events})
+    gone = {memory_id for memory_id in known if is_forgotten(known[memory_id].events)}
+    tombstones = {e["memory"]: e for e in events if e["kind"] == FORGOTTEN}
+    living = [e for e in events if e["memory"] not in gone and e["memory"] not in tombstones]
+    have = {(memory_id, each["id"]) for memory_id in known for each in known[memory_id].events}
+    new = [event for event in living if (event["memory"], event["id"]) not in have]
+    new += [tombstones[memory_id] for memory_id in tombstones if memory_id not in known]
+    erased = [memory_id for memory_id in tombstones if memory_id in known.keys() - gone]
+    for moved in (False, True):
+        if ids := [each for each in erased if was_moved([tombstones[each]]) == moved]:
+            from terragraph.library.forgetting import erase_here
+
+            erase_here(workspace, index, ids, moved=moved)
+            index.catch_up()
+    if new:
+        index.log.receive(map(line_of, new))
+        index.follow_own_write()
+    if concepts := [concept for event in living for concept in _terms_in(event)]:
+        supply(workspace.views.supplied_to(index.context), concepts)
+    return len(new) + len(erased)
+
+
+def _terms_in(event: Event) -> list[Concept]:
+    terms = event.get("fields", {}).get("details", {}).get(TERMS_DETAIL)
+    concepts = []
+    for name in terms if isinstance(terms, dict) else ():
+        # An import can bring a detail of that name with anything in it.
+        with suppress(InvalidInputError):
+            if isinstance(terms[name], list):
+                concepts.append(given_concept(name, terms[name], tokeniser_for(DEFAULT_LANGUAGE)))
+    return concepts
+
+
+def _start_over(workspace: Workspace, index: Index) -> None:
+    """The server was restored from a backup. What it may have lost is sent again by its author."""
+    remote, outbox = index.context.remote, Outbox(index.context.folder)
+    events = [event for record in index.records.all() for event in record.events]
+    if remote and remote.can_write and workspace.has_own_changes:
+        outbox.add(e for e in events if e["by"] == remote.handle or e["kind"] == FORGOTTEN)
+    unsent, others = outbox.read(), dict[str, set[str]]()
+    for event in events:
+        if event["id"] not in unsent.get(event["memory"], ()):
+            others.setdefault(event["memory"], set()).add(event["id"])
+    replace_events(index, others, [])
+
+
+def replace_events(index: Index, unwanted: Mapping[str, set[str]], wanted: list[Event]) -> None:
+    """Needs the lock. Does both in one step, and has the index built afresh."""
+    path = index.log.path_of(MAIN_FILE)
+    index.log.remove_lines(path, lambda line: is_among(unwanted, line), map(line_of, wanted))
+    index.catch_up()
+
+
+@operation
+def take_role(workspace: Workspace, context: Context, role: dict[str, str]) -> None:
+    log = context.log()
+    with log.lock():
+        write_text(os.path.join(context.role_folder, CARRIED_FILE), role[AUTHORED])
+        set_toml_values(
+            os.path.join(context.role_folder, ROLE_FILE), {"language": role["language"]}
+        )
+        folder = workspace.views.supplied_to(context).path
+        write_text(os.path.join(folder, CARRIED_FILE), role[SUPPLIED])
+        Position(log).write(role_version=role["version"])

@@ -1,0 +1,45 @@
+"""The names of a server's users, teams and contexts."""
+
+import re
+
+from terragraph.model.errors import InvalidInputError
+
+USER_SIGN, TEAM_SIGN, ME = "@", "+", "me"
+
+
+def is_server_name(name: str) -> bool:
+    return name.startswith((USER_SIGN, TEAM_SIGN))
+
+
+def full_name(name: str, handle: str) -> str:
+    """A context's name as the server spells it: in lower case, and with `@me` resolved."""
+    owner, slash, rest = name.strip().casefold().partition("/")
+    return f"{USER_SIGN + handle if owner == USER_SIGN + ME else owner}{slash}{rest}"
+
+
+def checked_word(kind: str, text: str, sign: str = "") -> str:
+    """A handle, a team's name or the last part of a context's, with or without its `sign`."""
+    word = text.strip().casefold().removeprefix(sign)
+    if not re.fullmatch(r"[a-z0-9][a-z0-9._-]{0,59}", word):
+        raise InvalidInputError(
+            f"{text[:80]!r} cannot be a {kind}. Use up to 60 of a-z, 0-9, '.', '_' and '-', "
+            "starting with a letter or digit."
+        )
+    return word
+
+
+def checked_owner(text: str, handle: str) -> str:
+    """`@handle` or `+team`."""
+    if not is_server_name(owner := full_name(text, handle)):
+        raise InvalidInputError(f"{text[:80]!r} is no owner. Write @me, @handle or +team.")
+    return owner[0] + checked_word("handle or team", owner[1:])
+
+
+def split_name(name: str, handle: str) -> tuple[str, str]:
+    """A server context's owner, with its sign, and the rest of its name."""
+    owner, slash, rest = name.strip().partition("/")
+    if not (slash and is_server_name(owner)):
+        raise InvalidInputError(
+            f"{name[:80]!r} is no server context. Write @me/name, @handle/name or +team/name."
+        )
+    return checked_owner(owner, handle), checked_word("context's name", rest)

@@ -1,0 +1,1 @@
+"""Talk to a team server. Nothing else in terragraph opens a connection to one."""

@@ -1,0 +1,105 @@
+"""A copy of a server's context: how far it has read, and what it has yet to send."""
+
+import os
+from collections.abc import Collection, Iterable, Mapping
+from contextlib import suppress
+
+import orjson
+
+from terragraph.disk.files import private_opener, replacing, sync_folder, write_text
+from terragraph.model.events import Event
+from terragraph.store.log import EventLog, line_of, parse_line
+
+
+class Position:
+    """The server's cursor and role version that a replica has reached. "" is the start."""
+
+    def __init__(self, log: EventLog) -> None:
+        self._log = log
+        self._path = os.path.join(os.path.dirname(log.folder), "position.json")
+
+    def read(self) -> tuple[str, str]:
+        with suppress(FileNotFoundError, ValueError, TypeError), open(self._path, "rb") as file:
+            cursor, role_version = orjson.loads(file.read())
+            # A log that was deleted is fetched again.
+            return cursor if self._log.stamps() else "", role_version
+        return "", ""
+
+    def write(self, cursor: str | None = None, role_version: str | None = None) -> None:
+        """Needs the log's lock."""
+        old_cursor, old_version = self.read()
+        position = (
+            old_cursor if cursor is None else cursor,
+            old_version if role_version is None else role_version,
+        )
+        write_text(self._path, orjson.dumps(position).decode())
+
+
+class Outbox:
+    """The ids of the events that the server has not answered for. Change it under the log's lock.
+
+    It holds no text, so forgetting has nothing to erase here. An entry is written before its
+    event, and one whose event never reached the log is harmless.
+    """
+
+    def __init__(self, folder: str) -> None:
+        self._path = os.path.join(folder, "outbox.jsonl")
+
+    def read(self) -> dict[str, set[str]]:
+        """The events' ids by their memory's, in the order of each memory's last change."""
+        unsent: dict[str, set[str]] = {}
+        with suppress(FileNotFoundError), open(self._path, "rb") as file:
+            for line in file:
+                with suppress(ValueError, TypeError):
+                    memory_id, event_id = orjson.loads(line)
+                    unsent[memory_id] = unsent.pop(memory_id, set()) | {event_id}
+        return unsent
+
+    def add(self, events: Iterable[Event]) -> None:
+        with open(self._path, "ab", opener=private_opener) as file:
+            # The break comes first, so that a torn entry cannot spoil the next.
+            file.writelines(b"\n" + _entry(event["memory"], event["id"]) for event in events)
+            file.flush()
+            os.fsync(file.fileno())
+        sync_folder(os.path.dirname(self._path))
+
+    def remove(self, answered: dict[str, set[str]]) -> None:
+        gone = {_entry(memory_id, each) for memory_id in answered for each in answered[memory_id]}
+        with open(self._path, "rb") as file:
+            left = [line for line in file.read().split(b"\n") if line and line not in gone]
+        with replacing(self._path) as draft:
+            draft.write(b"\n".join(left))
+
+
+def _entry(memory_id: str, event_id: str) -> bytes:
+    return orjson.dumps((memory_id, event_id))
+
+
+class ReplicaLog(EventLog):
+    """What is written here bears the user's handle, and waits in the outbox."""
+
+    def __init__(self, folder: str, handle: str) -> None:
+        super().__init__(os.path.join(folder, "evolution"), folder)
+        self._outbox = Outbox(folder)
+        self._handle = handle
+
+    def append(self, lines: Iterable[bytes]) -> None:
+        super().append(self._posted(lines))
+
+    def append_all(self, lines: Iterable[bytes]) -> None:
+        super().append_all(self._posted(lines))
+
+    def _posted(self, lines: Iterable[bytes]) -> list[bytes]:
+        events = events_by(self._handle, lines)
+        self._outbox.add(events)
+        return list(map(line_of, events))
+
+
+def events_by(handle: str, lines: Iterable[bytes]) -> list[Event]:
+    return [{**orjson.loads(line), "by": handle} for line in b"".join(lines).splitlines()]
+
+
+def is_among(unwanted: Mapping[str, Collection[str]], line: bytes) -> bool:
+    """Whether the line is one of the events that are given by their memory's id and their own."""
+    event = parse_line(line)
+    return not isinstance(event, str) and event["id"] in unwanted.get(event["memory"], ())
