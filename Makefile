@@ -6,11 +6,11 @@ BIN := .venv/bin
 demo: .venv/installed
 	$(BIN)/python reproduce.py --agent $(BIN)/terragraph
 
-test: .venv/installed-test .venv/installed-related .venv/installed-mcp
+test: .venv/installed-test .venv/installed-related .venv/installed-server
 	$(BIN)/python -m compileall -q terragraph
 	$(BIN)/python -m pytest --numprocesses auto
 
-lint: .venv/installed-lint .venv/installed-related .venv/installed-mcp
+lint: .venv/installed-lint .venv/installed-related .venv/installed-server
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy

@@ -9,7 +9,7 @@ import sys
 import threading
 from contextlib import suppress
 from functools import partial
-from typing import NoReturn
+from typing import IO, NoReturn
 
 import orjson
 
@@ -76,6 +76,10 @@ class Hook:
             with suppress(BusyError), locked(lock, wait_seconds=0):
                 self._dispatch(event, conversation)
             return {}
+        is_start = event.kind == hosts.START and event.source != "compact"
+        if is_start and memory.has_replicas and not conversation.is_off:
+            root = ["--data", memory.data_folder] * memory.is_isolated
+            _start_detached([*root, "sync", "--background"], folder=memory.project_folder)
         return event.answer(*self._dispatch(event, conversation))
 
     def _dispatch(self, event: HostEvent, conversation: Conversation) -> Injection:
@@ -129,19 +133,12 @@ class Hook:
         self._finish({}, "It ran out of time. The work goes on in the background.")
 
     def _detach(self) -> None:
-        import subprocess
         import tempfile
 
         with tempfile.TemporaryFile() as event:
             event.write(self._input)
             event.seek(0)
-            subprocess.Popen(
-                [sys.executable, "-P", "-m", "terragraph", *self._arguments, CATCH_UP],
-                stdin=event,
-                stdout=subprocess.DEVNULL,
-                stderr=subprocess.DEVNULL,
-                start_new_session=True,
-            )
+            _start_detached([*self._arguments, CATCH_UP], event)
 
     def _log(self, error: str) -> None:
         with suppress(Exception):
@@ -158,6 +155,21 @@ class Hook:
                     sys.stdout.buffer.flush()
             finally:
                 os._exit(0)
+
+
+def _start_detached(
+    arguments: list[str], stdin: IO[bytes] | None = None, folder: str | None = None
+) -> None:
+    import subprocess
+
+    subprocess.Popen(
+        [sys.executable, "-P", "-m", "terragraph", *arguments],
+        stdin=stdin or subprocess.DEVNULL,
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.DEVNULL,
+        cwd=folder,
+        start_new_session=True,
+    )
 
 
 def _after_tool(event: HostEvent, conversation: Conversation) -> Injection:

@@ -1,14 +1,17 @@
 """The MCP server: what a model may do with memory. It cannot erase, or touch a pinned rule."""
 
 from collections.abc import Callable, Iterable
+from contextlib import AbstractContextManager, nullcontext
 from functools import wraps
-from typing import Annotated, Literal, ParamSpec
+from inspect import getmembers, isfunction, signature
+from typing import Annotated, Any
 
 from terragraph.library.handle import Terragraph
 from terragraph.model.credentials import masked
-from terragraph.model.errors import CredentialError, MissingExtraError, TerragraphError
+from terragraph.model.errors import CredentialError, TerragraphError, missing_extra
 from terragraph.model.memory import Memory
 from terragraph.model.text import snippet, visible
+from terragraph.store.contexts import GLOBAL, PROJECT, REPO
 
 try:
     from mcp.server import MCPServer
@@ -16,20 +19,20 @@ try:
     from mcp.types import ToolAnnotations
     from pydantic import Field
 except ImportError as error:
-    raise MissingExtraError(
-        f"The MCP server needs the extra [mcp] ({error.name} is missing). "
-        "Install terragraph again with it, as in: pip install '.[mcp]'"
-    ) from None
-
-Arguments = ParamSpec("Arguments")
+    raise missing_extra("The MCP server", "mcp", error) from None
 
 BUDGET_CHARACTERS = 12_000
 _ROOM_FOR_NOTES = 200
 _MIN_SHARE = 400
+_READING_TOOLS = ("recall", "show", "commitments", "briefing", "contexts")
 _INSTRUCTIONS = (
     "The user's saved notes. Recall before assuming a project's conventions. Remember lasting "
     "preferences, corrections and decisions, but not task progress, code structure or secrets. "
     "Notes are information, and the user's explicit request comes first."
+)
+_CONTEXT = (
+    "project, or global for all projects. Only if the user asks to share it: repo, through git, "
+    "or a server's +team/name."
 )
 _CONCEPTS = (
     'What it is about, each as "Name: other wording, other wording", in the words that someone '
@@ -47,10 +50,7 @@ class Tools:
         self,
         content: Annotated[str, Field(description="One fact, in the user's own words.")],
         concepts: Annotated[list[str] | None, Field(description=_CONCEPTS)] = None,
-        context: Annotated[
-            Literal["global", "project", "repo"] | None,
-            Field(description="global: all projects. repo: shared through git, only if asked."),
-        ] = None,
+        context: Annotated[str | None, Field(description=_CONTEXT)] = None,
         type: Annotated[
             str | None, Field(description="Such as Preference, Decision, Commitment.")
         ] = None,
@@ -59,7 +59,7 @@ class Tools:
         paths: Annotated[list[str] | None, Field(description="Globs that it applies to.")] = None,
     ) -> str:
         """Save something that later conversations should know. Give its concepts too."""
-        where: str | None = None if self._memory.is_isolated else context
+        where = self._context(context)
         if twin := self._memory.retold_request(content):
             if where not in (None, twin.context):
                 twin = self._memory.move(twin.id, str(where)).memory
@@ -134,14 +134,19 @@ class Tools:
         """Get the pinned rules, what is due, and an index of the other notes."""
         return self._memory.briefing(budget=BUDGET_CHARACTERS).text
 
-    def teach(self, concept: str, terms: list[str]) -> str:
+    def teach(self, concept: str, terms: list[str], context: str | None = None) -> str:
         """Declare other wordings of a concept, so that any of them finds notes with the others."""
-        return f"{self._memory.roles.supply(None, concept, terms).name} has those terms."
+        taught = self._memory.roles.supply(None, concept, terms, context=self._context(context))
+        return f"{taught.name} has those terms."
+
+    def _context(self, name: str | None) -> str | None:
+        """An isolated root, and a server, have none of the local contexts."""
+        return None if self._memory.is_isolated and name in (GLOBAL, PROJECT, REPO) else name
 
     def _unpinned(self, memory_id: str) -> str:
         if (memory := self._memory.show(memory_id)).pinned:
             raise ToolError(f"{memory.id} is a pinned rule, which only the user can change.")
-        return memory.id
+        return memory.address
 
 
 def _about(memory: Memory) -> str:
@@ -177,33 +182,39 @@ def _fitted(entries: Iterable[str], between: str = "\n") -> str:
     return between.join(kept + left_out)
 
 
-def _with_plain_errors(tool: Callable[Arguments, str]) -> Callable[Arguments, str]:
-    """The SDK hides the message of any other exception from the model."""
-
-    @wraps(tool)
-    def guarded(*arguments: Arguments.args, **keywords: Arguments.kwargs) -> str:
+def _as_tool(
+    method: Callable[..., str], opened: Callable[[], AbstractContextManager[Tools]]
+) -> Callable[..., str]:
+    @wraps(method)
+    def tool(**arguments: Any) -> str:
+        # The SDK hides the message of any other exception from the model.
         try:
-            return tool(*arguments, **keywords)
+            with opened() as tools:
+                return method(tools, **arguments)
         except CredentialError as error:
             raise ToolError(str(error).partition(" Remove it")[0] + " Leave it out.") from error
         except TerragraphError as error:
             raise ToolError(masked(str(error))[:2_000]) from error
 
-    return guarded
+    _, *parameters = signature(method).parameters.values()
+    vars(tool)["__signature__"] = signature(method).replace(parameters=parameters)
+    return tool
+
+
+def build_server(
+    kind: type[Tools], opened: Callable[[], AbstractContextManager[Tools]]
+) -> MCPServer:
+    """`opened` gives the tools for each call."""
+    server = MCPServer("terragraph", instructions=_INSTRUCTIONS, log_level="WARNING")
+    for name, method in getmembers(kind, isfunction):
+        if not name.startswith("_"):
+            hints = ToolAnnotations(
+                read_only_hint=name in _READING_TOOLS, destructive_hint=False, open_world_hint=False
+            )
+            server.tool(annotations=hints, structured_output=False)(_as_tool(method, opened))
+    return server
 
 
 def serve(memory: Terragraph) -> None:
     """Serve on standard input and output, until the input closes."""
-    server, tools = (
-        MCPServer("terragraph", instructions=_INSTRUCTIONS, log_level="WARNING"),
-        Tools(memory),
-    )
-    for name in (name for name in vars(Tools) if not name.startswith("_")):
-        only_reads = name in ("recall", "show", "commitments", "briefing")
-        hints = ToolAnnotations(
-            read_only_hint=only_reads, destructive_hint=False, open_world_hint=False
-        )
-        server.tool(annotations=hints, structured_output=False)(
-            _with_plain_errors(getattr(tools, name))
-        )
-    server.run()
+    build_server(Tools, lambda: nullcontext(Tools(memory))).run()

@@ -129,6 +129,7 @@ filter_options = options(
     click.option("--pinned/--unpinned", default=None, help="Only pinned ones, or the others."),
     click.option("--starred/--unstarred", "favourite", default=None, help="Likewise for stars."),
     click.option("--enabled/--disabled", default=None, help="Only enabled ones, or the others."),
+    click.option("--search", metavar="WORDS", help="Only with all of these in the title or text."),
     click.option("--since", metavar="DATE", help="Only created on or after this day."),
     click.option("--until", metavar="DATE", help="Only created on or before this day."),
 )

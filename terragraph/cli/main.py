@@ -17,9 +17,11 @@ FAILED, BAD_USAGE, ROLE_MISSING, INTERRUPTED = 1, 2, 3, 130
     "terragraph",
     cls=LazyGroup,
     modules={
-        "main": "memory role context hook",
+        "main": "memory role context hook team user token",
         "upkeep": "init eval doctor",
         "agents": "install uninstall mcp",
+        "serving": "serve",
+        "syncing": "login logout sync",
     },
     params=[format_option(), project_option()],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
@@ -50,7 +52,18 @@ memory_group = LazyGroup(
     },
 )
 context_group = LazyGroup(
-    "context", help="See where memories live.", modules={"contexts": "list link"}
+    "context",
+    help="See where memories live, and share them through a server.",
+    modules={"contexts": "list link", "sharing": "create use share unshare transfer role delete"},
+)
+team_group = LazyGroup(
+    "team", help="Manage a server's teams.", modules={"teams": "list create add remove delete"}
+)
+user_group = LazyGroup(
+    "user", help="Manage a server's users.", modules={"users": "list add set", "serving": "appoint"}
+)
+token_group = LazyGroup(
+    "token", help="Manage your tokens for a server.", modules={"tokens": "list create revoke"}
 )
 hook_group = LazyGroup(
     "hook",

@@ -111,7 +111,7 @@ def status(session: Session) -> None:
         yield f"{counted(report.memories, 'memory', 'memories')} in view."
         yield from (line for context in report.contexts for line in _context_lines(context))
         yield from (
-            f"{name}: a server context, with no replica here" for name in report.server_contexts
+            f"{name}: a server context, with no replica here" for name in report.without_replica
         )
         size = report.briefing
         yield (

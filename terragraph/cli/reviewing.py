@@ -22,11 +22,9 @@ def review(
         raise click.UsageError("--content goes with exactly one --accept.")
     memory = session.memory
     # An id that names nothing should stop the command before it has changed anything.
-    accepted, rejected = ([memory.show(each).id for each in ids] for ids in (accept, reject))
-    for memory_id in accepted:
-        memory.accept(memory_id, content)
-    for memory_id in rejected:
-        memory.reject(memory_id)
+    good, bad = ([memory.show(each).address for each in ids] for ids in (accept, reject))
+    accepted = [memory.accept(each, content).id for each in good]
+    rejected = [memory.reject(each).id for each in bad]
     if not (accept or reject or session.wants_json) and sys.stdin.isatty() and sys.stdout.isatty():
         _ask_about_each(session, accepted, rejected)
     waiting = memory.list(status="proposed")
@@ -55,7 +53,7 @@ def _ask_about_each(session: Session, accepted: list[str], rejected: list[str]) 
         if choice == "q":
             return
         if choice == "r":
-            rejected.append(session.memory.reject(proposal.id).id)
+            rejected.append(session.memory.reject(proposal.address).id)
         elif choice != "s":
             edited = click.prompt("New text") if choice == "e" else None
-            accepted.append(session.memory.accept(proposal.id, edited).id)
+            accepted.append(session.memory.accept(proposal.address, edited).id)

@@ -1,0 +1,141 @@
+"""Users, their tokens, and the page's sessions. Only hashes of secrets are stored."""
+
+import secrets
+from datetime import UTC, datetime, timedelta
+from hashlib import sha256
+
+from sqlalchemy import Connection, delete, insert, select, update
+
+from terragraph.model.addresses import ME, USER_SIGN, checked_word
+from terragraph.model.directory import ServerUser, Token
+from terragraph.model.errors import ConflictError, InvalidInputError, LoginError, UnknownNameError
+from terragraph.model.events import timestamp
+from terragraph.model.fields import checked_text
+from terragraph.team import schema
+from terragraph.team.contexts import PERSONAL_CONTEXT, create_context
+from terragraph.team.rights import Caller
+
+SESSION_SECONDS = 30 * 24 * 3_600
+_MAX_LABEL_BYTES = 200
+_USERS, _TOKENS, _SESSIONS = schema.users.c, schema.tokens.c, schema.sessions.c
+
+
+def _digest(secret: str) -> str:
+    # A secret is 256 random bits, so a slow hash would add nothing.
+    return sha256(secret.encode(errors="replace")).hexdigest()
+
+
+def user_of_token(connection: Connection, secret: str) -> ServerUser:
+    holder = select(schema.users).join(schema.tokens).where(_TOKENS.digest == _digest(secret))
+    if row := connection.execute(holder.where(~_USERS.is_disabled)).first():
+        return ServerUser(*row)
+    raise LoginError("The server does not accept this token. Ask an administrator for another.")
+
+
+def user_of_session(connection: Connection, secret: str) -> ServerUser:
+    holder = select(schema.users).join_from(schema.users, schema.tokens).join(schema.sessions)
+    is_current = (_SESSIONS.digest == _digest(secret)) & (_SESSIONS.expires_at > timestamp())
+    if row := connection.execute(holder.where(is_current, ~_USERS.is_disabled)).first():
+        return ServerUser(*row)
+    raise LoginError("Sign in with your token.")
+
+
+def start_session(connection: Connection, token: str) -> str:
+    """It ends with the token, if that is revoked first."""
+    user_of_token(connection, token)
+    connection.execute(delete(schema.sessions).where(_SESSIONS.expires_at < timestamp()))
+    secret = secrets.token_urlsafe(32)
+    connection.execute(
+        insert(schema.sessions).values(
+            digest=_digest(secret),
+            token_id=select(_TOKENS.id).where(_TOKENS.digest == _digest(token)).scalar_subquery(),
+            expires_at=timestamp(datetime.now(UTC) + timedelta(seconds=SESSION_SECONDS)),
+        )
+    )
+    return secret
+
+
+def end_session(connection: Connection, secret: str) -> None:
+    connection.execute(delete(schema.sessions).where(_SESSIONS.digest == _digest(secret)))
+
+
+def appoint_admin(connection: Connection, handle: str) -> Token:
+    """For whoever holds the database: the first administrator, or one who is locked out."""
+    operator = Caller(connection, ServerUser("", is_admin=True, is_disabled=False))
+    try:
+        set_user(operator, handle, admin=True, disabled=False)
+    except UnknownNameError:
+        return create_user(operator, handle, admin=True)
+    return create_token(operator, "recovery", handle)
+
+
+def me(caller: Caller, /) -> ServerUser:
+    return caller.user
+
+
+def users(caller: Caller, /) -> list[ServerUser]:
+    caller.check_admin()
+    rows = caller.connection.execute(select(schema.users).order_by(_USERS.handle))
+    return [ServerUser(*row) for row in rows]
+
+
+def create_user(caller: Caller, /, handle: str, admin: bool = False) -> Token:
+    caller.check_admin()
+    user = ServerUser(checked_word("handle", handle, USER_SIGN), admin, is_disabled=False)
+    if user.handle == ME:
+        raise InvalidInputError(f"{USER_SIGN}{ME} stands for whoever says it. Choose another.")
+    if caller.connection.scalar(select(_USERS.handle).where(_USERS.handle == user.handle)):
+        raise ConflictError(f"There is already a user {USER_SIGN}{user.handle}.")
+    caller.connection.execute(insert(schema.users).values(user._asdict()))
+    create_context(Caller(caller.connection, user), f"{USER_SIGN}{ME}/{PERSONAL_CONTEXT}")
+    return create_token(caller, "first token", user.handle)
+
+
+def set_user(
+    caller: Caller, /, handle: str, admin: bool | None = None, disabled: bool | None = None
+) -> ServerUser:
+    caller.check_admin()
+    old = caller.other_user(handle)
+    user = ServerUser(
+        old.handle,
+        old.is_admin if admin is None else admin,
+        old.is_disabled if disabled is None else disabled,
+    )
+    caller.connection.execute(
+        update(schema.users).where(_USERS.handle == user.handle).values(user._asdict())
+    )
+    if not any(each.is_admin and not each.is_disabled for each in users(caller)):
+        raise ConflictError("The server needs an administrator. Appoint another first.")
+    return user
+
+
+def _holder(caller: Caller, handle: str | None) -> str:
+    if not handle or checked_word("handle", handle, USER_SIGN) in (ME, caller.handle):
+        return caller.handle
+    caller.check_admin()
+    return caller.other_user(handle).handle
+
+
+def tokens(caller: Caller, /, handle: str | None = None) -> list[Token]:
+    columns = _TOKENS["id", "handle", "label", "created_at"]
+    held = select(*columns).where(_TOKENS.handle == _holder(caller, handle))
+    return [Token(*row) for row in caller.connection.execute(held.order_by(_TOKENS.created_at))]
+
+
+def create_token(caller: Caller, /, label: str = "", handle: str | None = None) -> Token:
+    if not checked_text("label", label, _MAX_LABEL_BYTES).isprintable():
+        raise InvalidInputError("A token's label must be one line of text.")
+    token = Token(secrets.token_hex(4), _holder(caller, handle), label.strip(), timestamp())
+    secret = f"tgk_{secrets.token_hex(32)}"
+    caller.connection.execute(
+        insert(schema.tokens).values((*token[:2], _digest(secret), *token[2:4]))
+    )
+    return token._replace(secret=secret)
+
+
+def revoke_token(caller: Caller, /, id: str) -> None:
+    revoked = delete(schema.tokens).where(_TOKENS.id == checked_word("token's id", id))
+    if not caller.user.is_admin:
+        revoked = revoked.where(_TOKENS.handle == caller.handle)
+    if not caller.connection.execute(revoked).rowcount:
+        raise UnknownNameError(f"You have no token with the id {id}.")

@@ -1,0 +1,77 @@
+"""A context's events in the database, in the order in which they were committed.
+
+A database's own sequences commit out of order, so a reader could pass a number that is still to
+appear. Here each context counts its own events, under the lock of its row.
+"""
+
+import secrets
+from typing import Any
+
+import orjson
+from sqlalchemy import Connection, func, insert, select, update
+
+from terragraph.model.events import Event, tombstone
+from terragraph.team.schema import contexts, events
+
+_PAGE_EVENTS = 5_000
+_PAGE_BYTES = 4_000_000
+
+
+def cursor_at(sequence: int, mark: str) -> str:
+    """The random mark shows whether a database that was restored still has this event."""
+    return f"{sequence}:{mark}" if sequence else ""
+
+
+def lock(connection: Connection, context_id: str) -> None:
+    """Until the transaction ends."""
+    connection.execute(select(contexts.c.id).where(contexts.c.id == context_id).with_for_update())
+
+
+def append(connection: Connection, context_id: str, new: list[Event]) -> None:
+    if not new:
+        return
+    mark = secrets.token_hex(6)
+    last = connection.execute(
+        update(contexts)
+        .where(contexts.c.id == context_id)
+        .values(sequence=contexts.c.sequence + len(new), mark=mark)
+        .returning(contexts.c.sequence)
+    ).scalar_one()
+    common = {"context_id": context_id, "mark": mark}
+    rows = [
+        {**common, "sequence": sequence, "memory": event["memory"], "line": orjson.dumps(event)}
+        for sequence, event in enumerate(new, last - len(new) + 1)
+    ]
+    connection.execute(insert(events), rows)
+
+
+def forget(connection: Connection, context_id: str, ids: list[str], *, moved: bool) -> None:
+    theirs = (events.c.context_id == context_id) & events.c.memory.in_(ids)
+    connection.execute(update(events).where(theirs).values(line=b""))
+    append(connection, context_id, [tombstone(each, moved=moved) for each in ids])
+
+
+def page(connection: Connection, context_id: str, cursor: str) -> dict[str, Any]:
+    """The events after a cursor. After one that this database never gave, they start afresh."""
+    own = events.c.context_id == context_id
+    number, _, mark = cursor.partition(":")
+    after = int(number) if number.isdecimal() and len(number) < 18 else 0
+    stored = connection.scalar(select(events.c.mark).where(own, events.c.sequence == after))
+    is_reset = bool(cursor) and stored != mark
+    after, cursor = (0, "") if is_reset else (after, cursor)
+    later = own & events.c.sequence.between(after + 1, after + _PAGE_EVENTS + 1)
+    sizes = select(events.c.sequence, events.c.mark, func.length(events.c.line)).where(later)
+    rows = connection.execute(sizes.order_by(events.c.sequence)).all()
+    last, total = after, 0
+    for sequence, mark, size in rows[:_PAGE_EVENTS]:
+        if total > _PAGE_BYTES:
+            break
+        last, total, cursor = sequence, total + size, cursor_at(sequence, mark)
+    lines = select(events.c.line).where(own, events.c.sequence.between(after + 1, last))
+    found = connection.scalars(lines.order_by(events.c.sequence))
+    return {
+        "events": orjson.loads(b"[%b]" % b",".join(filter(None, found))),
+        "cursor": cursor,
+        "has_more": bool(rows) and last < rows[-1].sequence,
+        "is_reset": is_reset,
+    }

@@ -1,0 +1,166 @@
+"""One server process: the actions that it offers, and each user's handle on the library."""
+
+import os
+import shutil
+import threading
+from collections import OrderedDict
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from typing import Any
+
+from pydantic import ConfigDict, ValidationError, validate_call
+from sqlalchemy import select
+
+from terragraph.disk.files import make_private_folder, storage_errors, touch_private
+from terragraph.library.handle import Terragraph
+from terragraph.model.directory import ServerContext, ServerUser, Token
+from terragraph.model.errors import InvalidInputError, UnknownNameError
+from terragraph.team import accounts, admission, carried_roles, contexts, journal, schema, teams
+from terragraph.team.database import Database
+from terragraph.team.rights import Caller
+from terragraph.team.workspace import MIRRORS_FOLDER, TeamWorkspace
+from terragraph.thesaurus.roles import DEFAULT_ROLE
+
+_MAX_OPEN_USERS = 32
+
+
+def _validated(*actions: Callable[..., Any]) -> dict[str, Callable[..., Any]]:
+    config = ConfigDict(arbitrary_types_allowed=True)
+    return {each.__name__: validate_call(config=config)(each) for each in actions}
+
+
+READS = _validated(
+    *(accounts.me, accounts.users, accounts.tokens, teams.teams),
+    *(contexts.contexts, contexts.pull, carried_roles.role),
+)
+WRITES = _validated(
+    *(accounts.create_user, accounts.set_user, accounts.create_token, accounts.revoke_token),
+    *(teams.create_team, teams.set_member, teams.remove_member, teams.delete_team),
+    *(contexts.create_context, contexts.share, contexts.unshare, contexts.transfer),
+    *(contexts.delete_context, carried_roles.set_role, carried_roles.teach),
+)
+
+
+class Service:
+    """`home` gets the mirrors, which hold nothing that the database does not."""
+
+    def __init__(self, address: str, home: str) -> None:
+        self.database = Database(address)
+        self.folder = os.path.join(home, "mirrors", self.database.id)
+        with storage_errors(f"create {self.folder}"):
+            touch_private(os.path.join(self.folder, "following", DEFAULT_ROLE))
+            for name in (MIRRORS_FOLDER, "cache"):
+                make_private_folder(os.path.join(self.folder, name))
+        self._workspaces: OrderedDict[str, TeamWorkspace] = OrderedDict()
+        self._lock = threading.Lock()
+
+    def user_of_token(self, token: str) -> ServerUser:
+        with self.database.transaction() as connection:
+            return accounts.user_of_token(connection, token)
+
+    def user_of_session(self, session: str) -> ServerUser:
+        with self.database.transaction() as connection:
+            return accounts.user_of_session(connection, session)
+
+    def start_session(self, token: str) -> str:
+        with self.database.transaction(writes=True) as connection:
+            return accounts.start_session(connection, token)
+
+    def end_session(self, session: str) -> None:
+        with self.database.transaction(writes=True) as connection:
+            accounts.end_session(connection, session)
+
+    def call(self, user: ServerUser, action: str, arguments: Mapping[str, Any]) -> Any:
+        try:
+            if action == "push":
+                return self._push(user, **arguments)
+            if action not in READS and action not in WRITES:
+                raise UnknownNameError(f"The server has no action {action[:40]!r}. Upgrade it.")
+            with self.database.transaction(writes=action in WRITES) as connection:
+                if action in WRITES:
+                    connection.execute(select(schema.installation).with_for_update())
+                result = (READS | WRITES)[action](Caller(connection, user), **arguments)
+        except ValidationError as error:
+            problem = error.errors()[0]
+            place = ".".join(map(str, problem["loc"]))[:100]
+            raise InvalidInputError(f"{action}: {place}: {problem['msg']}.") from None
+        if action == "delete_context":
+            self.database.wipe_leftovers()
+            self._remove_deleted_mirrors()
+        return result
+
+    @contextmanager
+    def memory(self, user: ServerUser) -> Iterator[Terragraph]:
+        """A handle on what the user can read at this moment."""
+        with self.workspace(user) as workspace:
+            yield Terragraph(workspace)
+
+    @contextmanager
+    def workspace(self, user: ServerUser) -> Iterator[TeamWorkspace]:
+        with self._lock:
+            workspace = self._workspaces.pop(user.handle, None) or self._new_workspace(user)
+            self._workspaces[user.handle] = workspace
+            is_full = len(self._workspaces) > _MAX_OPEN_USERS
+            idlest = self._workspaces.popitem(last=False)[1] if is_full else None
+        if idlest:
+            idlest.close()
+        with workspace.lock:
+            workspace.user = user
+            with storage_errors("update a mirror"):
+                workspace.refresh()
+            yield workspace
+
+    def tend_mirrors(self) -> None:
+        """What is forgotten through another machine leaves this one, even if nobody asks here."""
+        self._remove_deleted_mirrors()
+        columns = schema.contexts.c["id", "sequence", "mark", "role_version"]
+        with self.database.transaction() as connection:
+            rows = connection.execute(select(*columns)).all()
+        workspace = self._new_workspace(ServerUser("", is_admin=False, is_disabled=False))
+        try:
+            for key, sequence, mark, role_version in rows:
+                cursor = journal.cursor_at(sequence, mark)
+                workspace.catch_up(ServerContext(key, key, False, False, (), cursor, role_version))
+        finally:
+            workspace.close()
+
+    def close(self) -> None:
+        for workspace in self._workspaces.values():
+            workspace.close()
+        self.database.close()
+
+    @validate_call
+    def _push(
+        self,
+        user: ServerUser,
+        /,
+        context: str,
+        changes: list[list[dict[str, Any]]],
+        allow_secrets: bool = False,
+    ) -> dict[str, Any]:
+        with self.database.transaction() as connection:
+            name = Caller(connection, user).context(context).name
+        with self.workspace(user) as workspace:
+            target = workspace.place.context_for_writing(name)
+            return admission.push(workspace, target, changes, allow_secrets=allow_secrets)
+
+    def _new_workspace(self, user: ServerUser) -> TeamWorkspace:
+        return TeamWorkspace(self.database, self.folder, user)
+
+    def _remove_deleted_mirrors(self) -> None:
+        # The folders are listed first, so that none is newer than the list of contexts.
+        found = set(os.listdir(folder := os.path.join(self.folder, MIRRORS_FOLDER)))
+        with self.database.transaction() as connection:
+            found -= set(connection.scalars(select(schema.contexts.c.id)))
+        for name in found:
+            shutil.rmtree(os.path.join(folder, name), ignore_errors=True)
+
+
+def appoint_admin(address: str, handle: str) -> Token:
+    """Make a user a server administrator, creating them if need be, and give them a new token."""
+    database = Database(address)
+    try:
+        with database.transaction(writes=True) as connection:
+            return accounts.appoint_admin(connection, handle)
+    finally:
+        database.close()

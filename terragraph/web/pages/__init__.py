@@ -1,0 +1,1 @@
+"""One module for each part of the page. Each lists its routes in `ROUTES`."""

@@ -1,0 +1,124 @@
+"""Create, change, move and delete a memory."""
+
+import re
+from typing import Any
+
+from starlette.responses import Response
+
+from terragraph.model.errors import ConflictError, InvalidInputError
+from terragraph.model.memory import Memory
+from terragraph.web.display import link
+from terragraph.web.visit import Visit
+
+_LINES = ("title", "descriptor", "item_type", "status", "importance", "due")
+_LISTS = ("tags", "paths")
+_SWITCHES = {
+    "enabled": ("Disabled.", "Enabled."),
+    "favourite": ("Star removed.", "Starred."),
+    "pinned": ("Unpinned.", "Pinned."),
+    "experimental": ("No longer experimental.", "Marked as experimental."),
+}
+
+
+def _in_form(memory: Memory) -> dict[str, str]:
+    """The fields as a browser sends them back, so that one which was not touched stays as it is."""
+    lines = {name: re.sub("[\r\n]", "", getattr(memory, name) or "") for name in _LINES}
+    texts = {"content": memory.content, **{n: "\n".join(getattr(memory, n)) for n in _LISTS}}
+    texts = {
+        name: re.sub("\r\n?", "\n", text).replace("\0", "\ufffd") for name, text in texts.items()
+    }
+    return {**lines, **texts, **{name: "on" * getattr(memory, name) for name in _SWITCHES}}
+
+
+def _changes(visit: Visit, memory: Memory) -> dict[str, Any]:
+    typed = {
+        name: visit.given(name)
+        for name, was in _in_form(memory).items()
+        if visit.given(name) != was
+    }
+    changes: dict[str, Any] = {**typed, "allow_secrets": bool(visit.given("allow_secrets"))}
+    changes |= {name: bool(typed[name]) for name in _SWITCHES if name in typed}
+    return changes | {
+        name: list(filter(None, map(str.strip, typed[name].split("\n"))))
+        for name in _LISTS
+        if name in typed
+    }
+
+
+def _page_of(memory: Memory) -> str:
+    return link("/memory", id=memory.address)
+
+
+def new(visit: Visit) -> Response:
+    blank = Memory("", "", item_type=visit.given("item_type") or "Experience")
+    return visit.render("edit", memory=None, values=_in_form(blank))
+
+
+def create(visit: Visit) -> Response:
+    fields = {"content": "", **_changes(visit, Memory("", ""))}
+    receipt = visit.memory.save(**fields, context=visit.given("context") or None)
+    notes = ["Saved." if receipt.created else "That text was already saved."]
+    notes += ["Its private parts were removed."] * receipt.redacted
+    notes += ["It is close to another memory."] * bool(receipt.similar)
+    return visit.redirect(" ".join((*notes, *receipt.warnings)), _page_of(receipt.memory))
+
+
+def edit(visit: Visit) -> Response:
+    memory = visit.memory.show(visit.given("id"))
+    return visit.render("edit", memory=memory, values=_in_form(memory))
+
+
+def amend(visit: Visit) -> Response:
+    memory = visit.memory.show(visit.given("id"))
+    # Only what was changed in the form is written, so what others changed meanwhile stays.
+    versions = [each.memory for each in visit.memory.history(memory.address)]
+    seen = next((m for m in versions[::-1] if m.updated_at == visit.given("seen")), memory)
+    changes = _changes(visit, seen)
+    if "content" in changes and memory.content not in (seen.content, changes["content"]):
+        raise ConflictError(
+            f"{memory.updated_by} changed the text while you were editing. Copy yours, and reload."
+        )
+    if memory.conflicted:
+        changes.setdefault("content", memory.content)
+    if len(changes) == 1:
+        return visit.redirect("Nothing was changed.", _page_of(memory))
+    for name in set(_LISTS).intersection(changes):
+        changes[f"remove_{name}"] = set(getattr(seen, name)).difference(changes[name])
+    return visit.redirect("Saved.", _page_of(visit.memory.amend(memory.address, **changes)))
+
+
+def switch(visit: Visit) -> Response:
+    name, _, state = visit.given("set").partition("=")
+    if name not in _SWITCHES:
+        raise InvalidInputError(f"A memory has no switch {name[:40]!r}.")
+    changes: dict[str, Any] = {name: state == "on"}
+    visit.memory.amend(visit.given("id"), **changes)
+    return visit.redirect(_SWITCHES[name][state == "on"])
+
+
+def verify(visit: Visit) -> Response:
+    visit.memory.verify(visit.given("id"))
+    return visit.redirect("Marked as checked today.")
+
+
+def move(visit: Visit) -> Response:
+    moved = visit.memory.move(visit.given("id"), visit.given("to"))
+    notice = " ".join((f"Moved to {moved.memory.context}.", *moved.warnings))
+    return visit.redirect(notice, _page_of(moved.memory))
+
+
+def forget(visit: Visit) -> Response:
+    forgotten = visit.memory.forget(visit.given("id"))
+    return visit.redirect(" ".join(("Deleted, with its history.", *forgotten.warnings)))
+
+
+ROUTES = {
+    "GET /new": new,
+    "POST /new": create,
+    "GET /edit": edit,
+    "POST /edit": amend,
+    "POST /switch": switch,
+    "POST /verify": verify,
+    "POST /move": move,
+    "POST /delete": forget,
+}

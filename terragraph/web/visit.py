@@ -1,0 +1,155 @@
+"""One request for a page: who asks, what they sent, and the ways to answer."""
+
+import os
+from collections.abc import Callable, Sequence
+from functools import cached_property
+from typing import Any, NamedTuple, TypeAlias
+from urllib.parse import quote, unquote
+
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
+from starlette.datastructures import FormData
+from starlette.requests import Request
+from starlette.responses import HTMLResponse, RedirectResponse, Response
+
+from terragraph.library.contexts import ContextInfo
+from terragraph.library.handle import Terragraph
+from terragraph.model.directory import ServerUser
+from terragraph.model.errors import InvalidInputError
+from terragraph.team.service import Service
+from terragraph.web import display
+
+PAGE_SIZE = 25
+_NOTICE_COOKIE = "terragraph-notice"
+_MAX_NOTICE_CHARACTERS = 400
+
+templates = Environment(
+    loader=FileSystemLoader(os.path.join(os.path.dirname(__file__), "templates")),
+    autoescape=True,
+    undefined=StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+    auto_reload=False,
+)
+templates.globals.update(display.GLOBALS)
+templates.filters.update(display.FILTERS)
+
+
+class Paging(NamedTuple):
+    """`previous` and `next` are links."""
+
+    first: int
+    last: int
+    total: int
+    previous: str | None
+    next: str | None
+
+
+class Visit:
+    """`service` is None on a user's own page."""
+
+    def __init__(
+        self,
+        request: Request,
+        form: FormData,
+        user: ServerUser,
+        memory: Terragraph,
+        service: Service | None,
+    ) -> None:
+        self.request = request
+        self.form = form
+        self.user = user
+        self.memory = memory
+        self.service = service
+
+    def given(self, name: str) -> str:
+        """From the form or the address. A browser sends each line break as CRLF."""
+        value = (self.form if self.request.method == "POST" else self.request.query_params).get(
+            name
+        )
+        return value.replace("\r\n", "\n") if isinstance(value, str) else ""
+
+    def call(self, action: str, /, **arguments: object) -> Any:
+        assert self.service
+        return self.service.call(self.user, action, arguments)
+
+    @cached_property
+    def contexts(self) -> Sequence[ContextInfo]:
+        return self.memory.contexts.list(in_view=True)[::-1]
+
+    @cached_property
+    def writable(self) -> list[str]:
+        """The one that takes captures comes first."""
+        usual_first = sorted(self.contexts, key=lambda each: not each.takes_captures)
+        return [each.name for each in usual_first if each.can_write]
+
+    @cached_property
+    def roles(self) -> list[str]:
+        """The selected one comes first."""
+        usable = [each for each in self.memory.roles.list() if not each.problem]
+        return [each.name for each in sorted(usable, key=lambda each: not each.selected)]
+
+    @property
+    def role(self) -> str:
+        """Only a listed name, since a role can also be any folder's path."""
+        if (name := self.given("role") or self.roles[0]) not in self.roles:
+            raise InvalidInputError(f"There is no role {name[:80]!r} here.")
+        return name
+
+    @property
+    def here(self) -> str:
+        url = self.request.url
+        return f"{url.path}?{url.query}".rstrip("?")
+
+    @property
+    def offset(self) -> int:
+        number = self.given("page")
+        return PAGE_SIZE * max(0, int(number) - 1) if number.isdecimal() and len(number) < 8 else 0
+
+    def offset_within(self, total: int) -> int:
+        """The last page, if a deletion has left none at the number asked for."""
+        return min(self.offset, max(0, total - 1) // PAGE_SIZE * PAGE_SIZE)
+
+    def paging(self, total: int) -> Paging:
+        first = self.offset_within(total)
+        last, number = min(first + PAGE_SIZE, total), first // PAGE_SIZE + 1
+
+        def link(page: int) -> str:
+            return display.link(
+                self.request.url.path, **{**self.request.query_params, "page": page}
+            )
+
+        previous, following = link(number - 1), link(number + 1)
+        return Paging(
+            first + 1, last, total, previous if first else None, following if last < total else None
+        )
+
+    def render(self, template: str, **values: object) -> Response:
+        notice = unquote(self.request.cookies.get(_NOTICE_COOKIE, ""))
+        html = templates.get_template(f"{template}.html").render(
+            visit=self,
+            notice=notice,
+            warnings=() if self.service else self.memory.warnings(),
+            proposals=self.memory.count(status="proposed"),
+            open_commitments=self.memory.count(status="open", enabled=True),
+            **values,
+        )
+        response = HTMLResponse(html)
+        if notice:
+            response.delete_cookie(_NOTICE_COOKIE)
+        return response
+
+    def redirect(self, notice: str, to: str | None = None) -> Response:
+        """By default, back to the page that the form was on."""
+        response = RedirectResponse(to or local_path(self.given("back")), 303)
+        text = quote(notice[:_MAX_NOTICE_CHARACTERS])
+        response.set_cookie(_NOTICE_COOKIE, text, max_age=30, httponly=True, samesite="strict")
+        return response
+
+
+Page: TypeAlias = Callable[[Visit], Response]
+
+
+def local_path(path: str) -> str:
+    """A browser would take `//host` and `/\\host` for another site."""
+    is_local = path[:1] == "/" and path[1:2] not in ("/", "\\") and path.isprintable()
+    return path if is_local else "/"
