@@ -76,6 +76,7 @@ def test_the_library_reference_names_everything_public():
         terragraph.Roles,
         terragraph.Contexts,
         terragraph.Conversation,
+        terragraph.Server,
     )
     calls = [name for each in classes for name in vars(each) if not name.startswith("_")]
     names = [*terragraph.__all__, *calls, *terragraph.Memory._fields]

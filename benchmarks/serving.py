@@ -1,0 +1,154 @@
+"""Time the pages, the MCP endpoint and syncing beside the cost of starting Python, in one run.
+
+SENTENCES and QUERIES are as for speed.py. Stores of all sizes are served at once, and take turns.
+"""
+
+import argparse
+import compileall
+import json
+import subprocess
+import sys
+import tempfile
+import time
+from contextlib import ExitStack, contextmanager
+from importlib.util import find_spec
+from pathlib import Path
+
+import httpx2
+from engines import rows_of, write_corpus
+from timing import FLOOR, report, run
+
+import terragraph
+
+TERRAGRAPH = Path(sys.executable).with_name("terragraph")
+
+
+def seconds_of(call, *arguments):
+    started = time.perf_counter()
+    call(*arguments)
+    return time.perf_counter() - started
+
+
+@contextmanager
+def serving(data, *arguments):
+    command = [TERRAGRAPH, "--data", data, "--format", "json-compact", "serve", "--port", "0"]
+    with subprocess.Popen([*command, *arguments], stdout=subprocess.PIPE) as process:
+        try:
+            yield json.loads(process.stdout.readline())["url"]
+        finally:
+            process.terminate()
+
+
+def browser(url):
+    origin = url.partition("/?")[0]
+    options = {"follow_redirects": True, "trust_env": False, "timeout": 600}
+    return httpx2.Client(base_url=origin, headers={"Origin": origin}, **options)
+
+
+def pages(http, size, queries):
+    """The work, by name, as a function of the round."""
+
+    def get(path, **values):
+        http.get(path, params=values).raise_for_status()
+
+    def post(path, **values):
+        http.post(path, data=values).raise_for_status()
+
+    return {
+        "list": lambda n: get("/"),
+        "list, filtered": lambda n: get("/", show="enabled", source="manual", page=n + 1),
+        "list, searched": lambda n: get("/", search=max(queries[n].split(), key=len)),
+        "list, a middle page": lambda n: get("/", page=size // 50 + n),
+        "retrieval": lambda n: get("/ask", q=queries[n]),
+        "a memory": lambda n: get("/memory", id=f"m{n}"),
+        "main concepts": lambda n: get("/graph"),
+        "one concept": lambda n: get("/graph", concept=max(queries[n].split(), key=len)),
+        "review": lambda n: get("/review"),
+        "commitments": lambda n: get("/commitments"),
+        "star, then the list": lambda n: post("/switch", id=f"m{n}", set="favourite=on"),
+        "retrieval after it": lambda n: get("/ask", q=queries[-n]),
+    }
+
+
+def own_page(stack, folder, size, queries):
+    with terragraph.open(folder / "own") as memory:
+        memory.import_from(folder / "corpus.jsonl")
+        memory.init()
+    http = browser(url := stack.enter_context(serving(folder / "own")))
+    http.get(url)
+    return {f"own page: {name}": work for name, work in pages(http, size, queries).items()}
+
+
+def team_server(stack, folder, size, queries, database):
+    from terragraph.web import appoint_admin
+
+    handle = f"user{time.time_ns()}"
+    token, context = appoint_admin(database, handle).secret, f"@{handle}/notes"
+    url = stack.enter_context(serving(folder / "server", "--database", database))
+    writer, reader = (terragraph.open(folder / name) for name in ("writer", "reader"))
+    for memory in (writer, reader):
+        memory.server.login(url, token)
+    writer.server.use(context)
+    sent = seconds_of(lambda: writer.import_from(folder / "corpus.jsonl", context=context))
+    report(size, "import and send", [sent + seconds_of(writer.server.sync)])
+    report(size, "first sync", [seconds_of(reader.server.use, context)])
+    assert reader.count() == size
+    http = browser(url)
+    http.post("/sign-in", data={"token": token}).raise_for_status()
+    report(size, "team page: the first retrieval, which learns", [seconds_of(http.get, "/ask?q=a")])
+
+    def recall(number):
+        call = {"name": "recall", "arguments": {"query": queries[number + 100]}}
+        headers = {"Authorization": f"Bearer {token}", "Accept": "application/json"}
+        body = {"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": call}
+        assert not http.post("/mcp", json=body, headers=headers).json()["result"]["isError"]
+
+    def command(name, *arguments):
+        run([TERRAGRAPH, "--data", folder / name, *arguments])
+
+    return {
+        **{f"team page: {name}": work for name, work in pages(http, size, queries).items()},
+        "MCP recall": recall,
+        "process: capture and send": lambda n: command(
+            "writer", "memory", "capture", f"Note {n}.", "--context", context
+        ),
+        "process: sync with two changes": lambda n: command("reader", "sync"),
+        "process: sync with nothing new": lambda n: command("reader", "sync"),
+        "library: sync with nothing new": lambda n: reader.server.sync(),
+    }
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("sentences", type=Path)
+    parser.add_argument("queries", type=Path)
+    parser.add_argument("--sizes", type=int, nargs="+", default=[1_000, 100_000])
+    parser.add_argument("--rounds", type=int, default=21)
+    parser.add_argument("--database", help="a PostgreSQL URL to fill, in place of SQLite")
+    options = parser.parse_args()
+    compileall.compile_dir(Path(find_spec("terragraph").origin).parent, quiet=1)
+    queries, works = rows_of(options.queries, "query"), {}
+    with ExitStack() as stack:
+        for size in options.sizes:
+            folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
+            write_corpus(options.sentences, size, folder)
+            database = options.database or f"sqlite:///{folder}/team.db"
+            works[size] = own_page(stack, folder, size, queries)
+            works[size] |= team_server(stack, folder, size, queries, database)
+        floor, times = [], {size: {name: [] for name in works[size]} for size in works}
+        for number in range(options.rounds):
+            floor.append(run(FLOOR)[0])
+            for name in works[options.sizes[0]]:
+                for size in works:
+                    times[size][name].append(seconds_of(works[size][name], number))
+    for size in works:
+        for name, seconds in times[size].items():
+            smallest = (
+                {"smallest": times[options.sizes[0]][name]} if size != options.sizes[0] else {}
+            )
+            label = f"{name} (slowest {1e3 * max(seconds):,.0f} ms)"
+            report(size, label, seconds, floor=floor, **smallest)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,267 @@
+"""The page in headless Chromium, and its guard over plain HTTP."""
+
+import re
+
+import httpx2
+import pytest
+from conftest import write_rows
+from playwright.sync_api import expect
+from servers import RULES, serving
+
+HOSTILE = "<script>window.hacked=1</script><img src=x onerror=window.hacked=1></textarea>\"'>&amp;"
+
+
+@pytest.fixture
+def link(memory, root):
+    memory.init()
+    with serving(data=root) as (_, url):
+        yield url
+
+
+@pytest.fixture
+def tab(browser):
+    """Fails the test if a script ran or broke, or anything was loaded from another host."""
+    context = browser.new_context()
+    page, faults = context.new_page(), []
+    page.set_default_timeout(20_000)
+    expect.set_options(timeout=20_000)
+    page.on("pageerror", lambda error: faults.append(error))
+    page.on("console", lambda line: "Content Security" in line.text and faults.append(line.text))
+    page.on("request", lambda sent: sent.url.startswith("http://127.0.0.1:") or faults.append(sent))
+    page.on("dialog", lambda dialog: dialog.accept())
+    yield page
+    assert faults == [] and page.evaluate("window.hacked") is None
+    context.close()
+
+
+@pytest.fixture
+def page(tab, link):
+    tab.goto(link)
+    return tab
+
+
+def go(page, path):
+    return page.goto(re.match(r"http://[^/]+", page.url)[0] + path)
+
+
+def press(page, name, says=None):
+    page.get_by_role("button", name=name, exact=True).first.click()
+    if says:
+        expect(page.locator("#toast")).to_contain_text(says)
+
+
+def test_a_memory_is_created_switched_edited_and_deleted(page, memory):
+    assert "token" not in page.url
+    page.get_by_role("link", name="New memory").click()
+    page.locator("[name=content]").fill("password=hunter2")
+    press(page, "Save", "looks like a password")
+    expect(page.locator("[name=content]")).to_have_value("password=hunter2")
+    page.locator("[name=content]").fill(f"One\n{HOSTILE}")
+    page.get_by_label("Title").fill("<b>Bold</b>")
+    press(page, "Save", "Saved.")
+    expect(page.locator("article .content")).to_have_text(f"One\n{HOSTILE}")
+    switches = {"Star": "Starred", "Pin": "Pinned", "Experimental": "Marked", "Enabled": "Disabled"}
+    for switch, says in switches.items():
+        press(page, switch, says)
+        if switch == "Pin":
+            expect(page.locator(".budget")).to_contain_text(f"{len(HOSTILE) + 15} of 4,000")
+    (saved,) = memory.list(pinned=True, favourite=True, enabled=False)
+    assert saved.experimental and saved.content == f"One\n{HOSTILE}"
+    page.get_by_role("link", name="Edit").click()
+    page.locator("[name=content]").fill("Two")
+    memory.amend(saved.id, tags=["meanwhile"])
+    press(page, "Save", "Saved.")
+    assert (memory.show(saved.id).content, memory.show(saved.id).tags) == ("Two", ("meanwhile",))
+    expect(page.locator(".history li")).to_have_count(7)
+    expect(page.locator(".facts")).to_contain_text(f"by {saved.created_by}")
+    press(page, "Delete", "Deleted")
+    assert memory.count() == 0
+
+
+def test_editing_changes_only_what_was_typed_and_never_hides_anothers_edit(page, memory):
+    saved = memory.capture("\nWindows\r\nlines\0", tags=["a, b", "c"], paths=["*.{js,ts}"])
+    go(page, f"/edit?id={saved.id}")
+    page.get_by_label("Tags").fill("a, b\nd")
+    press(page, "Save", "Saved.")
+    assert memory.history(saved.id)[-1].changed == ("tags",)
+    assert memory.show(saved.id).tags == ("a, b", "d")
+    go(page, f"/edit?id={saved.id}")
+    page.locator("[name=content]").fill("Mine")
+    memory.amend(saved.id, "Theirs")
+    press(page, "Save", "while you were editing")
+    assert memory.show(saved.id).content == "Theirs"
+
+
+def test_the_list_pages_searches_and_filters_by_keyboard(page, add):
+    rows = [{"id": f"m{n}", "content": f"Note {n}."} for n in range(60)]
+    rows[3] |= {"title": "Kübernetes", "item_type": "Decision", "enabled": False}
+    add(*rows, {"content": "By a hook.", "source": "hook", "status": "retired"})
+    page.reload()
+    page.get_by_role("link", name="Next").click()
+    expect(page.locator(".pages")).to_contain_text("26 to 50 of 61")
+    page.keyboard.press("/")
+    page.keyboard.type("KÜBERN\n")
+    expect(page.locator(".row")).to_have_count(1)
+    for key in ("Escape", "j", "Tab", "Enter"):
+        page.keyboard.press(key)
+    star = page.get_by_role("button", name="Star", exact=True)
+    expect(star).to_have_attribute("aria-pressed", "true")
+    expect(star).to_be_focused()
+    filters = {"Type": "Decision", "Status": "retired", "Source": "hook", "Context": "isolated"}
+    for label, value in filters.items():
+        go(page, "/")
+        page.get_by_role("combobox", name=label).select_option(value)
+        expect(page.locator("h1 small")).to_have_text("61" if label == "Context" else "1")
+    go(page, "/")
+    for shown, count in (("Disabled", "1"), ("Enabled", "60"), ("All", "61")):
+        page.locator(".segments").get_by_text(shown).click()
+        expect(page.locator("h1 small")).to_have_text(count)
+
+
+def test_asking_shows_why_and_a_missing_synonym_is_taught_on_the_spot(page, memory):
+    memory.capture(f"We use pnpm. {HOSTILE}")
+    go(page, "/ask?q=which+package+manager")
+    expect(page.locator(".asked mark")).to_have_text(["package manager"])
+    expect(page.locator(".hit mark")).to_have_text(["pnpm"])
+    expect(page.locator(".evidence")).to_contain_text("100%Package manager: you said")
+    page.get_by_label("Question").fill("fetcher")
+    press(page, "Ask")
+    expect(page.locator(".empty")).to_contain_text("names no concept")
+    page.get_by_label("Means the concept").fill("pnpm")
+    press(page, "Teach", "fetcher")
+    expect(page.locator(".hit mark")).to_have_text(["pnpm"])
+    assert go(page, "/ask?q=a&role=/etc").status == 400
+
+
+def test_the_picture_of_a_large_role_is_readable_and_leads_to_memories(page, add, make_role):
+    names = [f"WWWW long concept name number n{n}" for n in range(2_000)]
+    make_role("big", {"all.md": "".join(f"# {name}\nsynonyms::\n" for name in names)})
+    add(*({"content": f"{names[n % 50]}, {names[n * 7 % 41]}, {names[n]}"} for n in range(2_000)))
+    for width in (1_200, 360):
+        page.set_viewport_size({"width": width, "height": 800})
+        go(page, "/graph?role=big")
+        labels = page.locator(".picture text:visible")
+        boxes = [each.bounding_box() for each in labels.all()]
+        assert len(boxes) == 32 and min(box["height"] for box in boxes) >= 12
+        assert not any(overlap(one, other) for one in boxes for other in boxes if one is not other)
+    labels.first.click()
+    expect(page.locator(".row")).to_have_count(25)
+    first = page.locator("h1").inner_text()
+    labels.nth(1).click()
+    expect(page.locator("h1")).not_to_have_text(first)
+
+
+def overlap(one, other):
+    sides = (("x", "width"), ("y", "height"))
+    return all(one[a] < other[a] + other[b] and other[a] < one[a] + one[b] for a, b in sides)
+
+
+def test_proposals_are_reviewed_and_commitments_resolved(page, memory):
+    bad, good = (memory.capture(t, status="proposed", source="auto").id for t in ("Bad.", HOSTILE))
+    promise = memory.capture("Send it.", due="2020-01-01").id
+    go(page, "/review")
+    page.get_by_label("Proposed text").first.fill("Reworded.")
+    page.get_by_role("button", name="Reject").last.click()
+    expect(page.locator("#toast")).to_contain_text("Rejected")
+    press(page, "Accept", "Accepted")
+    assert memory.show(good).content == "Reworded." and bad not in memory.export("jsonl")
+    go(page, "/commitments")
+    expect(page.locator(".row")).to_contain_text("overdue")
+    page.get_by_label("How it ended").fill("Sent.")
+    press(page, "Resolve", "Resolved")
+    assert memory.show(promise).resolution == "Sent."
+
+
+def test_every_view_keeps_text_as_text_fits_a_phone_and_has_two_themes(page, add, memory):
+    fields = dict.fromkeys(("title", "descriptor", "created_by", "provenance"), HOSTILE)
+    text = f"pnpm {HOSTILE} {'W' * 200}"
+    add(
+        {"id": HOSTILE, "content": text, "tags": [HOSTILE], **fields},
+        {"content": text + "1", "status": "proposed"},
+        {"content": text + "2", "item_type": "Commitment"},
+    )
+    memory.roles.teach(None, HOSTILE, ["pnpm", "W" * 200])
+    page.set_viewport_size({"width": 340, "height": 700})
+    asked = str(httpx2.QueryParams(id=HOSTILE, q=f"pnpm {HOSTILE}", search="onerror"))
+    views = ["/", "/memory", "/edit", "/ask", "/graph", "/review", "/commitments"]
+    for path in [*(f"{view}?{asked}" for view in views), f"/graph?concept={'W' * 200}"]:
+        assert go(page, path).ok and "&lt;script&gt;" in page.content()
+        assert page.locator("main img, main script").count() == 0, path
+        assert page.evaluate("document.documentElement.scrollWidth") <= 340, path
+    grounds = set()
+    for scheme in ("light", "dark"):
+        page.emulate_media(color_scheme=scheme)
+        grounds.add(page.evaluate("getComputedStyle(document.body).backgroundColor"))
+    assert len(grounds) == 2
+
+
+def test_another_site_cannot_use_the_browsers_session(page, memory, link, tmp_path):
+    saved, own = memory.capture("Keep me.").id, link.partition("/?")[0]
+    form = f"<form method=post action={own}/delete><input name=id value={saved}><button>Go</button>"
+    page.route(
+        "http://127.0.0.1:1111/", lambda route: route.fulfill(body=form, content_type="text/html")
+    )
+    page.goto("http://127.0.0.1:1111/")
+    page.get_by_role("button").click()
+    expect(page.locator("body")).to_contain_text("other sites are refused")
+    assert memory.count() == 1
+
+
+def test_the_guard_refuses_strangers_foreign_hosts_and_other_sites(link, memory):
+    saved, own = memory.capture("Keep me.").id, link.partition("/?")[0]
+    http = httpx2.Client(base_url=own, trust_env=False)
+    assert [http.get(path).status_code for path in ("/", "/export", "/?token=wrong")] == [401] * 3
+    assert "Keep me." in http.get(link, follow_redirects=True).text
+    for headers in (
+        {"Host": "rebound.example.invalid"},
+        {"Host": "127.0.0.1.example.invalid"},
+        {"Origin": "https://example.invalid"},
+        {"Sec-Fetch-Site": "cross-site", "Sec-Fetch-Dest": "script"},
+        {"Sec-Fetch-Site": "same-site", "Sec-Fetch-Dest": "iframe"},
+    ):
+        assert http.get("/", headers=headers).status_code == 403
+        refused = http.post("/delete", data={"id": saved}, headers={"Origin": own, **headers})
+        assert refused.status_code == 403
+    assert http.post("/delete", data={"id": saved}).status_code == 403 and memory.count() == 1
+    assert http.post("/api/me", headers={"Origin": own}).status_code == 404
+
+
+def test_a_team_is_run_from_the_page_alone(tab, server, tmp_path):
+    def sign_in(token):
+        tab.goto(f"{server.url}/account")
+        tab.get_by_label("Token").fill(token)
+        press(tab, "Sign in")
+        expect(tab.locator("h1")).to_contain_text("@")
+
+    sign_in(server.tokens["root"])
+    go(tab, "/users")
+    tab.get_by_label("New user's handle").fill("sam")
+    press(tab, "Create")
+    token = tab.locator(".secret").inner_text()
+    go(tab, "/teams")
+    tab.get_by_label("Name").fill("crew")
+    press(tab, "Create", "Done")
+    tab.get_by_label("Handle").fill("sam")
+    press(tab, "Add or change")
+    expect(tab.locator(".lines")).to_contain_text("@sam member")
+    go(tab, "/contexts")
+    tab.get_by_label("Owner").select_option("+crew")
+    tab.get_by_label("Name").fill("rules")
+    press(tab, "Create", "Done")
+    tab.get_by_label(RULES).get_by_role("link", name="Its role").click()
+    tab.get_by_label("Taught by people").fill("# Heron\nsynonyms:: wader")
+    press(tab, "Save", "Done")
+    go(tab, "/files")
+    tab.get_by_label("File").set_input_files(
+        write_rows(tmp_path / "rows", [{"content": f"A heron {HOSTILE}"}])
+    )
+    tab.get_by_label("Into").select_option(RULES)
+    press(tab, "Import", "Imported 1 memory")
+    go(tab, "/account")
+    press(tab, "Sign out")
+    expect(tab.get_by_label("Token")).to_be_visible()
+    sign_in(token)
+    go(tab, "/ask?q=wader")
+    tab.locator(".hit .text").click()
+    expect(tab.locator(".facts")).to_contain_text("by root")
+    expect(tab.get_by_role("link", name="Edit")).to_have_count(0)

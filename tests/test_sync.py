@@ -1,0 +1,287 @@
+import json
+import subprocess
+import time
+from contextlib import suppress
+from pathlib import Path
+
+import pytest
+from conftest import PROGRAM, all_bytes, texts, write_rows
+from servers import RULES
+
+import terragraph
+from terragraph.remote.connection import Connection
+from terragraph.store.replica import Outbox, Position
+from terragraph.team import journal
+
+
+def state(memory):
+    return sorted(memory.list(context=RULES), key=lambda each: each.id)
+
+
+def settled(server, *laptops):
+    """Syncs all, and returns what they and the server then agree on."""
+    for laptop in laptops * 2:
+        laptop.server.sync()
+    with server.memory("ada") as memory:
+        assert all(state(laptop) == state(memory) for laptop in laptops)
+        return sorted(each.content for each in state(memory))
+
+
+def test_a_memory_its_concepts_and_the_role_reach_a_reader_who_then_works_offline(crew, make_role):
+    ada, cy = crew.laptop("ada"), crew.laptop("cy")
+    saved = ada.capture("Ask the night shift.", context=RULES, concepts=["Escalation: red phone"])
+    ada.roles.teach("ops", "Night shift", ["graveyard"])
+    assert ada.server.carry_role(RULES, "ops") == 1
+    assert ada.roles.teach(RULES, "Night shift", ["owls"]).added == ("owls",)
+    assert cy.server.sync().contexts == (terragraph.Synced(RULES, 0, 1),)
+    with crew.offline():
+        for query in ("red phone", "graveyard", "owls"):
+            assert [hit.memory for hit in cy.retrieve(query)] == [saved]
+        assert cy.retrieve("owls", role=RULES) and not cy.retrieve("owls", role="software")
+        assert saved.created_by == "ada" and f"## {RULES}" in cy.briefing().text
+        with pytest.raises(terragraph.AccessError, match="not write"):
+            cy.amend(saved.id, "Mine now.")
+        with pytest.raises(terragraph.ServerError, match="Cannot reach"):
+            cy.server.sync()
+
+
+def test_offline_writes_are_sent_later_and_crossed_edits_both_stay(crew):
+    ada, bo = crew.laptop("ada"), crew.laptop("bo")
+    shared = ada.capture("Deploy on Mondays.", context=RULES).id
+    bo.server.sync()
+    with crew.offline():
+        ada.amend(shared, "Deploy on Tuesdays.", tags=["a"])
+        bo.amend(shared, "Deploy on Fridays.", tags=["b"])
+        bo.supersede(bo.capture("Use npm.", context=RULES).id, "Use pnpm.")
+        assert "3 memories" in bo.warnings()[0]
+    assert settled(crew, ada, bo) == ["Deploy on Fridays.", "Use npm.", "Use pnpm."]
+    assert ada.show(shared).conflicted and ada.show(shared).tags == ("a", "b")
+    assert [each.by for each in ada.history(shared)] == ["ada", "ada", "bo"]
+    assert bo.warnings() == ()
+
+
+def test_a_refused_write_is_kept_reported_undone_and_can_be_retried(crew, run):
+    ada, bo = crew.laptop("ada"), crew.laptop("bo")
+    edited, erased = (ada.capture(text, context=RULES).id for text in ("One.", "Two."))
+    bo.server.sync()
+    with crew.offline():
+        bo.capture("Three.", context=RULES)
+        bo.amend(edited, "Uno.")
+        bo.forget(erased)
+    crew.call("ada", "set_member", team="crew", handle="bo", rank="member")
+    reply = run("--data", bo.data_folder, "sync")
+    assert reply.code == 1 and "Uno." in reply.out and "not write" in reply.out
+    assert settled(crew, ada, bo) == ["One.", "Two."]
+    assert len(bo.server.sync().refused) == 3 and "did not take" in bo.warnings()[0]
+    crew.call("ada", "set_member", team="crew", handle="bo", rank="maintainer")
+    assert bo.server.sync(retry=True).refused == ()
+    assert settled(crew, ada, bo) == ["Three.", "Uno."]
+
+
+def test_the_pinned_budget_holds_across_replicas_and_a_replacement_goes_whole_or_not(crew):
+    ada, bo = crew.laptop("ada"), crew.laptop("bo")
+    old = bo.capture("Short.", context=RULES, pinned=True).id
+    with crew.offline():
+        for number in range(15):
+            ada.capture(f"{number:02}".ljust(256, "x"), context=RULES, pinned=True)
+        bo.supersede(old, "Long. " * 40)
+    ada.server.sync()
+    assert ["budget" in each.reason for each in bo.server.sync().refused] == [True, True]
+    assert len(settled(crew, ada, bo)) == 16 and bo.show(old).is_live
+    assert len(bo.server.discard_refused()) == 2 and bo.server.sync().refused == ()
+
+
+def test_a_forget_reaches_every_replica_the_database_and_the_mirrors(crew):
+    ada, bo, cy = map(crew.laptop, ("ada", "bo", "cy"))
+    ada.capture("Something else.", context=RULES)
+    secret = ada.capture("Xylocarp is the word.", context=RULES, concepts=["Xylocarp: qqdrupe"]).id
+    settled(crew, bo, cy)
+    with crew.memory("cy") as memory:
+        assert memory.retrieve("qqdrupe") and cy.retrieve("xylocarp")
+    cy.emit(crew.folder / "cy" / "MEMORY.md")
+    with crew.offline():
+        bo.amend(secret, "Xylocarp is still the word.")
+    ada.forget(secret)
+    assert "forgotten" in bo.server.sync().refused[0].reason
+    assert settled(crew, ada, bo, cy) == ["Something else."]
+    left = (all_bytes(crew.folder) + repr(crew.dump()).encode()).lower()
+    assert b"xylocarp" not in left and b"qqdrupe" not in left
+
+
+@pytest.mark.parametrize("loss", ["leaves", "deleted", "revoked", "logs out"])
+def test_lost_access_removes_the_replica_and_keeps_what_was_not_sent(crew, loss):
+    ada, bo = crew.laptop("ada"), crew.laptop("bo")
+    ada.capture("Xylocarp is the word.", context=RULES)
+    ada.roles.teach(RULES, "Xylocarp", ["qqdrupe"])
+    bo.server.sync()
+    assert bo.retrieve("qqdrupe") and "Xylocarp" in bo.conversation("one").prompt("qqdrupe").text
+    bo.emit(crew.folder / "bo" / "MEMORY.md")
+    with crew.offline():
+        bo.capture("My own thought.", context=RULES)
+    if loss == "revoked":
+        crew.call("root", "revoke_token", id=crew.call("bo", "tokens")[0].id)
+        with pytest.raises(terragraph.LoginError, match="were removed"):
+            bo.server.sync()
+    elif loss == "logs out":
+        assert bo.server.logout().handle == "bo" and bo.server.current() is None
+    else:
+        ada.server.remove_member("crew", "bo") if loss == "leaves" else ada.server.delete_context(
+            RULES
+        )
+        assert bo.server.sync().removed == (RULES,)
+    assert bo.count() == 0 and b"xylocarp" not in all_bytes(crew.folder / "bo").lower()
+    assert [each.change for each in bo.server.discard_refused()] == ["My own thought."]
+
+
+def test_sharing_gives_reading_and_only_a_transfer_gives_writing(crew):
+    ada = crew.laptop("ada", "@me/notes")
+    saved = ada.capture("Mine.", context="@ME/notes")
+    with pytest.raises(terragraph.UnknownNameError):
+        crew.laptop("bo", "@ada/notes")
+    ada.server.share("@me/notes", "+crew")
+    bo = crew.laptop("bo", "@ada/notes")
+    with pytest.raises(terragraph.AccessError):
+        bo.amend(saved.id, "Ours.")
+    assert ada.server.transfer("@me/notes", "+crew") == "+crew/notes"
+    assert "@ada/notes is now +crew/notes" in bo.server.sync().warnings[0]
+    assert bo.amend(saved.id, "Ours.").context == "+crew/notes"
+    bo.server.use("@ada/notes", stop=True)
+    assert bo.count() == 0
+
+
+def test_nothing_private_is_uploaded_unasked_and_a_move_takes_no_history(crew, app, tmp_path):
+    app.server.login(crew.url, crew.tokens["ada"])
+    app.server.use(RULES)
+    app.capture("A private xylocarp.", context="global")
+    app.conversation("one").prompt("Remember that xylocarp is secret.")
+    draft = app.capture("A draft with xylocarp.").id
+    app.amend(draft, "Fit to share.")
+    app.export_to(tmp_path / "all.json", context="global")
+    assert app.import_from(tmp_path / "all.json", context=RULES).skipped
+    app.server.sync()
+    assert app.move(draft, RULES).memory.created_by == "ada"
+    assert settled(crew, app) == ["Fit to share."]
+    assert "xylocarp" not in repr(crew.dump()) and "Fit to share" not in app.emit().briefing.text
+    assert terragraph.open(folder=tmp_path).count(search="fit") == 0
+    assert app.move(draft, "project").memory.context == "project" and settled(crew, app) == []
+
+
+def test_forgetting_a_private_memory_spares_the_teams_of_the_same_id(crew, tmp_path):
+    ada, bo = crew.laptop("ada"), crew.laptop("bo")
+    rows = write_rows(tmp_path / "rows", [{"id": "same", "content": "One."}])
+    ada.import_from(rows)
+    bo.import_from(rows, context=RULES)
+    ada.server.sync()
+    with pytest.raises(terragraph.MemoryNotFoundError, match="rules:same or isolated:same"):
+        ada.forget("same")
+    assert ada.forget("isolated:same").context == "isolated"
+    assert settled(crew, ada, bo) == ["One."]
+
+
+def test_two_who_import_one_file_make_one_memory_and_a_clash_is_refused(crew, tmp_path):
+    ada, bo = crew.laptop("ada"), crew.laptop("bo")
+    for laptop, text in ((ada, "Ada's."), (bo, "Bo's.")):
+        rows = [{"id": "same", "content": "Same."}, {"id": "clash", "content": text}]
+        laptop.import_from(write_rows(tmp_path / "rows", rows), context=RULES)
+    assert settled(crew, ada, bo) == ["Ada's.", "Same."] and len(bo.history("same")) == 1
+    assert [each.change for each in bo.server.sync().refused] == ["Bo's."]
+
+
+@pytest.mark.parametrize("step", [(Connection, "call"), (Position, "write"), (Outbox, "remove")])
+def test_a_sync_that_is_cut_short_at_any_step_loses_and_repeats_nothing(crew, monkeypatch, step):
+    monkeypatch.setattr(journal, "_PAGE_EVENTS", 2)
+    monkeypatch.setattr("terragraph.library.sending._BATCH_MEMORIES", 2)
+    ada, bo = crew.laptop("ada"), crew.laptop("bo")
+    with crew.offline():
+        wanted = sorted(
+            each.capture(f"{id(each)} {n}", context=RULES).content
+            for each in (ada, bo)
+            for n in range(5)
+        )
+    ada.server.sync()
+    real, countdown = getattr(*step), []
+
+    def fails_in_the_end(self, *arguments, **keywords):
+        is_ours = step[0] is Connection or "/bo/" in self._path
+        result = real(self, *arguments, **keywords) if step[0] is Connection else None
+        if is_ours and not countdown.pop():
+            raise KeyboardInterrupt
+        return result if step[0] is Connection else real(self, *arguments, **keywords)
+
+    with monkeypatch.context() as patched:
+        patched.setattr(*step, fails_in_the_end)
+        for steps in range(4):
+            countdown[:] = [False, *[True] * steps]
+            with pytest.raises(KeyboardInterrupt) if steps < 2 else suppress(KeyboardInterrupt):
+                bo.server.sync()
+    assert settled(crew, ada, bo) == wanted and bo.server.sync().refused == ()
+    assert [len(rows) for table, rows in crew.dump().items() if table.name == "events"] == [10]
+
+
+def test_a_sync_with_nothing_new_is_one_request_and_a_later_one_fetches_only_the_news(
+    crew, monkeypatch
+):
+    ada, cy = crew.laptop("ada"), crew.laptop("cy")
+    ada.capture("Old.", context=RULES)
+    cy.server.sync()
+    real, heard = Connection.call, []
+    monkeypatch.setattr(
+        Connection, "call", lambda *a, **k: heard.append(real(*a, **k)) or heard[-1]
+    )
+    cy.server.sync()
+    assert len(heard) == 1
+    ada.capture("New.", context=RULES)
+    cy.server.sync()
+    assert "New." in str(heard) and "Old." not in str(heard)
+
+
+def test_after_a_restore_from_backup_authors_send_again_what_was_lost(crew):
+    ada, bo, cy = map(crew.laptop, ("ada", "bo", "cy"))
+    gone = ada.capture("To be forgotten.", context=RULES).id
+    backup = crew.dump()
+    ada.forget(gone)
+    bo.capture("After the backup.", context=RULES)
+    settled(crew, ada, bo, cy)
+    crew.restore(backup)
+    with crew.memory("ada") as memory:
+        for text in ("Since.", "Since too.", "And more."):
+            memory.capture(text, context=RULES)
+    assert settled(crew, cy, ada, bo) == ["After the backup.", "And more.", "Since too.", "Since."]
+    assert cy.list(search="after")[0].created_by == "bo"
+
+
+def test_a_replica_that_is_deleted_or_damaged_is_fetched_again(crew):
+    ada, cy = crew.laptop("ada"), crew.laptop("cy")
+    ada.capture("One.", context=RULES)
+    ada.capture("Two.", context=RULES)
+    cy.server.sync()
+    log = Path(cy.contexts.list()[1].folder, "cli-agent.jsonl")
+    log.write_bytes(b"?" + log.read_bytes())
+    assert cy.doctor(repair=True).is_healthy and settled(crew, cy) == ["One.", "Two."]
+    log.unlink()
+    assert settled(crew, cy) == ["One.", "Two."]
+
+
+def test_the_start_hook_refreshes_in_the_background(crew):
+    ada, cy = crew.laptop("ada"), crew.laptop("cy")
+    ada.capture("We use pnpm.", context=RULES)
+    event = json.dumps({"hook_event_name": "SessionStart", "session_id": "one"}).encode()
+    subprocess.run([*PROGRAM, "--data", cy.data_folder, "hook"], input=event, capture_output=True)
+    deadline = time.monotonic() + 30
+    while not cy.count() and time.monotonic() < deadline:
+        time.sleep(0.05)
+    assert texts(cy.retrieve("package manager")) == ["We use pnpm."]
+
+
+@pytest.mark.parametrize(
+    ("url", "cause"),
+    [
+        ("http://memory.example.invalid", "no TLS"),
+        ("ftp://127.0.0.1", "no server's address"),
+        ("https://ada:secret@127.0.0.1", "no server's address"),
+    ],
+)
+def test_login_refuses_an_unsafe_address_before_sending_anything(memory, monkeypatch, url, cause):
+    monkeypatch.setattr(Connection, "call", None)
+    with pytest.raises(terragraph.InvalidInputError, match=cause):
+        memory.server.login(url, "token")
