@@ -16,17 +16,11 @@ from pathlib import Path
 
 import httpx2
 from engines import rows_of, write_corpus
-from timing import FLOOR, report, run
+from timing import FLOOR, report, run, seconds_of
 
 import terragraph
 
 TERRAGRAPH = Path(sys.executable).with_name("terragraph")
-
-
-def seconds_of(call, *arguments):
-    started = time.perf_counter()
-    call(*arguments)
-    return time.perf_counter() - started
 
 
 @contextmanager

@@ -49,13 +49,14 @@ def interleaved(commands, rounds):
     return {name: tuple(zip(*runs, strict=True)) for name, runs in results.items()}
 
 
+def seconds_of(call, *arguments, **keywords):
+    started = time.perf_counter()
+    call(*arguments, **keywords)
+    return time.perf_counter() - started
+
+
 def median_seconds(call, arguments):
-    times = []
-    for argument in arguments:
-        started = time.perf_counter()
-        call(argument)
-        times.append(time.perf_counter() - started)
-    return median(times)
+    return median(seconds_of(call, argument) for argument in arguments)
 
 
 def report(size, work, seconds, **peers):

@@ -1,6 +1,7 @@
 """Parse the JSON and TOML files that people edit, with errors that name the place."""
 
 import os
+import re
 from collections.abc import Iterator
 from typing import Any
 
@@ -19,6 +20,15 @@ from terragraph.model.errors import InvalidInputError, suggestion
 MAX_SETTINGS_BYTES = 5_000_000
 MAX_DOCUMENT_BYTES = 1_000_000_000
 
+_REMEDIES = {
+    "```": "Remove the Markdown fence around it.",
+    "\r(?!\n|$)": "Its lines end in a bare CR. Save it with LF or CRLF.",
+    "\xa0": "Replace its no-break spaces with plain ones.",
+    "[\u201c\u201d]": "Replace its curly quotes with straight ones.",
+    r"^\s?/[/*]": "Remove the comment.",
+    r"^.?-?(?:NaN|Infinity)": "JSON has no NaN or Infinity. Write null.",
+}
+
 
 def parse_json(text: str, name: PathLike, first_line: int = 1) -> Any:
     try:
@@ -26,7 +36,7 @@ def parse_json(text: str, name: PathLike, first_line: int = 1) -> Any:
     except orjson.JSONDecodeError as error:
         raise InvalidInputError(
             f"{name}, line {first_line + error.lineno - 1}: not valid JSON ({error.msg}). "
-            "Correct it and try again."
+            + _remedy(text, error.pos)
         ) from None
 
 
@@ -54,10 +64,18 @@ def json_rows(path: PathLike) -> Iterator[tuple[str, Any]]:
 def read_toml(path: str) -> dict[str, Any]:
     import tomllib
 
+    text = read_text(path, MAX_SETTINGS_BYTES)
     try:
-        return tomllib.loads(read_text(path, MAX_SETTINGS_BYTES))
+        return tomllib.loads(text)
     except (tomllib.TOMLDecodeError, RecursionError) as error:
-        raise InvalidInputError(f"{path} is not valid TOML: {error}. Correct it.") from None
+        raise InvalidInputError(f"{path} is not valid TOML: {error}. {_remedy(text)}") from None
+
+
+def _remedy(text: str, position: int | None = None) -> str:
+    """A parser says where it stopped, but not what a person has usually done there."""
+    near = text if position is None else text[max(0, position - 1) : position + 10]
+    found = (remedy for sign, remedy in _REMEDIES.items() if re.search(sign, near))
+    return next(found, "Correct it and try again.")
 
 
 def set_toml_values(path: str, values: dict[str, object], table: str | None = None) -> None:

@@ -14,7 +14,7 @@ from terragraph.model.text import snippet
 HEADING = "# terragraph memories"
 
 # A Markdown parser would change line endings and NUL characters inside the fences.
-_OPENING_FENCE = re.compile(r"^(`{3,})(text|json)(\r?\n)", re.MULTILINE)
+_OPENING_FENCE = re.compile(r"(?<=[\r\n])(`{3,})(text|json)[ \t]*(\r\n?|\n)")
 _PUNCTUATION = re.compile(r"[\\`*_\[\]<>&#!|~]")
 
 
@@ -39,6 +39,8 @@ def write_markdown(memories: Iterable[Memory]) -> Iterator[bytes]:
 
 
 def read_markdown(path: str, text: str) -> Iterator[Item]:
+    if "\n## " in text.replace("\r", "\n") and not _OPENING_FENCE.search(text):
+        raise InvalidInputError(f"{path} has lost its fenced blocks. Export the memories again.")
     blocks = _fenced_blocks(path, text)
     for line, language, content in blocks:
         fields_line, next_language, fields = next(blocks, (line, "", ""))
@@ -58,7 +60,7 @@ def _fenced_blocks(path: str, text: str) -> Iterator[tuple[int, str, str]]:
         line += text.count("\n", position, opening.start())
         if (end := text.find(line_break + fence, opening.end())) < 0:
             raise InvalidInputError(f"{path}, line {line}: this block is never closed.")
-        # If the fence ends in CRLF, an editor or git has converted the whole file.
+        # If the fence does not end in LF, an editor or git has converted the whole file.
         yield line, language, text[opening.end() : end].replace(line_break, "\n")
         position = end + len(line_break + fence)
         line += text.count("\n", opening.start(), position)

@@ -12,7 +12,7 @@ from terragraph.interchange.item import Item, Skipped
 from terragraph.model.errors import InvalidInputError
 from terragraph.model.privacy import without_private
 from terragraph.model.text import snippet
-from terragraph.thesaurus.front_matter import split_front_matter, with_plain_line_ends
+from terragraph.thesaurus.front_matter import split_front_matter, with_plain_markers
 from terragraph.thesaurus.markdown_reader import plain_text
 
 # Quotes are read as plain paragraphs: the parser takes quadratic time over many of them.
@@ -54,7 +54,7 @@ def read_rules(path: str, name: str, text: str, paths: list[str]) -> Iterator[It
 
 def public_part(path: str, text: str) -> Generator[Skipped, None, str]:
     """A private part can span rules or sit in a heading, so it goes before the text is parsed."""
-    text = with_plain_line_ends(text)
+    text = with_plain_markers(text)
     try:
         public = without_private(text, keep_lines=True)
     except InvalidInputError as error:

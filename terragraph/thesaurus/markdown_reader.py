@@ -9,7 +9,7 @@ from markdown_it.token import Token
 
 from terragraph.model.errors import InvalidInputError
 from terragraph.thesaurus.concept import Concept, checked_term, name_key
-from terragraph.thesaurus.front_matter import split_front_matter, with_plain_line_ends
+from terragraph.thesaurus.front_matter import split_front_matter, with_plain_markers
 from terragraph.thesaurus.term_lists import parse_terms, parse_weighted_terms
 
 MAX_NESTING = 60
@@ -137,7 +137,7 @@ def plain_text(heading: str) -> str:
 def read_concepts(text: str, path: str, stem: str | None) -> list[Concept]:
     """The concepts of one file. `stem` is its name, or None where that means nothing."""
     properties, body, first_line = split_front_matter(
-        with_plain_line_ends(text), path, only_if_it_has=_SYNONYM_KEYS
+        with_plain_markers(text), path, only_if_it_has=_SYNONYM_KEYS
     )
     tokens = _BLOCKS.parse(body)
     if any(token.level > MAX_NESTING for token in tokens):

@@ -6,6 +6,7 @@ import zlib
 from collections.abc import Iterator
 from contextlib import suppress
 from typing import NamedTuple
+from unicodedata import normalize
 
 from terragraph.disk.documents import check_keys, read_toml
 from terragraph.disk.watch import Watch
@@ -41,6 +42,11 @@ class Role(NamedTuple):
 
 def role_key(name: str) -> str:
     return re.sub(r"[^\w+#]+|_", "-", name.casefold()).strip("-")[:_MAX_NAME_CHARACTERS]
+
+
+def _plain(name: str) -> str:
+    """macOS spells an accented letter in a file's name with two characters."""
+    return normalize("NFC", name).casefold()
 
 
 def is_path(name: str) -> bool:
@@ -108,7 +114,7 @@ class RoleFinder:
 
     def _by_name(self, name: str, descendants: tuple[Role, ...]) -> Role | None:
         for configured in sorted(self._config.roles, key=lambda role: role.name != name):
-            if name.casefold() in (configured.name.casefold(), configured.short_name.casefold()):
+            if _plain(name) in (_plain(configured.name), _plain(configured.short_name)):
                 return Role(configured.name, role_key(configured.name), CONFIG, configured.path)
         if is_path(name):
             return self._carried.get(name.casefold())
@@ -116,13 +122,14 @@ class RoleFinder:
         key = role_key(name)
         taken = [role.path for role in descendants if descendants[-1].key == key]
         found = next((r for r in self._candidates() if r.key == key and r.path not in taken), None)
-        renamed = (r for r in self._candidates() if role_key(self._shown_name(r)) == key)
+        shown = role_key(_plain(name))
+        renamed = (r for r in self._candidates() if role_key(_plain(self._shown_name(r))) == shown)
         return found or next((role for role in renamed if role.path not in taken), None)
 
     def _shown_name(self, role: Role) -> str:
         # One role's faulty file must not stand in the way of finding another.
         with suppress(InvalidInputError):
-            return self._settings(role).get("name", role.name)
+            return self._settings(role).get("name") or role.name
         return role.name
 
     def _by_path(self, path: str) -> Role | None:
@@ -161,7 +168,7 @@ class RoleFinder:
         if role.key == DEFAULT_ROLE:
             parents += self._carried.values()
         return role._replace(
-            name=settings.get("name", role.name),
+            name=settings.get("name") or role.name,
             language=checked_language(settings.get("language", inherited)),
             extends=tuple(dict.fromkeys(r for p in parents for r in (p, *p.extends))),
         )

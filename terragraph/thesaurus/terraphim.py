@@ -68,10 +68,12 @@ def read_thesaurus(text: str, path: str) -> list[Concept]:
         raise InvalidInputError(f"{path} has no 'data' object. Give a Terraphim thesaurus.")
     groups: dict[str, list[tuple[int, str]]] = {}
     for term, entry in entries.items():
-        if not (normalised := _text_at(entry, "nterm")):
+        if not (normalised := (_text_at(entry, "nterm") or "").strip()):
             raise InvalidInputError(f"{path}: the term {term!r} has no 'nterm'. Add one.")
         # The best name comes first.
-        names = enumerate((_text_at(entry, "display_value") or "", normalised, term))
+        names = enumerate(
+            map(str.strip, (_text_at(entry, "display_value") or "", normalised, term))
+        )
         groups.setdefault(str(entry.get("id", normalised)), []).extend(n for n in names if n[1])
     lists = (dict.fromkeys(checked_term(t, path) for _, t in sorted(g)) for g in groups.values())
     return [Concept(name, tuple(synonyms), file=path) for name, *synonyms in lists]
