@@ -1,30 +1,32 @@
 """The whole co-occurrence graph as a networkx object, for exploring and export."""
 
 from collections import defaultdict
-from itertools import combinations
+from collections.abc import Iterable, Iterator
+from heapq import nlargest
 from typing import BinaryIO, TypeAlias
 
 import networkx as nx
 import orjson
+from pyroaring import BitMap
 
-from terragraph.graph.cooccurrence import Graph, edge_strength
-from terragraph.thesaurus.folder import Compiled
+from terragraph.graph.cooccurrence import Graph, Holders, edge_strength
 
 Network: TypeAlias = "nx.Graph[str]"
+# Its strength, how many memories hold both ends, and the ends' positions.
+_Edge: TypeAlias = tuple[float, int, int, int]
 
 # A memory with n concepts has n squared edges, so a long one is drawn by its rarest concepts.
 MAX_CONCEPTS_PER_MEMORY = 50
+_STRONGEST_EDGES = 10
 
 
-def build_network(graph: Graph, limit: int | None) -> Network:
+def build_network(graph: Graph, limit: int | None, *, only_strongest: bool = False) -> Network:
     concepts = graph.all_concepts()[:limit]
-    sizes = [graph.holders(concept).size for concept in concepts]
     network: Network = nx.Graph()
-    for concept, size in zip(concepts, sizes, strict=True):
-        network.add_node(concept.name, kind=concept.kind, memories=size)
-    for first, second in _pairs(graph, concepts):
-        shared = graph.holders(concepts[first]).count_shared(graph.holders(concepts[second]))
-        strength = edge_strength(shared, sizes[first], sizes[second])
+    for concept in concepts:
+        network.add_node(concept.name, kind=concept.kind, memories=graph.holders(concept).size)
+    edges = _edges(list(map(graph.holders, concepts)))
+    for strength, shared, first, second in _strongest(edges) if only_strongest else edges:
         names = concepts[first].name, concepts[second].name
         network.add_edge(*names, weight=shared, strength=strength, related=False)
     for concept in concepts:
@@ -36,16 +38,36 @@ def build_network(graph: Graph, limit: int | None) -> Network:
     return network
 
 
-def _pairs(graph: Graph, concepts: list[Compiled]) -> list[tuple[int, int]]:
-    pairs: set[tuple[int, int]] = set()
-    for context in range(len(graph.indexes)):
+def _edges(holders: list[Holders]) -> Iterator[_Edge]:
+    for first, partners in enumerate(_partners(holders)):
+        own = holders[first]
+        for second in partners.iter_equal_or_larger(first + 1):
+            shared = own.count_shared(holders[second])
+            yield edge_strength(shared, own.size, holders[second].size), shared, first, second
+
+
+def _partners(holders: list[Holders]) -> list[BitMap]:
+    """For each concept, the positions of those that share a memory with it."""
+    partners = [BitMap() for _ in holders]
+    for context in zip(*(each.rows for each in holders), strict=True):
         held: dict[int, list[int]] = defaultdict(list)
-        for position, concept in enumerate(concepts):
-            for row in graph.holders(concept).rows[context]:
+        for position, rows in enumerate(context):
+            for row in rows:
                 held[row].append(position)
-        for positions in {tuple(each[-MAX_CONCEPTS_PER_MEMORY:]) for each in held.values()}:
-            pairs.update(combinations(positions, 2))
-    return sorted(pairs)
+        for positions in held.values():
+            together = BitMap(rarest := positions[-MAX_CONCEPTS_PER_MEMORY:], optimize=False)
+            for position in rarest:
+                partners[position] |= together
+    return partners
+
+
+def _strongest(edges: Iterable[_Edge]) -> list[_Edge]:
+    """In a large store nearly all common concepts meet, and the weak edges only cost time."""
+    of_concept: dict[int, list[_Edge]] = defaultdict(list)
+    for edge in edges:
+        of_concept[edge[2]].append(edge)
+        of_concept[edge[3]].append(edge)
+    return sorted({e for own in of_concept.values() for e in nlargest(_STRONGEST_EDGES, own)})
 
 
 def clusters_of(network: Network) -> list[list[str]]:

@@ -117,11 +117,15 @@ def check(workspace: Workspace, name: PathLike | None) -> RoleReport:
 
 
 @operation
-def network(workspace: Workspace, name: PathLike | None, limit: int | None) -> "Network":
+def network(
+    workspace: Workspace, name: PathLike | None, limit: int | None, *, only_strongest: bool = False
+) -> "Network":
     from terragraph.graph.network import build_network
 
     with _graph(workspace, name) as (_, graph):
-        return build_network(graph, limit and checked_count("limit", limit))
+        return build_network(
+            graph, limit and checked_count("limit", limit), only_strongest=only_strongest
+        )
 
 
 @operation

@@ -116,10 +116,11 @@ class Roles:
     def clusters(
         self, role: PathLike | None = None, *, limit: int | None = DEFAULT_GRAPH_CONCEPTS
     ) -> tuple[tuple[str, ...], ...]:
-        """The graph's communities, the largest first."""
+        """The graph's communities by each concept's ten strongest edges, the largest first."""
         from terragraph.graph.network import clusters_of
 
-        return tuple(map(tuple, clusters_of(self.graph(role, limit=limit))))
+        network = role_reports.network(self._workspace, role, limit, only_strongest=True)
+        return tuple(map(tuple, clusters_of(network)))
 
     def export_graph(
         self,

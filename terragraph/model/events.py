@@ -119,6 +119,8 @@ def _is_text_list(value: object) -> bool:
 
 def in_order(events: Iterable[Event]) -> list[Event]:
     """The events without repeats, weakest first."""
+    if len(events := list(events)) == 1:
+        return events
     # The text of an event breaks the tie between two copies of which one was edited by hand.
     ranked = sorted(events, key=lambda event: (event["n"], event["at"], event["id"], repr(event)))
     return list({event["id"]: event for event in ranked}.values())
