@@ -113,4 +113,8 @@ class Graph:
         ranked = sorted(seen, key=lambda other: (-seen[other], other))
         is_partial = sampled < self.holders(concept).size
         recurring = (c for c in ranked if seen[c] > 1 and (is_partial or seen[c] < sampled))
-        return list(islice(recurring, _NEIGHBOUR_CANDIDATES))
+        # A learned word can have the name of another concept, and is no second piece of evidence.
+        by_name = {name_key(concept.name): concept}
+        for other in islice(recurring, _NEIGHBOUR_CANDIDATES):
+            by_name.setdefault(name_key(other.name), other)
+        return list(by_name.values())[1:]

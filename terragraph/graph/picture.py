@@ -20,7 +20,7 @@ from terragraph.thesaurus.lexicon import Lexicon
 _SAMPLE_MEMORIES = 300
 _SAMPLE_CHARACTERS = 2_000
 _CANDIDATES_PER_PLACE = 3
-_EVERYDAY_FREQUENCY = 1.5e-4
+_COMMON_FREQUENCY = 1.5e-4
 # Learned words are many and common, and would crowd out the concepts that somebody chose.
 _PREFERENCE = {AUTHORED: 6, LEARNED: 1}
 _USUAL_PREFERENCE = 3
@@ -52,14 +52,14 @@ class Picture(NamedTuple):
 
 
 def overview(graph: Graph, lexicon: Lexicon, size: int) -> Picture:
-    def is_everyday(concept: Compiled) -> bool:
+    def says_little(concept: Compiled) -> bool:
         word, *more = graph.thesaurus.tokeniser.tokens(concept.name)
-        is_common = word.isdigit() or lexicon.frequency(word) > _EVERYDAY_FREQUENCY
+        is_common = word.isdigit() or lexicon.frequency(word) > _COMMON_FREQUENCY
         return concept.kind == LEARNED and not more and is_common
 
     seen = _sampled(graph, [index.postings.facet(facets.LIVE) for index in graph.indexes])
     candidates = [concept for concept, _ in seen.most_common(_CANDIDATES_PER_PLACE * size)]
-    chosen = sorted(candidates, key=is_everyday)[:size]
+    chosen = sorted(candidates, key=says_little)[:size]
     links = (_link(graph, *pair) for pair in combinations(chosen, 2))
     nodes = tuple(_node(graph, each) for each in chosen)
     return Picture(None, nodes, tuple(each for each in links if each.memories or each.related))

@@ -44,6 +44,16 @@ class Request(NamedTuple):
     for_prompt: bool = False
 
 
+class _Floor(NamedTuple):
+    """What weak evidence needs: so many points, and one of the mentions."""
+
+    points: int
+    mentions: list[Mention]
+
+    def admits(self, context: int, row: int, points: int) -> bool:
+        return points >= self.points and any(row in m.reach.rows[context] for m in self.mentions)
+
+
 class _Scores(NamedTuple):
     """What some sentences give each memory. The lists have an entry for each context."""
 
@@ -55,13 +65,16 @@ class _Scores(NamedTuple):
     def best(self, among: list[BitMap], count: int) -> list[list[Scored]]:
         return [sums.best(rows, count) for sums, rows in zip(self.sums, among, strict=True)]
 
-    def qualified(self, floor: int | None) -> list[BitMap]:
-        """The rows that share an authored concept, or else have `floor` points."""
+    def qualified(self, floor: _Floor | None) -> list[BitMap]:
+        """The rows that share an authored concept, or else reach the floor."""
         sure = [option.holders for mention in self.mentions for option in mention.authored]
         qualified = []
         for context, (sums, rows) in enumerate(zip(self.sums, self.candidates, strict=True)):
             found = union([holders.rows[context] for holders in sure]) & rows
-            qualified.append(found if floor is None else found | sums.at_least(floor, rows))
+            if floor:
+                rows = rows & union([each.reach.rows[context] for each in floor.mentions])
+                found = found | sums.at_least(floor.points, rows)
+            qualified.append(found)
         return qualified
 
 
@@ -71,7 +84,7 @@ class Ranker:
     def __init__(self, graph: Graph, lexicon: Lexicon, role: str) -> None:
         self._graph = graph
         self._role = role
-        self._weights = Weights(graph)
+        self._weights = Weights(graph, lexicon)
         self._reader = QueryReader(graph.thesaurus, lexicon, self._weights)
         self._bar = Bar(graph, lexicon)
         self._factors = list(map(_factors, graph.indexes, graph.lengths))
@@ -101,7 +114,8 @@ class Ranker:
         if not request.use_bar:
             return best
         floor = self._floor(query, query.sentences[0], best, request)
-        if floor is not None and all(points >= floor for _, _, points in chain(*best)):
+        found = ((at, row, points) for at, own in enumerate(best) for _, row, points in own)
+        if floor and all(floor.admits(*each) for each in found):
             return best
         return scores.best(scores.qualified(floor), count)
 
@@ -126,18 +140,25 @@ class Ranker:
 
     def _floor(
         self, query: Query, sentence: Sentence, best: list[list[Scored]], request: Request
-    ) -> int | None:
-        """The points that weak evidence needs; None unless the best memory clears the bar."""
+    ) -> _Floor | None:
+        """None unless the best memory clears the bar."""
         leaders = [(found[0][0], context) for context, found in enumerate(best) if found]
         if not leaders:
             return None
         context = max(leaders)[1]
         _, row, points = best[context][0]
-        if all(len(each.authored) == len(each.options) for each in sentence.mentions()):
-            return 0
+        mentions = sentence.mentions()
+        if all(len(each.authored) == len(each.options) for each in mentions):
+            return _Floor(0, mentions)
+        telling = [each for each in mentions if not each.is_everyday]
+        # Everyday words alone make an answer only if the best has no more, and never unasked.
+        if any(row in each.reach.rows[context] for each in telling):
+            mentions = telling
+        elif request.for_prompt:
+            return None
         if self._bar.is_cleared(query, sentence, context, row):
             share = SHARE_OF_BEST_FOR_PROMPT if request.for_prompt else SHARE_OF_BEST
-            return math.ceil(points * share)
+            return _Floor(math.ceil(points * share), mentions)
         return None
 
     def _scores(self, sentences: list[Sentence], request: Request) -> _Scores:

@@ -1,5 +1,6 @@
 """What each concept and edge of a query is worth, in whole points, and to which memories."""
 
+import math
 from itertools import combinations
 from typing import NamedTuple
 
@@ -10,6 +11,7 @@ from terragraph.graph.postings import union
 from terragraph.graph.selection import Digit, digits_of
 from terragraph.thesaurus.concept import AUTHORED, LEARNED
 from terragraph.thesaurus.folder import Compiled
+from terragraph.thesaurus.lexicon import Lexicon
 from terragraph.thesaurus.thesaurus import Sense
 
 RAREST_POINTS = 240
@@ -18,6 +20,9 @@ INNER_WORD_WEIGHT = 0.4
 OTHER_WORDING_WEIGHT = 0.8
 LINK_WEIGHT = 0.5
 LEARNED_PHRASE_WEIGHT = 0.25
+TELLING_FREQUENCY = 1e-5
+WEIGHT_PER_DOUBLING = 0.08
+LEAST_WORD_WEIGHT = 0.3
 EDGE_WEIGHT = 0.12
 EDGE_REACH = 2
 NEIGHBOUR_WEIGHT = 0.1
@@ -50,9 +55,13 @@ class Option(NamedTuple):
 
 
 class Mention:
-    """A term of the query. A memory scores for it once, by its best option."""
+    """A term of the query. A memory scores for it once, by its best option.
 
-    def __init__(self, options: list[Option], contexts: int) -> None:
+    It `is_everyday` if it is only a learned word that any text may have.
+    """
+
+    def __init__(self, options: list[Option], contexts: int, *, is_everyday: bool) -> None:
+        self.is_everyday = is_everyday
         self.options = sorted(options, key=lambda option: (-option.points, option.concept))
         self.named = [option for option in self.options if option.link == 1]
         self.points = max((option.points for option in self.named), default=0)
@@ -105,7 +114,8 @@ def rounded(points: float) -> int:
 class Weights:
     """Valid as long as its graph."""
 
-    def __init__(self, graph: Graph) -> None:
+    def __init__(self, graph: Graph, lexicon: Lexicon) -> None:
+        self._lexicon = lexicon
         self._graph = graph
         self.points_per_unit = RAREST_POINTS / (graph.rarity(1) + BASE_RARITY) if graph.size else 1
 
@@ -114,7 +124,7 @@ class Weights:
         sizes = {concept: self._graph.holders(concept).size for concept in links}
         # A hint is never worth more than the concept that was asked for.
         asked = min((sizes[c] for c in links if links[c] == 1 and sizes[c]), default=0)
-        options = []
+        options, word = [], wording.keys[0] if " " not in wording.keys[0] else None
         for concept, link in links.items():
             if not (size := sizes[concept]):
                 continue
@@ -123,12 +133,16 @@ class Weights:
                 share *= INNER_WORD_WEIGHT
             elif concept.kind == LEARNED and all(" " in key for key in concept.keys):
                 share *= LEARNED_PHRASE_WEIGHT
+            if concept.kind == LEARNED and word:
+                share *= self._weight_in_language(word)
             worth = share * self._worth(size if link == 1 else max(size, asked))
             if link == 1 and (verbatim := self._verbatim(concept, wording)).size < size:
                 options += [Option(concept, link, rounded(worth), verbatim)] * bool(verbatim.size)
                 worth *= OTHER_WORDING_WEIGHT
             options.append(Option(concept, link, rounded(worth), self._graph.holders(concept)))
-        return Mention(options, len(self._graph.indexes))
+        is_learned = all(option.concept.kind == LEARNED for option in options)
+        is_everyday = bool(is_learned and word and self._lexicon.is_everyday(word))
+        return Mention(options, len(self._graph.indexes), is_everyday=is_everyday)
 
     def edges(self, mentions: list[Mention]) -> list[Edge]:
         """Edges among mentions that stand close, and for a short query those to neighbours too."""
@@ -176,6 +190,11 @@ class Weights:
             for linked in self._graph.thesaurus.linked_with(concept):
                 links[linked] = max(LINK_WEIGHT, links.get(linked, 0))
         return links
+
+    def _weight_in_language(self, token: str) -> float:
+        """A few memories cannot show that "use" says less than "linter". The language does."""
+        doublings = math.log2(self._lexicon.frequency(token) / TELLING_FREQUENCY)
+        return max(LEAST_WORD_WEIGHT, min(1.0, 1 - WEIGHT_PER_DOUBLING * doublings))
 
     def _worth(self, memories: int) -> float:
         return (self._graph.rarity(memories) + BASE_RARITY) * self.points_per_unit

@@ -11,6 +11,8 @@ from terragraph.disk.cache import Cache
 from terragraph.thesaurus.stemming import DEFAULT_LANGUAGE, LANGUAGE_CODES, language_of, root_of
 from terragraph.thesaurus.text import ANALYSIS_VERSION, Memo, Tokeniser, is_unspaced, is_word
 
+EVERYDAY_FREQUENCY = 4e-4
+
 _SCHEMA = "CREATE TABLE words (root TEXT PRIMARY KEY, frequency REAL) WITHOUT ROWID"
 _UNLISTED_FREQUENCY = 1e-6
 _FUNCTION_WORD_FREQUENCY = 2e-3
@@ -24,6 +26,7 @@ _ENGLISH_FUNCTION_WORDS = """
     shall she should shouldn so some such t than that the their theirs them themselves then there
     these they this those through to too under until up us ve very was wasn we were weren what when
     where which while who whom whose why will with would wouldn you your yours yourself yourselves
+    ok okay thanks yeah yes
 """
 
 
@@ -38,6 +41,10 @@ class Lexicon:
         )
         self.frequency = Memo(self._frequency).__getitem__
         self.is_content_word = Memo(self._is_content_word).__getitem__
+
+    def is_everyday(self, token: str) -> bool:
+        """Like "use", "work" and "yes": a word that any text may have, whatever it is about."""
+        return self.frequency(token) > EVERYDAY_FREQUENCY
 
     def prepare(self) -> None:
         """Pay for the first use now."""
