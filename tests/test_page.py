@@ -102,7 +102,7 @@ def test_the_list_pages_searches_and_filters_by_keyboard(page, add):
     page.keyboard.press("/")
     page.keyboard.type("KÜBERN\n")
     expect(page.locator(".row")).to_have_count(1)
-    for key in ("Escape", "j", "Tab", "Enter"):
+    for key in ("Escape", "j", "Tab", "Tab", "Enter"):
         page.keyboard.press(key)
     star = page.get_by_role("button", name="Star", exact=True)
     expect(star).to_have_attribute("aria-pressed", "true")
@@ -161,7 +161,7 @@ def test_proposals_are_reviewed_and_commitments_resolved(page, memory):
     promise = memory.capture("Send it.", due="2020-01-01").id
     go(page, "/review")
     page.get_by_label("Proposed text").first.fill("Reworded.")
-    page.get_by_role("button", name="Reject").last.click()
+    page.get_by_role("button", name="Reject").last.dblclick(delay=300)
     expect(page.locator("#toast")).to_contain_text("Rejected")
     press(page, "Accept", "Accepted")
     assert memory.show(good).content == "Reworded." and bad not in memory.export("jsonl")
@@ -170,6 +170,19 @@ def test_proposals_are_reviewed_and_commitments_resolved(page, memory):
     page.get_by_label("How it ended").fill("Sent.")
     press(page, "Resolve", "Resolved")
     assert memory.show(promise).resolution == "Sent."
+
+
+def test_several_memories_are_changed_at_once(page, memory, add):
+    add(*({"content": f"Note {n}."} for n in range(3)))
+    page.reload()
+    for at in (0, 2):
+        page.get_by_label("Select", exact=True).nth(at).check()
+    press(page, "Disable", "Disabled 2 memories")
+    assert [each.content for each in memory.list(enabled=True)] == ["Note 1."]
+    page.get_by_label("Select", exact=True).first.check()
+    press(page, "Select all")
+    press(page, "Delete", "Deleted 3 memories")
+    assert memory.count() == 0
 
 
 def test_every_view_keeps_text_as_text_fits_a_phone_and_has_two_themes(page, add, memory):
@@ -250,7 +263,9 @@ def test_a_team_is_run_from_the_page_alone(tab, server, tmp_path):
     press(tab, "Create", "Done")
     tab.get_by_label(RULES).get_by_role("link", name="Its role").click()
     tab.get_by_label("Taught by people").fill("# Heron\nsynonyms:: wader")
-    press(tab, "Save", "Done")
+    press(tab, "Save", "Saved 1 concept")
+    tab.get_by_label("Taught by people").fill("Heron: wader")
+    press(tab, "Save", "has no concept")
     go(tab, "/files")
     tab.get_by_label("File").set_input_files(
         write_rows(tmp_path / "rows", [{"content": f"A heron {HOSTILE}"}])

@@ -9,6 +9,7 @@ from conftest import PROGRAM, all_bytes, texts, write_rows
 from servers import RULES
 
 import terragraph
+from terragraph.library import moving
 from terragraph.remote.connection import Connection
 from terragraph.store.replica import Outbox, Position
 from terragraph.team import journal
@@ -123,7 +124,8 @@ def test_lost_access_removes_the_replica_and_keeps_what_was_not_sent(crew, loss)
         with pytest.raises(terragraph.LoginError, match="were removed"):
             bo.server.sync()
     elif loss == "logs out":
-        assert bo.server.logout().handle == "bo" and bo.server.current() is None
+        with crew.offline():
+            assert bo.server.logout().handle == "bo" and bo.server.current() is None
     else:
         ada.server.remove_member("crew", "bo") if loss == "leaves" else ada.server.delete_context(
             RULES
@@ -145,8 +147,59 @@ def test_sharing_gives_reading_and_only_a_transfer_gives_writing(crew):
     assert ada.server.transfer("@me/notes", "+crew") == "+crew/notes"
     assert "@ada/notes is now +crew/notes" in bo.server.sync().warnings[0]
     assert bo.amend(saved.id, "Ours.").context == "+crew/notes"
-    bo.server.use("@ada/notes", stop=True)
-    assert bo.count() == 0
+    with pytest.raises(terragraph.InvalidInputError, match="has been transferred"):
+        bo.capture("More.", context="@ada/notes")
+    assert bo.server.use("@ada/notes", stop=True).contexts == ()
+    assert b"Ours." not in all_bytes(crew.folder / "bo")
+    assert ada.capture("Private.", context="@me/notes").context == "@ada/notes"
+
+
+def test_what_was_written_for_oneself_does_not_follow_a_transfer_unasked(crew):
+    ada = crew.laptop("ada", "@me/notes")
+    with crew.offline():
+        ada.capture("A private xylocarp.", context="@me/notes")
+    crew.call("ada", "transfer", context="@me/notes", to="+crew")
+    assert "now +crew/notes" in ada.server.sync().refused[0].reason
+    assert "xylocarp" not in repr(crew.dump())
+
+
+def test_a_move_takes_only_its_own_terms_and_the_latest_text_or_does_not_happen(crew, monkeypatch):
+    ada, bo = crew.laptop("ada"), crew.laptop("bo")
+    ada.capture("A secret.", concepts=["Client: xylocarp"])
+    shared = ada.capture("Answer within a day.", concepts=["Client: patron"]).id
+    with crew.offline(), pytest.raises(terragraph.ServerError, match="Nothing was moved"):
+        ada.move(shared, RULES)
+    ada.move(shared, RULES)
+    bo.server.sync()
+    assert bo.retrieve("patron") and "xylocarp" not in repr(crew.dump())
+    bo.amend(shared, "Answer within an hour.")
+    leave = moving._leave
+    monkeypatch.setattr(moving, "_leave", lambda *a: bo.amend(shared, "At once.") and leave(*a))
+    moved = ada.move(shared, "isolated")
+    assert moved.memory.content == "Answer within an hour." and "meanwhile" in moved.warnings[0]
+    assert settled(crew, ada, bo) == ["At once."] and ada.server.refused() == ()
+
+
+def test_forgetting_what_has_moved_meanwhile_is_reported(crew):
+    ada, bo = crew.laptop("ada"), crew.laptop("bo")
+    shared = ada.capture("One.", context=RULES).id
+    bo.server.sync()
+    ada.move(shared, "isolated")
+    bo.forget(shared)
+    assert "moved to another context" in bo.server.refused()[0].reason
+
+
+def test_a_forget_erases_a_refused_edit_even_after_access_was_lost_and_regained(crew):
+    ada, bo = crew.laptop("ada"), crew.laptop("bo")
+    shared = ada.capture("One.", context=RULES).id
+    bo.server.sync()
+    with crew.offline():
+        bo.amend(shared, "Xylocarp.")
+    ada.server.remove_member("crew", "bo")
+    assert bo.server.sync().refused
+    ada.forget(shared)
+    ada.server.set_member("crew", "bo")
+    assert bo.server.sync().refused == ()
 
 
 def test_nothing_private_is_uploaded_unasked_and_a_move_takes_no_history(crew, app, tmp_path):
@@ -235,14 +288,35 @@ def test_a_sync_with_nothing_new_is_one_request_and_a_later_one_fetches_only_the
     assert "New." in str(heard) and "Old." not in str(heard)
 
 
-def test_after_a_restore_from_backup_authors_send_again_what_was_lost(crew):
+def test_a_restore_that_lost_a_context_or_a_token_destroys_nothing(crew):
+    ada, backup = crew.laptop("ada"), crew.dump()
+    ada.server.use(ada.server.create_context("@me/new"))
+    ada.move(ada.capture("The only copy.").id, "@me/new")
+    crew.add(di="maintainer")
+    di = crew.laptop("di")
+    di.capture("Di's.", context=RULES)
+    crew.restore(backup)
+    with pytest.raises(terragraph.LoginError, match="does not know"):
+        di.server.sync()
+    assert di.count() == 1 and ada.server.sync().refused[0].change == "The only copy."
+    ada.server.create_context("@me/new")
+    assert ada.server.sync(retry=True).refused == ()
+    with crew.memory("ada") as memory:
+        assert [each.content for each in memory.list()] == ["The only copy."]
+
+
+@pytest.mark.parametrize("has_synced", [False, True])
+def test_after_a_restore_from_backup_authors_send_again_what_was_lost(crew, has_synced):
     ada, bo, cy = map(crew.laptop, ("ada", "bo", "cy"))
     gone = ada.capture("To be forgotten.", context=RULES).id
+    settled(crew, ada, bo, cy)
     backup = crew.dump()
     ada.forget(gone)
     bo.capture("After the backup.", context=RULES)
-    settled(crew, ada, bo, cy)
+    if has_synced:
+        settled(crew, ada, bo, cy)
     crew.restore(backup)
+    bo.amend(bo.list(search="after")[0].id, tags=["later"])
     with crew.memory("ada") as memory:
         for text in ("Since.", "Since too.", "And more."):
             memory.capture(text, context=RULES)

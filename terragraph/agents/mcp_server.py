@@ -121,7 +121,7 @@ class Tools:
 
     def resolve(self, id: str, note: str | None = None) -> str:
         """Close a commitment or blocker."""
-        return f"Resolved {self._memory.resolve(id, note).id}."
+        return f"Resolved {self._memory.resolve(self._unpinned(id), note).id}."
 
     def commitments(self, overdue: bool = False, all: bool = False) -> str:
         """List open commitments and blockers. all adds waiting, scheduled and resolved ones."""

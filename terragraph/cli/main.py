@@ -21,7 +21,7 @@ FAILED, BAD_USAGE, ROLE_MISSING, INTERRUPTED = 1, 2, 3, 130
         "upkeep": "init eval doctor",
         "agents": "install uninstall mcp",
         "serving": "serve",
-        "syncing": "login logout sync",
+        "syncing": "login whoami logout sync",
     },
     params=[format_option(), project_option()],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},

@@ -1,4 +1,4 @@
-"""`login`, `logout` and `sync`."""
+"""`login`, `whoami`, `logout` and `sync`."""
 
 import sys
 from collections.abc import Iterator
@@ -12,6 +12,7 @@ from terragraph.disk.files import BusyError
 from terragraph.library.syncing import SyncReport
 from terragraph.model.errors import TerragraphError
 from terragraph.model.text import counted
+from terragraph.store.refusals import Refusal
 
 _REFUSALS_SHOWN = 20
 
@@ -38,6 +39,14 @@ def login(session: Session, url: str, token: str | None, allow_http: bool) -> in
     return 0
 
 
+@command("whoami", "whoami")
+def whoami(session: Session) -> None:
+    """Say which server you are logged in to, and as whom."""
+    account = session.memory.server.current()
+    line = f"@{account.handle} at {account.url}" if account else "You are logged in to no server."
+    session.reply(lambda: account._asdict() if account else {"url": None, "handle": None}, [line])
+
+
 @command("logout", "logout")
 def logout(session: Session) -> None:
     """Remove the token and the replicas from this machine. Unsent changes are kept."""
@@ -46,13 +55,20 @@ def logout(session: Session) -> None:
 
 
 @command("sync", "sync")
+@click.option("--refused", is_flag=True, help="Only show the changes that the server refused.")
 @click.option("--retry", is_flag=True, help="Send again the changes that the server refused.")
 @click.option("--discard", is_flag=True, help="Delete the changes that the server refused.")
 @click.option("--background", is_flag=True, hidden=True)
-def sync(session: Session, retry: bool, discard: bool, background: bool) -> int:
+def sync(session: Session, refused: bool, retry: bool, discard: bool, background: bool) -> int:
     """Send your changes to the server, and fetch the others'. Exits 1 if any stay refused."""
-    if retry and discard:
-        raise click.UsageError("Give --retry or --discard, not both.")
+    if refused + retry + discard > 1:
+        raise click.UsageError("Give only one of --refused, --retry and --discard.")
+    if refused:
+        kept = session.memory.server.refused()
+        session.reply(
+            lambda: {"refused": kept}, _refusal_lines(kept) if kept else ["None is kept."]
+        )
+        return 0
     if discard:
         gone = session.memory.server.discard_refused()
         session.reply(lambda: {"discarded": gone}, [f"Discarded {counted(len(gone), 'change')}."])
@@ -89,15 +105,16 @@ def reply_synced(
         if not (report.contexts or report.removed or report.missing):
             yield "No server context is in use. `terragraph context list --server` shows yours, and"
             yield "`terragraph context use NAME` brings one into view."
-        yield from _refusal_lines(report)
+        yield from _refusal_lines(report.refused)
 
     session.reply(lambda: {**more, **report._asdict()}, lines(), report.warnings, status=status)
 
 
-def _refusal_lines(report: SyncReport) -> Iterator[str]:
-    for each in report.refused[:_REFUSALS_SHOWN]:
-        yield f"\nRefused for {each.context}, memory {each.memory_id}: {each.reason}\n{each.change}"
-    if more := len(report.refused[_REFUSALS_SHOWN:]):
-        yield f"\n{more:,} more were refused. --format json has them all."
-    if report.refused:
-        yield "\n`terragraph sync --retry` sends what is kept again, and `--discard` deletes it."
+def _refusal_lines(refusals: tuple[Refusal, ...]) -> Iterator[str]:
+    for each in refusals[:_REFUSALS_SHOWN]:
+        yield f"Refused for {each.context}, memory {each.memory_id}: {each.reason}"
+        yield f"{each.change}\n\n"
+    if more := len(refusals[_REFUSALS_SHOWN:]):
+        yield f"{more:,} more were refused. --format json has them all."
+    if refusals:
+        yield "`terragraph sync --retry` sends again what it can, and `--discard` deletes them."

@@ -26,7 +26,7 @@ from terragraph.model.events import (
     was_moved,
 )
 from terragraph.model.fields import FieldCleaner, checked_id, defects_of, with_settled_status
-from terragraph.model.memory import Memory
+from terragraph.model.memory import Memory, without_terms
 from terragraph.store.contexts import GLOBAL, REPO
 from terragraph.store.log import line_of
 
@@ -183,6 +183,8 @@ class Plan:
         if is_teams and (item.context == GLOBAL or fields.get("item_type") == "User"):
             self._skipped.append(Skipped(item.place, "it is personal; `memory move` can share it"))
             return
+        if self._context == REPO and "details" in fields:
+            fields["details"] = without_terms(fields["details"])
         is_personal = item.context == GLOBAL or (
             not item.is_own and fields.get("item_type") == "User"
         )

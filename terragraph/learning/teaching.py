@@ -1,8 +1,10 @@
 """Add terminology that a person or an agent gives."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from itertools import chain, count
+from typing import Any
 
 from terragraph.disk.files import read_text
 from terragraph.disk.watch import Watch
@@ -10,12 +12,14 @@ from terragraph.learning.editing import with_lines
 from terragraph.learning.vocabulary import Vocabulary
 from terragraph.model.errors import InvalidInputError
 from terragraph.model.fields import FieldCleaner
+from terragraph.model.memory import TERMS_DETAIL
 from terragraph.thesaurus.concept import Concept, checked_term, name_key
 from terragraph.thesaurus.folder import MAX_FILE_BYTES, ConceptFolder
 from terragraph.thesaurus.markdown_writer import render
 from terragraph.thesaurus.roles import role_key
+from terragraph.thesaurus.stemming import DEFAULT_LANGUAGE
 from terragraph.thesaurus.term_lists import parse_terms
-from terragraph.thesaurus.text import Tokeniser
+from terragraph.thesaurus.text import Tokeniser, tokeniser_for
 
 
 def given_concept(name: str, terms: Iterable[str], tokeniser: Tokeniser) -> Concept:
@@ -35,6 +39,17 @@ def parse_concept(text: str, tokeniser: Tokeniser) -> Concept:
     """From "Name: term, term"."""
     name, _, terms = text.partition(": " if ": " in text else ":")
     return given_concept(name, parse_terms(terms), tokeniser)
+
+
+def concepts_given_with(details: Mapping[str, Any]) -> list[Concept]:
+    terms, concepts = details.get(TERMS_DETAIL), []
+    for name in terms if isinstance(terms, dict) else ():
+        # An import can bring a detail of that name with anything in it.
+        with suppress(InvalidInputError, TypeError):
+            concepts.append(
+                given_concept(name, details[TERMS_DETAIL][name], tokeniser_for(DEFAULT_LANGUAGE))
+            )
+    return concepts
 
 
 def lacking(concept: Concept, known: list[Concept]) -> Concept | None:

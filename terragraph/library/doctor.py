@@ -59,7 +59,7 @@ def _examine_store(workspace: Workspace, index: Index, *, repair: bool) -> list[
             index.log.remove_lines(path, is_damaged)
         if damaged_files and index.context.remote:
             # The next sync then fetches again whatever those lines held.
-            Position(index.log).write("")
+            Position(index.log).write(cursor="")
     moved = f" It was moved to {index.log.set_aside_path}."
     return [
         each._replace(problem=each.problem + moved, repaired=True)

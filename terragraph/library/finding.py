@@ -59,11 +59,17 @@ def locate(indexes: list[Index], memory_id: str) -> tuple[Index, Memory, list[Ev
         return locate(indexes, ids[0])
     if ids:
         raise MemoryNotFoundError(
-            f"Several ids start with {memory_id!r}, among them {', '.join(ids)}. Give more of it."
+            f"Several ids start with {memory_id!r}. Give more of it. Among them are:"
+            + "".join(f"\n  {each}  {_start_of(indexes, each)}" for each in ids[:_MAX_IDS_OFFERED])
         )
     raise MemoryNotFoundError(
         f"No memory in view has the id {memory_id[:200]!r}. `terragraph memory list` shows the ids."
     )
+
+
+def _start_of(indexes: list[Index], memory_id: str) -> str:
+    memories = filter(None, (fold(index.records.events_of(memory_id)) for index in indexes))
+    return text.snippet(next(memories).content, 60)
 
 
 def row_filter(workspace: Workspace, filters: Filters, *, served_only: bool) -> RowFilter:
@@ -170,7 +176,7 @@ def _sync_warnings(workspace: Workspace) -> Iterator[str]:
     if refused := Refusals(workspace.place.account.folder).read():
         yield (
             f"{refused[-1].context} did not take a change: {refused[-1].reason} "
-            f"`terragraph sync` shows the {len(refused):,} kept here."
+            f"`terragraph sync --refused` shows the {len(refused):,} kept here."
         )
 
 

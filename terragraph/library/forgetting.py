@@ -13,7 +13,7 @@ from terragraph.graph.index import Index
 from terragraph.learning.unlearning import Unlearner
 from terragraph.library.finding import locate
 from terragraph.library.overview import emitted_files
-from terragraph.library.workspace import Workspace, operation
+from terragraph.library.workspace import Workspace, check_can_write, operation
 from terragraph.library.writing import writing
 from terragraph.lifecycle.briefing import entry_mark
 from terragraph.model.events import Event
@@ -41,28 +41,36 @@ class Forgotten(NamedTuple):
 
 
 @operation
-def forget(workspace: Workspace, memory_id: str) -> Forgotten:
+def forget(workspace: Workspace, names: tuple[str, ...]) -> tuple[Forgotten, ...]:
+    """All are looked up before any is erased, and each context is rewritten once."""
     with workspace.reading() as indexes:
-        found = next((index for index in indexes if memory_id in index.state.unpurged), None)
-        if not found:
-            found, memory, _ = locate(indexes, memory_id)
-            memory_id = memory.id
-        # A move that was cut short leaves a copy in two contexts.
-        # On a server, another context's memory of the same id is other people's.
-        holding = [
-            index.context
+        found = list(dict.fromkeys(_located(indexes, name) for name in names))
+        holding = {
+            index.context: [key for home, key in found if _goes_with(index, home, key)]
             for index in indexes
-            if index is found
-            or (
-                not (index.context.remote or found.context.remote)
-                and index.records.by_id([memory_id])
-            )
-        ]
-    for context in holding:
+        }
+    for context in filter(holding.get, holding):
+        check_can_write(context)
+    for context in filter(holding.get, holding):
         with writing(workspace, context) as index:
-            workspace.erase(index, [memory_id])
-    warnings = git_warning(workspace, memory_id)
-    return Forgotten(memory_id, found.context.name, bool(warnings), warnings)
+            workspace.erase(index, holding[context])
+    warnings = {key: git_warning(workspace, key) for _, key in found}
+    return tuple(
+        Forgotten(key, i.context.name, bool(warnings[key]), warnings[key]) for i, key in found
+    )
+
+
+def _located(indexes: list[Index], name: str) -> tuple[Index, str]:
+    if unpurged := next((index for index in indexes if name in index.state.unpurged), None):
+        return unpurged, name
+    index, memory, _ = locate(indexes, name)
+    return index, memory.id
+
+
+def _goes_with(index: Index, home: Index, memory_id: str) -> bool:
+    """A move that was cut short leaves a copy. On a server, a memory of that id is another's."""
+    is_own = not (index.context.remote or home.context.remote)
+    return index is home or (is_own and bool(index.records.by_id([memory_id])))
 
 
 def erase_here(workspace: Workspace, index: Index, ids: list[str], *, moved: bool = False) -> None:
@@ -72,9 +80,7 @@ def erase_here(workspace: Workspace, index: Index, ids: list[str], *, moved: boo
     _erase_traces(workspace, index, ids, Unlearner(index, BitMap(r.row for r in records), text))
     _remove_other_checkouts_caches(index.context)
     if index.context.remote and not moved:
-        key, gone = index.context.remote.id, set(ids)
-        refusals = Refusals(workspace.place.account.folder)
-        refusals.remove(lambda each: each.context_id == key and each.memory_id in gone)
+        Refusals(workspace.place.account.folder).forget(index.context.remote.id, set(ids))
     index.erase(ids, moved=moved)
 
 

@@ -195,12 +195,19 @@ class Terragraph:
 
     def forget(self, memory_id: str) -> Forgotten:
         """Erase a memory and its history for good. Only a tombstone with its id stays."""
+        return self.forget_all([memory_id])[0]
+
+    def forget_all(self, ids: Iterable[str]) -> tuple[Forgotten, ...]:
+        """As `forget`, and much quicker for many. If an id names no memory, none is erased."""
         from terragraph.library.forgetting import forget
 
-        return forget(self._workspace, memory_id)
+        return forget(self._workspace, as_texts(ids))
 
     def move(self, memory_id: str, to: str, *, allow_secrets: bool = False) -> Moved:
-        """Move a memory to another context. A shared one gets only its current version."""
+        """Move a memory to another context. A shared one gets only its current version.
+
+        A move to or from a server's context needs the server.
+        """
         from terragraph.library.moving import move
 
         return move(self._workspace, memory_id, to, allow_secrets=allow_secrets)

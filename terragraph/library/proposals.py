@@ -75,7 +75,7 @@ def accept(workspace: Workspace, memory_id: str, content: str | None) -> Memory:
 
 
 def reject(workspace: Workspace, memory_id: str) -> Forgotten:
-    return forgetting.forget(workspace, _proposal(workspace, memory_id).address)
+    return forgetting.forget(workspace, (_proposal(workspace, memory_id).address,))[0]
 
 
 def _proposal(workspace: Workspace, memory_id: str) -> Memory:

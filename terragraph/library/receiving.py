@@ -2,26 +2,23 @@
 
 import os
 from collections.abc import Callable, Mapping
-from contextlib import suppress
 from typing import Any, TypeAlias
 
 from terragraph.disk.documents import set_toml_values
 from terragraph.disk.files import write_text
 from terragraph.graph.index import Index
-from terragraph.learning.teaching import given_concept, supply
+from terragraph.learning.teaching import concepts_given_with, supply
 from terragraph.library.workspace import Workspace, operation
 from terragraph.model.directory import ServerContext
-from terragraph.model.errors import InvalidInputError, ServerError
+from terragraph.model.errors import ServerError
 from terragraph.model.events import FORGOTTEN, Event, defect_of, is_forgotten, was_moved
-from terragraph.model.memory import TERMS_DETAIL
 from terragraph.store.contexts import Context
 from terragraph.store.log import MAIN_FILE, line_of
+from terragraph.store.refusals import Refusals
 from terragraph.store.replica import Outbox, Position, is_among
-from terragraph.thesaurus.concept import AUTHORED, SUPPLIED, Concept
+from terragraph.thesaurus.concept import AUTHORED, SUPPLIED
 from terragraph.thesaurus.folder import CARRIED_FILE
 from terragraph.thesaurus.roles import ROLE_FILE
-from terragraph.thesaurus.stemming import DEFAULT_LANGUAGE
-from terragraph.thesaurus.text import tokeniser_for
 
 # Answers the server's `pull` and `role` actions.
 Source: TypeAlias = Callable[..., Any]
@@ -36,17 +33,17 @@ def catch_up(
 ) -> int:
     """Returns the number of events that were new. It can be cut short at any point."""
     position, received = Position(context.log()), 0
-    cursor, role_version = position.read()
-    if role_version != latest.role_version:
+    reached = position.read()
+    if reached.role_version != latest.role_version:
         take_role(workspace, context, source("role", context=latest.id))
-    has_more = cursor != latest.cursor
+    has_more = reached.cursor != latest.cursor or bool(reached.sent)
     while has_more:
-        cursor = position.read()[0]
-        page = source("pull", context=latest.id, cursor=cursor)
+        cursor, _, sent = position.read()
+        page = source("pull", context=latest.id, cursor=cursor, sent=sent)
         received += _take_page(workspace, context, cursor, page)
         advance(len(page["events"]))
         # Another process may have moved the replica on, to a place short of this page's end.
-        has_more = page["has_more"] or position.read()[0] != page["cursor"]
+        has_more = page["has_more"] or position.read().cursor != page["cursor"]
     return received
 
 
@@ -55,12 +52,13 @@ def _take_page(workspace: Workspace, context: Context, cursor: str, page: dict[s
     index = workspace.index(context)
     with index.writing():
         position = Position(index.log)
-        if position.read()[0] != cursor:
+        if position.read().cursor != cursor:
             return 0
         if page["is_reset"]:
             _start_over(workspace, index)
         count = take_events(workspace, index, page["events"])
-        position.write(page["cursor"])
+        is_behind_push = page["has_more"] and not page["is_reset"]
+        position.write(cursor=page["cursor"], sent=position.read().sent if is_behind_push else "")
     return count
 
 
@@ -85,31 +83,30 @@ def take_events(workspace: Workspace, index: Index, events: list[Event]) -> int:
     if new:
         index.log.receive(map(line_of, new))
         index.follow_own_write()
-    if concepts := [concept for event in living for concept in _terms_in(event)]:
+    if workspace.has_own_changes and index.context.remote:
+        unknown = {
+            key for key in tombstones.keys() - known.keys() if not was_moved([tombstones[key]])
+        }
+        Refusals(workspace.place.account.folder).forget(index.context.remote.id, unknown)
+    details = (event.get("fields", {}).get("details", {}) for event in living)
+    if concepts := [concept for each in details for concept in concepts_given_with(each)]:
         supply(workspace.views.supplied_to(index.context), concepts)
     return len(new) + len(erased)
-
-
-def _terms_in(event: Event) -> list[Concept]:
-    terms = event.get("fields", {}).get("details", {}).get(TERMS_DETAIL)
-    concepts = []
-    for name in terms if isinstance(terms, dict) else ():
-        # An import can bring a detail of that name with anything in it.
-        with suppress(InvalidInputError):
-            if isinstance(terms[name], list):
-                concepts.append(given_concept(name, terms[name], tokeniser_for(DEFAULT_LANGUAGE)))
-    return concepts
 
 
 def _start_over(workspace: Workspace, index: Index) -> None:
     """The server was restored from a backup. What it may have lost is sent again by its author."""
     remote, outbox = index.context.remote, Outbox(index.context.folder)
+    assert remote
     events = [event for record in index.records.all() for event in record.events]
-    if remote and remote.can_write and workspace.has_own_changes:
-        outbox.add(e for e in events if e["by"] == remote.handle or e["kind"] == FORGOTTEN)
-    unsent, others = outbox.read(), dict[str, set[str]]()
+    # A move is not made again, since the restore may have undone its arrival too.
+    forgettings = [e for e in events if is_forgotten([e]) and not was_moved([e])]
+    if workspace.has_own_changes and remote.can_write:
+        outbox.add([*(event for event in events if event["by"] == remote.handle), *forgettings])
+    kept, others = outbox.read(), dict[str, set[str]]()
+    kept |= {e["memory"]: {e["id"]} for e in forgettings if workspace.has_own_changes}
     for event in events:
-        if event["id"] not in unsent.get(event["memory"], ()):
+        if event["id"] not in kept.get(event["memory"], ()):
             others.setdefault(event["memory"], set()).add(event["id"])
     replace_events(index, others, [])
 

@@ -103,9 +103,9 @@ def capture(workspace: Workspace, request: Capture) -> Receipt:
     context = place.context_for_writing(place.personal_name if is_personal else request.context)
     with writing(workspace, context) as index:
         twin = live_twin(index, fields)
-        if context.remote and supplied:
+        if not context.shared_folder and any(concept.synonyms for concept in supplied):
             details = {**(twin.details if twin else {}), **fields.get("details", {})}
-            fields["details"] = with_terms(details, supplied)
+            fields["details"] = _with_terms(details, supplied)
         memory = (
             _apply_to(index, twin, fields)
             if twin
@@ -117,11 +117,13 @@ def capture(workspace: Workspace, request: Capture) -> Receipt:
     return receipt
 
 
-def with_terms(details: Mapping[str, Any], concepts: list[Concept]) -> dict[str, Any]:
+def _with_terms(details: Mapping[str, Any], concepts: list[Concept]) -> dict[str, Any]:
     known = details.get(TERMS_DETAIL)
     terms = dict(known) if isinstance(known, dict) else {}
     for concept in concepts:
-        terms[concept.name] = list(dict.fromkeys((*terms.get(concept.name, ()), *concept.synonyms)))
+        earlier = terms.get(concept.name)
+        merged = (*earlier, *concept.synonyms) if isinstance(earlier, list) else concept.synonyms
+        terms[concept.name] = list(dict.fromkeys(map(str, merged)))
     return {**details, TERMS_DETAIL: terms}
 
 

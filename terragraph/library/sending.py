@@ -9,11 +9,11 @@ import orjson
 from terragraph.graph import facets
 from terragraph.library.receiving import replace_events, take_events
 from terragraph.library.workspace import Workspace, operation
-from terragraph.model.events import Event, in_order, is_forgotten
+from terragraph.model.events import Event, in_order, is_forgotten, was_moved
 from terragraph.remote.connection import Connection
 from terragraph.store.contexts import Context
 from terragraph.store.refusals import Refusal, Refusals
-from terragraph.store.replica import Outbox
+from terragraph.store.replica import Outbox, Position
 
 Unsent: TypeAlias = dict[str, set[str]]
 
@@ -34,7 +34,12 @@ def send(
     for ids, changes in _batches(workspace, context, unsent):
         # A credential can be in a replica only because its author allowed it.
         answer = connection.call(
-            "push", context=context.remote.id, changes=changes, allow_secrets=True
+            "push",
+            context=context.remote.id,
+            changes=changes,
+            allow_secrets=True,
+            name=context.name,
+            sent=Position(context.log()).read().sent,
         )
         events = by_memory(list(chain.from_iterable(changes)))
         refused = [
@@ -68,7 +73,11 @@ def _unsent(workspace: Workspace, context: Context) -> Unsent:
 def unsent_events(workspace: Workspace, context: Context, unsent: Unsent) -> dict[str, list[Event]]:
     with workspace.reading(workspace.refreshed([context])) as indexes:
         return {
-            memory_id: [each for each in in_order(events) if each["id"] in unsent[memory_id]]
+            memory_id: [
+                {**each, "seen": sorted(unsent[memory_id])} if was_moved([each]) else each
+                for each in in_order(events)
+                if each["id"] in unsent[memory_id]
+            ]
             for index in indexes
             for memory_id, (_, events) in index.records.by_id(unsent).items()
         }
@@ -129,4 +138,5 @@ def _abide(
         if living:
             replace_events(index, {each: sent[each] for each in living}, wanted)
         take_events(workspace, index, [e for each in settled.values() for e in each])
+        Position(index.log).write(sent=answer["cursor"])
         Outbox(context.folder).remove(sent)

@@ -26,7 +26,7 @@ class Login(NamedTuple):
 
 
 class Server:
-    """Every call but `current` and `discard_refused` needs the server, and can raise ServerError.
+    """Every call needs the server, but for `current`, `logout` and those on refusals.
 
     One that your rights do not allow raises AccessError. A context or team that you cannot see
     raises UnknownNameError, just as one that does not exist.
@@ -54,8 +54,12 @@ class Server:
         return Login(url, account.handle)
 
     def logout(self) -> Login:
-        """Remove the token and the replicas. Changes that were not sent are kept as refused."""
-        account, file = account_of(self._workspace), self._workspace.place.account
+        """Remove the token and the replicas. Changes that cannot be sent now are kept as refused."""
+        account, place = account_of(self._workspace), self._workspace.place
+        file = place.account
+        syncing.send_promptly(
+            self._workspace, {place.replica(account, each) for each in account.held}
+        )
         with storage_errors("remove the login"), locked(file.lock_path):
             syncing.hold(self._workspace, account._replace(held=()), account)
             file.remove()
@@ -73,25 +77,37 @@ class Server:
         """
         return syncing.sync(self._workspace, retry=retry, wait_seconds=wait_seconds)
 
+    def refused(self) -> tuple[Refusal, ...]:
+        """The changes that the server refused, and that are kept here."""
+        with storage_errors("read the refused changes"):
+            return tuple(Refusals(self._workspace.place.account.folder).read())
+
     def discard_refused(self) -> tuple[Refusal, ...]:
-        """Delete the changes that the server refused, and return them."""
+        """Delete those changes, and return them."""
+        discarded = self.refused()
         with storage_errors("discard the refused changes"):
-            refusals = Refusals(self._workspace.place.account.folder)
-            discarded = refusals.read()
-            refusals.remove(lambda each: True)
-        return tuple(discarded)
+            Refusals(self._workspace.place.account.folder).remove(lambda each: True)
+        return discarded
 
     def contexts(self) -> tuple[ServerContext, ...]:
         """All that you can read, whether or not they have a replica here."""
         return tuple(syncing.readable_contexts(self._connection()))
 
     def use(self, context: str, *, everywhere: bool = False, stop: bool = False) -> SyncReport:
-        """Name a context in your settings for this project, or for all, and sync."""
+        """Name a context in your settings for this project, or for all, and sync.
+
+        `stop` takes the name out and removes the replica, until a project that names it syncs.
+        """
         name = "/".join(split_name(context, account_of(self._workspace).handle))
         if not stop and name not in (names := [each.name for each in self.contexts()]):
             raise UnknownNameError(f"You can read no context {name}.{suggestion(name, names)}")
         warnings = _name_in_settings(self._workspace, name, everywhere=everywhere, stop=stop)
         report = self.sync()
+        if stop and not warnings:
+            dropped = syncing.drop(self._workspace, name)
+            report = report._replace(
+                contexts=tuple(c for c in report.contexts if c.context != dropped)
+            )
         return report._replace(warnings=(*warnings, *report.warnings))
 
     def create_context(self, context: str) -> str:

@@ -2,6 +2,7 @@
 
 import os
 import shutil
+from collections.abc import Collection
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -11,7 +12,13 @@ from terragraph.library.workspace import Workspace, operation
 from terragraph.library.writing import writing
 from terragraph.model.addresses import full_name
 from terragraph.model.directory import ServerContext, record_of
-from terragraph.model.errors import InvalidInputError, LoginError, ServerError, TerragraphError
+from terragraph.model.errors import (
+    InvalidInputError,
+    LoginError,
+    RevokedError,
+    ServerError,
+    TerragraphError,
+)
 from terragraph.model.events import is_forgotten, was_moved
 from terragraph.remote.connection import Connection
 from terragraph.store.account import Account, Held
@@ -22,7 +29,8 @@ from terragraph.thesaurus.concept import Concept
 from terragraph.thesaurus.markdown_writer import render
 
 _HASTY_SECONDS = 3
-_LOST = "This machine no longer has access to the context."
+_NO_ACCESS = "This machine no longer has access to the context."
+_LOST = "The server has no record of the context, as after a restore. Create it again, and retry."
 
 
 class Synced(NamedTuple):
@@ -70,12 +78,17 @@ def sync(workspace: Workspace, *, retry: bool = False, wait_seconds: float = 300
         connection = Connection(before.url, before.token)
         try:
             latest = {each.id: each for each in readable_contexts(connection)}
-        except LoginError as error:
+        except RevokedError as error:
             hold(workspace, before._replace(held=()), before)
-            raise LoginError(f"{error} The replicas on this machine were removed.") from None
+            raise RevokedError(f"{error} The replicas on this machine were removed.") from None
         names = [full_name(name, before.handle) for name in workspace.settings().server_contexts]
         account = before._replace(held=_held(before, latest, names))
-        hold(workspace, account, before)
+        for held in before.held:
+            # What was written for one owner is not handed to the next unasked.
+            if held.id in latest and latest[held.id].name != held.names[0]:
+                sending.send(workspace, workspace.place.replica(before, held), connection)
+        gone = [each.id for each in before.held if each.id not in latest]
+        hold(workspace, account, before, connection.call("unheard_of", ids=gone) if gone else ())
         contexts = [workspace.place.replica(account, each) for each in account.held]
         for context in contexts if retry else ():
             _retry(workspace, context)
@@ -139,6 +152,15 @@ def teach(workspace: Workspace, context: Context, concept: Concept, kind: str) -
     receiving.take_role(workspace, context, connection.call("role", context=context.remote.id))
 
 
+def drop(workspace: Workspace, name: str) -> str | None:
+    """Remove one replica, and return its current name."""
+    with storage_errors("remove a replica"), locked(workspace.place.account.lock_path):
+        account = account_of(workspace)
+        held = account.find(name)
+        hold(workspace, account._replace(held=tuple(h for h in account.held if h != held)), account)
+    return held.names[0] if held else None
+
+
 def _held(account: Account, latest: dict[str, ServerContext], names: list[str]) -> tuple[Held, ...]:
     """Those named here, and those that another project has named, while they can be read."""
     known = {each.id: each.names for each in account.held}
@@ -157,20 +179,41 @@ def _renamings(account: Account, names: list[str]) -> list[str]:
     ]
 
 
-def hold(workspace: Workspace, account: Account, before: Account | None) -> None:
-    """Keep the replicas of `account`, and remove all others. Needs the sync lock."""
+def hold(
+    workspace: Workspace, account: Account, before: Account | None, lost: Collection[str] = ()
+) -> None:
+    """Keep the replicas of `account`, and remove all others. Needs the sync lock.
+
+    `lost` are the ids of contexts that the server has no record of.
+    """
     file = workspace.place.account
+    for held in before.held if before else ():
+        if before and held.id in lost:
+            _unsend(workspace, workspace.place.replica(before, held))
     if account != before:
         file.write(account)
     found = os.listdir(file.replicas_folder) if os.path.isdir(file.replicas_folder) else []
     earlier = {each.id: each for each in before.held} if before else {}
     for key in set(found) - {each.id for each in account.held}:
         held = earlier.get(key, Held(key, ("a removed context",), False))
-        _remove(workspace, workspace.place.replica(before or account, held))
+        _remove(
+            workspace,
+            workspace.place.replica(before or account, held),
+            _LOST if key in lost else _NO_ACCESS,
+        )
 
 
 @operation
-def _remove(workspace: Workspace, context: Context) -> None:
+def _unsend(workspace: Workspace, context: Context) -> None:
+    """The user's own changes may now be the only copy, so they are kept as unsent ones are."""
+    index = workspace.index(context)
+    with index.writing():
+        events = (event for record in index.records.all() for event in record.events)
+        Outbox(context.folder).add(event for event in events if event["by"] == context.author)
+
+
+@operation
+def _remove(workspace: Workspace, context: Context, reason: str) -> None:
     from terragraph.library.forgetting import erase_mentions
 
     assert context.remote
@@ -178,7 +221,7 @@ def _remove(workspace: Workspace, context: Context) -> None:
     with index.writing():
         unsent = sending.unsent_events(workspace, context, Outbox(context.folder).read())
         kept = [
-            Refusal(context.name, context.remote.id, memory_id, _LOST, tuple(events))
+            Refusal(context.name, context.remote.id, memory_id, reason, tuple(events))
             for memory_id, events in unsent.items()
             if events
         ]
@@ -193,7 +236,11 @@ def _remove(workspace: Workspace, context: Context) -> None:
 def _retry(workspace: Workspace, context: Context) -> None:
     assert context.remote
     refusals, key = Refusals(workspace.place.account.folder), context.remote.id
-    waiting = [each for each in refusals.read() if each.context_id == key]
+    waiting = [
+        each
+        for each in refusals.read()
+        if each.context_id == key or (each.reason == _LOST and each.context == context.name)
+    ]
     if not (waiting and context.remote.can_write):
         return
     with writing(workspace, context) as index:
@@ -202,8 +249,10 @@ def _retry(workspace: Workspace, context: Context) -> None:
         retried = [each for each in waiting if each.memory_id not in gone]
         index.append(*(e for each in retried if not is_forgotten(each.events) for e in each.events))
         for each in retried:
-            if is_forgotten(each.events) and each.memory_id in known:
-                workspace.erase(index, [each.memory_id], moved=was_moved(list(each.events)))
-        refusals.remove(lambda each: each.context_id == key and each.memory_id not in gone)
+            is_move = was_moved(list(each.events))
+            if is_forgotten(each.events) and not is_move and each.memory_id in known:
+                workspace.erase(index, [each.memory_id])
+        done = {(each.context_id, each.memory_id) for each in retried}
+        refusals.remove(lambda each: (each.context_id, each.memory_id) in done)
     # This sync is about to send them.
     workspace.written.discard(context)

@@ -27,6 +27,7 @@ from terragraph.model.events import Event, fold
 from terragraph.model.memory import Memory
 from terragraph.store import git
 from terragraph.store.author import current_author
+from terragraph.store.contexts import REPO
 
 _ENTRIES_PER_REPORT = 2_000
 
@@ -39,7 +40,8 @@ def import_path(
     name_of = cache(partial(_lasting_name, workspace, path))
     with storage_errors(f"read {path}"), workspace.progress("Reading", None) as advance:
         name = place.checked_name(context)
-        plan = Plan(name, name if context else place.personal_name, current_author(), name_of)
+        author = current_author(place.shared_folder() if name == REPO else None)
+        plan = Plan(name, name if context else place.personal_name, author, name_of)
         for count, entry in enumerate(read_source(path, name_of), 1):
             file = entry.file if isinstance(entry, Item) and os.path.isdir(path) else ""
             if is_shared(name) and file and is_ignored(file):

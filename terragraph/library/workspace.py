@@ -78,7 +78,9 @@ class Workspace:
         from terragraph.store.replica import Outbox
 
         if index.context.remote:
-            Outbox(index.context.folder).add(tombstone(each, moved=moved) for each in ids)
+            # With a move go the ids of the events that were copied, for the server to compare.
+            seen = [e for r in index.records.by_id(ids).values() for e in r.events] if moved else []
+            Outbox(index.context.folder).add([*seen, *(tombstone(i, moved=moved) for i in ids)])
         erase_here(self, index, ids, moved=moved)
 
     def teach_context(self, context: Context, concept: Concept, kind: str) -> None:
@@ -201,7 +203,8 @@ class Workspace:
 def check_can_write(context: Context) -> None:
     if context.remote and not context.remote.can_write:
         raise AccessError(
-            f"You can read {context.name}, but not write to it. Ask its owner, or a maintainer."
+            f"You can read {context.name}, but not write to it. "
+            "If you have been given that right, run `terragraph sync`."
         )
 
 

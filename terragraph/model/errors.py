@@ -9,6 +9,7 @@ TerragraphError
 ├── RoleNotFoundError
 ├── AccessError             your rights on a team server do not allow it
 │   └── LoginError          there is no login, or its token is not valid
+│       └── RevokedError    the token was revoked, or its user disabled
 ├── ServerError             the server or its database does not answer
 ├── MissingExtraError       an optional dependency is not installed
 └── StorageError            a file cannot be read or written
@@ -40,6 +41,10 @@ class AccessError(TerragraphError):
 
 class LoginError(AccessError):
     """You are not logged in, or the server does not accept your token."""
+
+
+class RevokedError(LoginError):
+    """The token has been revoked, or its user disabled."""
 
 
 class ServerError(TerragraphError):

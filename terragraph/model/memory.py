@@ -14,7 +14,7 @@ DORMANT_STATUSES = ("proposed", "superseded", "retired")
 STATUSES = ("active", *DORMANT_STATUSES, *COMMITMENT_STATUSES)
 SOURCES = ("manual", "hook", "auto")
 IMPORTANCES = ("Low", "Medium", "High", "Critical")
-# In a server's context, this detail takes the other wordings of a memory's concepts to its readers.
+# This detail has the other wordings that came with a memory's concepts, to go where it goes.
 TERMS_DETAIL = "concept_terms"
 TERRAPHIM_KEYS: dict[str, object] = {"access_count": 0, "last_accessed": None, "associations": {}}
 
@@ -103,6 +103,11 @@ class Memory(NamedTuple):
         """The record as plain JSON values, with the keys that Terraphim's scripts expect."""
         foreign = {key: self.details.get(key, default) for key, default in TERRAPHIM_KEYS.items()}
         return {**self._asdict(), "details": dict(self.details), **foreign}
+
+
+def without_terms(details: Mapping[str, Any]) -> dict[str, Any]:
+    """An agent's terminology is never put in a repository."""
+    return {key: value for key, value in details.items() if key != TERMS_DETAIL}
 
 
 SEARCHABLE_FIELDS = frozenset({"content", "title", "descriptor", "concepts"})

@@ -1,5 +1,6 @@
 """Call a team server's actions over HTTP."""
 
+import ssl
 from http.client import HTTPException
 from typing import Any
 from urllib.error import HTTPError
@@ -35,6 +36,17 @@ def is_in_clear(url: str) -> bool:
     return url.startswith("http:") and urlsplit(url).hostname not in LOOPBACK_HOSTS
 
 
+def _explained(cause: object) -> str:
+    if isinstance(cause, ssl.SSLCertVerificationError):
+        return (
+            f"its certificate is not trusted ({cause.verify_message}). For a private authority, "
+            "set SSL_CERT_FILE."
+        )
+    if isinstance(cause, ssl.SSLError):
+        return "it did not answer in TLS. If it has none, start the address with http://."
+    return f"{getattr(cause, 'strerror', None) or cause}. Check the address, or try again later."
+
+
 class _NoRedirects(HTTPRedirectHandler):
     """A redirect would carry the token to a host that the user never named."""
 
@@ -65,7 +77,7 @@ class Connection:
                 raise self._error_in(error) from None
         except (OSError, HTTPException) as error:
             cause = getattr(error, "reason", error)
-            raise ServerError(f"Cannot reach {self._url}: {cause}. Try again later.") from None
+            raise ServerError(f"Cannot reach {self._url}: {_explained(cause)}") from None
         except (ValueError, KeyError, TypeError):
             raise self._stranger("with something else") from None
 

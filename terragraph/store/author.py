@@ -2,12 +2,24 @@
 
 import os
 
-_VARIABLES = ("TERRAGRAPH_AUTHOR", "LOGNAME", "USER", "USERNAME")
+_ACCOUNT_VARIABLES = ("LOGNAME", "USER", "USERNAME")
 
 
-def current_author() -> str:
-    name = next(filter(None, map(os.environ.get, _VARIABLES)), None) or _account_name()
+def current_author(shared_folder: str | None = None) -> str:
+    """In a repository's shared folder it is the name that teammates know from commits."""
+    name = (
+        os.environ.get("TERRAGRAPH_AUTHOR")
+        or (shared_folder and _name_in_git(shared_folder))
+        or next(filter(None, map(os.environ.get, _ACCOUNT_VARIABLES)), None)
+        or _account_name()
+    )
     return name.encode(errors="replace").decode()
+
+
+def _name_in_git(folder: str) -> str:
+    from terragraph.store.git import git_output
+
+    return git_output(folder, "config", "user.name").decode(errors="replace").strip()
 
 
 def _account_name() -> str:

@@ -46,7 +46,9 @@ class Context(NamedTuple):
 
     @property
     def author(self) -> str:
-        return self.remote.handle if self.remote else current_author()
+        if self.remote:
+            return self.remote.handle
+        return current_author(self.shared_folder)
 
     @property
     def role_folder(self) -> str:
@@ -183,8 +185,10 @@ class Place:
         wanted = str(name).casefold()
         if account := self.account.read():
             names += [context.name for context in self.contexts() if context.remote]
-            held = account.find(wanted)
-            wanted = held.names[0] if held else full_name(wanted, account.handle)
+            wanted = full_name(wanted, account.handle)
+            # What is meant for oneself must not go to the team that now has that context.
+            if (held := account.find(wanted)) and held.names[0] != wanted:
+                raise InvalidInputError(f"{wanted} has been transferred. Name it {held.names[0]}.")
         if wanted in names:
             return wanted
         if is_server_name(wanted):

@@ -26,7 +26,7 @@ class Refusal(NamedTuple):
         if texts := texts_of(self.events):
             return texts[-1]
         if is_forgotten(self.events):
-            return "(taking it out of the context)"
+            return "(forgetting it)"
         fields = {name: value for each in self.events for name, value in each["fields"].items()}
         return f"({', '.join(f'{name}: {value}' for name, value in fields.items()) or 'a removal'})"
 
@@ -48,6 +48,10 @@ class Refusals:
     def remove(self, is_unwanted: Callable[[Refusal], bool]) -> None:
         if any(map(is_unwanted, self.read())):
             self._change(lambda kept: [each for each in kept if not is_unwanted(each)])
+
+    def forget(self, context_id: str, ids: set[str]) -> None:
+        if ids:
+            self.remove(lambda each: each.context_id == context_id and each.memory_id in ids)
 
     def _change(self, change: Callable[[list[Refusal]], Iterable[Refusal]]) -> None:
         with locked(self._path + ".lock"), replacing(self._path) as draft:

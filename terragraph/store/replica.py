@@ -3,6 +3,7 @@
 import os
 from collections.abc import Collection, Iterable, Mapping
 from contextlib import suppress
+from typing import NamedTuple
 
 import orjson
 
@@ -11,28 +12,32 @@ from terragraph.model.events import Event
 from terragraph.store.log import EventLog, line_of, parse_line
 
 
-class Position:
-    """The server's cursor and role version that a replica has reached. "" is the start."""
+class Reached(NamedTuple):
+    """`sent` is where the server's events ended after this replica's last push.
 
+    It is kept until a pull has passed it, to show if a restore has undone that push.
+    """
+
+    cursor: str = ""
+    role_version: str = ""
+    sent: str = ""
+
+
+class Position:
     def __init__(self, log: EventLog) -> None:
         self._log = log
         self._path = os.path.join(os.path.dirname(log.folder), "position.json")
 
-    def read(self) -> tuple[str, str]:
+    def read(self) -> Reached:
         with suppress(FileNotFoundError, ValueError, TypeError), open(self._path, "rb") as file:
-            cursor, role_version = orjson.loads(file.read())
+            reached = Reached(*orjson.loads(file.read()))
             # A log that was deleted is fetched again.
-            return cursor if self._log.stamps() else "", role_version
-        return "", ""
+            return reached if self._log.stamps() else Reached("", reached.role_version)
+        return Reached()
 
-    def write(self, cursor: str | None = None, role_version: str | None = None) -> None:
+    def write(self, **changes: str) -> None:
         """Needs the log's lock."""
-        old_cursor, old_version = self.read()
-        position = (
-            old_cursor if cursor is None else cursor,
-            old_version if role_version is None else role_version,
-        )
-        write_text(self._path, orjson.dumps(position).decode())
+        write_text(self._path, orjson.dumps(tuple(self.read()._replace(**changes))).decode())
 
 
 class Outbox:

@@ -8,7 +8,13 @@ from sqlalchemy import Connection, delete, insert, select, update
 
 from terragraph.model.addresses import ME, USER_SIGN, checked_word
 from terragraph.model.directory import ServerUser, Token
-from terragraph.model.errors import ConflictError, InvalidInputError, LoginError, UnknownNameError
+from terragraph.model.errors import (
+    ConflictError,
+    InvalidInputError,
+    LoginError,
+    RevokedError,
+    UnknownNameError,
+)
 from terragraph.model.events import timestamp
 from terragraph.model.fields import checked_text
 from terragraph.team import schema
@@ -26,16 +32,20 @@ def _digest(secret: str) -> str:
 
 
 def user_of_token(connection: Connection, secret: str) -> ServerUser:
-    holder = select(schema.users).join(schema.tokens).where(_TOKENS.digest == _digest(secret))
-    if row := connection.execute(holder.where(~_USERS.is_disabled)).first():
-        return ServerUser(*row)
-    raise LoginError("The server does not accept this token. Ask an administrator for another.")
+    holder = select(schema.users, _TOKENS.is_revoked).join(schema.tokens)
+    if not (row := connection.execute(holder.where(_TOKENS.digest == _digest(secret))).first()):
+        raise LoginError("The server does not know this token. Ask an administrator for another.")
+    if row.is_revoked or row.is_disabled:
+        raise RevokedError("This token is no longer valid. Ask an administrator for another.")
+    return ServerUser(*row[:3])
 
 
 def user_of_session(connection: Connection, secret: str) -> ServerUser:
     holder = select(schema.users).join_from(schema.users, schema.tokens).join(schema.sessions)
     is_current = (_SESSIONS.digest == _digest(secret)) & (_SESSIONS.expires_at > timestamp())
-    if row := connection.execute(holder.where(is_current, ~_USERS.is_disabled)).first():
+    if row := connection.execute(
+        holder.where(is_current, ~_USERS.is_disabled, ~_TOKENS.is_revoked)
+    ).first():
         return ServerUser(*row)
     raise LoginError("Sign in with your token.")
 
@@ -118,7 +128,7 @@ def _holder(caller: Caller, handle: str | None) -> str:
 
 def tokens(caller: Caller, /, handle: str | None = None) -> list[Token]:
     columns = _TOKENS["id", "handle", "label", "created_at"]
-    held = select(*columns).where(_TOKENS.handle == _holder(caller, handle))
+    held = select(*columns).where(_TOKENS.handle == _holder(caller, handle), ~_TOKENS.is_revoked)
     return [Token(*row) for row in caller.connection.execute(held.order_by(_TOKENS.created_at))]
 
 
@@ -127,14 +137,15 @@ def create_token(caller: Caller, /, label: str = "", handle: str | None = None) 
         raise InvalidInputError("A token's label must be one line of text.")
     token = Token(secrets.token_hex(4), _holder(caller, handle), label.strip(), timestamp())
     secret = f"tgk_{secrets.token_hex(32)}"
-    caller.connection.execute(
-        insert(schema.tokens).values((*token[:2], _digest(secret), *token[2:4]))
-    )
+    row = {**token._asdict(), "digest": _digest(secret)}
+    del row["secret"]
+    caller.connection.execute(insert(schema.tokens).values(row))
     return token._replace(secret=secret)
 
 
 def revoke_token(caller: Caller, /, id: str) -> None:
-    revoked = delete(schema.tokens).where(_TOKENS.id == checked_word("token's id", id))
+    named = _TOKENS.id == checked_word("token's id", id)
+    revoked = update(schema.tokens).where(named, ~_TOKENS.is_revoked).values(is_revoked=True)
     if not caller.user.is_admin:
         revoked = revoked.where(_TOKENS.handle == caller.handle)
     if not caller.connection.execute(revoked).rowcount:

@@ -37,7 +37,12 @@ _CLOCK_DRIFT = timedelta(minutes=5)
 
 @operation
 def push(
-    workspace: Workspace, context: Context, changes: list[list[Event]], *, allow_secrets: bool
+    workspace: Workspace,
+    context: Context,
+    changes: list[list[Event]],
+    name: str | None,
+    *,
+    allow_secrets: bool,
 ) -> dict[str, Any]:
     """Each change is taken whole or not at all, and sending it again does nothing.
 
@@ -52,6 +57,8 @@ def push(
             raise InvalidInputError(f"An event is malformed: {defect}.")
     ids = {event["memory"] for event in sent}
     try:
+        if name not in (None, context.name):
+            raise AccessError(f"It has been transferred, and is now {context.name}.")
         with writing(workspace, context) as index:
             admission = _Admission(index, _histories([index], ids), allow_secrets)
             refused = {
@@ -116,15 +123,18 @@ class _Admission:
 
     def _extended(self, memory_id: str, events: list[Event]) -> list[Event]:
         history = list(self.histories[checked_id(memory_id)])
-        if is_forgotten(history) and not is_forgotten(events):
+        if is_forgotten(history):
+            # To forget what has moved would leave it in its new context, and say that it is gone.
+            if is_forgotten(events) and (was_moved(events) or not was_moved(history)):
+                return history
             fate = "moved to another context" if was_moved(history) else "forgotten"
             raise ConflictError(f"The memory was {fate} meanwhile.")
         if is_forgotten(events):
-            return (
-                history
-                if is_forgotten(history)
-                else [tombstone(memory_id, moved=was_moved(events))]
-            )
+            seen = events[0].get("seen")
+            copied = seen if isinstance(seen, list) else []
+            if was_moved(events) and any(each["id"] not in copied for each in history):
+                raise ConflictError("Someone changed the memory while it was being moved.")
+            return [tombstone(memory_id, moved=was_moved(events))]
         have = {event["id"] for event in history}
         for event in (each for each in in_order(events) if each["id"] not in have):
             if not (event["kind"] == CAPTURED and history):

@@ -6,7 +6,7 @@ from sqlalchemy import Connection, select, update
 
 from terragraph.learning.teaching import given_concept
 from terragraph.model.errors import ConflictError, InvalidInputError, UnknownNameError
-from terragraph.model.fields import FieldCleaner, checked_text
+from terragraph.model.fields import FieldCleaner
 from terragraph.team import journal
 from terragraph.team.rights import Caller
 from terragraph.team.schema import contexts
@@ -43,8 +43,13 @@ def set_role(
     journal.lock(caller.connection, key)
     if version is not None and version != role(caller, key)["version"]:
         raise ConflictError("Someone has changed this role meanwhile. Copy your text, and reload.")
-    concepts = _merged(_read(markdown))
-    values = {_checked_kind(kind): checked_text("role", "".join(map(render, concepts)))}
+    markdown = FieldCleaner().text("content", markdown).replace("\0", "")
+    if not (concepts := _merged(_read(markdown))) and markdown.strip():
+        raise InvalidInputError(
+            "That text has no concept. Write a heading such as '# Deployment', and under it "
+            "'synonyms:: ship, go live'."
+        )
+    values = {_checked_kind(kind): markdown}
     values |= {"language": checked_language(language)} if language else {}
     changed = update(contexts).where(contexts.c.id == key)
     caller.connection.execute(changed.values(**values, role_version=secrets.token_hex(6)))
@@ -59,8 +64,14 @@ def teach(
     kind: str = AUTHORED,
 ) -> None:
     journal.lock(caller.connection, key := caller.writable(context).id)
-    added = "".join(map(render, _read(markdown)))
-    set_role(caller, key, role(caller, key)[_checked_kind(kind)] + added, kind=kind)
+    text = role(caller, key)[_checked_kind(kind)]
+    known, added = _read(text), _read(FieldCleaner().text("content", markdown))
+    if (wanted := _merged(known + added)) == _merged(known):
+        return
+    text = "\n\n".join(filter(None, (text.rstrip(), "".join(map(render, added)))))
+    # Its own layout and prose stay, unless a new heading would change what the old ones mean.
+    is_safe = _merged(_read(text)) == wanted
+    set_role(caller, key, text if is_safe else "".join(map(render, wanted)), kind=kind)
 
 
 def _checked_kind(kind: str) -> str:
@@ -70,7 +81,7 @@ def _checked_kind(kind: str) -> str:
 
 
 def _read(markdown: str) -> list[Concept]:
-    return read_concepts(FieldCleaner().text("content", markdown), "The role", None)
+    return read_concepts(markdown, "The role", None)
 
 
 def _merged(concepts: list[Concept]) -> list[Concept]:

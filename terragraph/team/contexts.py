@@ -13,6 +13,7 @@ from terragraph.team.rights import Caller
 from terragraph.thesaurus.stemming import DEFAULT_LANGUAGE
 
 PERSONAL_CONTEXT = "notes"
+_MAX_IDS = 1_000
 _CONTEXTS, _SHARES = schema.contexts.c, schema.shares.c
 
 
@@ -20,16 +21,38 @@ def contexts(caller: Caller, /) -> list[ServerContext]:
     return caller.contexts
 
 
-def pull(caller: Caller, /, context: str, cursor: str = "") -> dict[str, Any]:
-    return journal.page(caller.connection, caller.context(context).id, cursor)
+def pull(caller: Caller, /, context: str, cursor: str = "", sent: str = "") -> dict[str, Any]:
+    return journal.page(caller.connection, caller.context(context).id, cursor, sent)
+
+
+def unheard_of(caller: Caller, /, ids: list[str]) -> list[str]:
+    """Which of the random ids that a replica holds this database never had: a restore lost them."""
+    wanted = [checked_word("context's id", each) for each in ids[:_MAX_IDS]]
+    tables = (schema.contexts, schema.deleted_contexts)
+    known = {
+        key
+        for t in tables
+        for key in caller.connection.scalars(select(t.c.id).where(t.c.id.in_(wanted)))
+    }
+    return [each for each in wanted if each not in known]
 
 
 def create_context(caller: Caller, /, context: str) -> str:
     owner, name = split_name(context, caller.handle)
     _check_can_own(caller, owner, name)
+    _insert(caller, owner, name)
+    return f"{owner}/{name}"
+
+
+def _insert(caller: Caller, owner: str, name: str) -> None:
     row = {"id": secrets.token_hex(8), "owner": owner, "name": name, "language": DEFAULT_LANGUAGE}
     caller.connection.execute(insert(schema.contexts).values(row))
-    return f"{owner}/{name}"
+
+
+def _replace_if_personal(caller: Caller, owner: str, name: str) -> None:
+    """An agent that names no context must always have one to save into."""
+    if owner.startswith(USER_SIGN) and name == PERSONAL_CONTEXT:
+        _insert(caller, owner, name)
 
 
 def share(caller: Caller, /, context: str, team: str) -> None:
@@ -51,11 +74,12 @@ def unshare(caller: Caller, /, context: str, team: str) -> None:
 
 def transfer(caller: Caller, /, context: str, to: str) -> str:
     key, owner = caller.administered_id(context), checked_owner(to, caller.handle)
-    name = _owner_and_name(caller, key)[1]
+    giver, name = _owner_and_name(caller, key)
     _check_can_own(caller, owner, name)
     caller.connection.execute(
         update(schema.contexts).where(_CONTEXTS.id == key).values(owner=owner)
     )
+    _replace_if_personal(caller, giver, name)
     if owner.startswith(TEAM_SIGN):
         _withdraw(caller, key, owner[1:])
     return f"{owner}/{name}"
@@ -63,7 +87,10 @@ def transfer(caller: Caller, /, context: str, to: str) -> str:
 
 def delete_context(caller: Caller, /, context: str) -> None:
     key = caller.administered_id(context)
+    owner, name = _owner_and_name(caller, key)
     caller.connection.execute(delete(schema.contexts).where(_CONTEXTS.id == key))
+    caller.connection.execute(insert(schema.deleted_contexts).values(id=key))
+    _replace_if_personal(caller, owner, name)
 
 
 def _owner_and_name(caller: Caller, key: str) -> tuple[str, str]:

@@ -51,14 +51,25 @@ def forget(connection: Connection, context_id: str, ids: list[str], *, moved: bo
     append(connection, context_id, [tombstone(each, moved=moved) for each in ids])
 
 
-def page(connection: Connection, context_id: str, cursor: str) -> dict[str, Any]:
-    """The events after a cursor. After one that this database never gave, they start afresh."""
-    own = events.c.context_id == context_id
+def cursor_of(connection: Connection, context_id: str) -> str:
+    last = select(contexts.c.sequence, contexts.c.mark).where(contexts.c.id == context_id)
+    return cursor_at(*connection.execute(last).first() or (0, ""))
+
+
+def sequence_at(connection: Connection, context_id: str, cursor: str) -> int | None:
+    """None for a cursor that this database never gave."""
     number, _, mark = cursor.partition(":")
-    after = int(number) if number.isdecimal() and len(number) < 18 else 0
-    stored = connection.scalar(select(events.c.mark).where(own, events.c.sequence == after))
-    is_reset = bool(cursor) and stored != mark
-    after, cursor = (0, "") if is_reset else (after, cursor)
+    sequence = int(number) if number.isdecimal() and len(number) < 18 else 0
+    at = (events.c.context_id == context_id) & (events.c.sequence == sequence)
+    is_known = not cursor or connection.scalar(select(events.c.mark).where(at)) == mark
+    return sequence if is_known else None
+
+
+def page(connection: Connection, context_id: str, cursor: str, sent: str) -> dict[str, Any]:
+    """The events after a cursor. If it or `sent` is unknown here, they start afresh."""
+    own, start = events.c.context_id == context_id, sequence_at(connection, context_id, cursor)
+    is_reset = start is None or sequence_at(connection, context_id, sent) is None
+    after, cursor = (0, "") if is_reset else (start or 0, cursor)
     later = own & events.c.sequence.between(after + 1, after + _PAGE_EVENTS + 1)
     sizes = select(events.c.sequence, events.c.mark, func.length(events.c.line)).where(later)
     rows = connection.execute(sizes.order_by(events.c.sequence)).all()

@@ -39,6 +39,7 @@ tokens = Table(
     Column("digest", Text, nullable=False, unique=True),
     Column("label", Text, nullable=False),
     Column("created_at", Text, nullable=False),
+    Column("is_revoked", Boolean, nullable=False, default=False),
 )
 sessions = Table(
     "sessions",
@@ -70,6 +71,8 @@ contexts = Table(
     Column("role_version", Text, nullable=False, default=""),
     UniqueConstraint("owner", "name"),
 )
+# Like revoked tokens, these are remembered, to tell lost access from a restored database.
+deleted_contexts = Table("deleted_contexts", metadata, Column("id", Text, primary_key=True))
 shares = Table(
     "shares",
     metadata,

@@ -31,7 +31,7 @@ def _validated(*actions: Callable[..., Any]) -> dict[str, Callable[..., Any]]:
 
 READS = _validated(
     *(accounts.me, accounts.users, accounts.tokens, teams.teams),
-    *(contexts.contexts, contexts.pull, carried_roles.role),
+    *(contexts.contexts, contexts.pull, contexts.unheard_of, carried_roles.role),
 )
 WRITES = _validated(
     *(accounts.create_user, accounts.set_user, accounts.create_token, accounts.revoke_token),
@@ -137,12 +137,22 @@ class Service:
         context: str,
         changes: list[list[dict[str, Any]]],
         allow_secrets: bool = False,
+        name: str | None = None,
+        sent: str = "",
     ) -> dict[str, Any]:
+        """`name` is the context's name as the writer knew it. `sent` is from their last push."""
         with self.database.transaction() as connection:
-            name = Caller(connection, user).context(context).name
+            key, current, *_ = Caller(connection, user).context(context)
+            is_continued = journal.sequence_at(connection, key, sent) is not None
         with self.workspace(user) as workspace:
-            target = workspace.place.context_for_writing(name)
-            return admission.push(workspace, target, changes, allow_secrets=allow_secrets)
+            target = workspace.place.context_for_writing(current)
+            answer = admission.push(workspace, target, changes, name, allow_secrets=allow_secrets)
+        with self.database.transaction() as connection:
+            # A cursor that a restore has undone is handed back, so that the next pull sees it.
+            return {
+                **answer,
+                "cursor": journal.cursor_of(connection, key) if is_continued else sent,
+            }
 
     def _new_workspace(self, user: ServerUser) -> TeamWorkspace:
         return TeamWorkspace(self.database, self.folder, user)

@@ -147,11 +147,11 @@ class TeamWorkspace(Workspace):
             with self._database.transaction() as connection:
                 yield Caller(connection, self.user)
 
-    def _read(self, action: str, /, *, context: str, cursor: str = "") -> Any:
+    def _read(self, action: str, /, *, context: str, cursor: str = "", sent: str = "") -> Any:
         with self._caller() as caller:
             if action == "role":
                 return carried_roles.stored(caller.connection, context)
-            return journal.page(caller.connection, context, cursor)
+            return journal.page(caller.connection, context, cursor, sent)
 
 
 class _MirrorLog(EventLog):

@@ -18,7 +18,7 @@ from terragraph.model.directory import ServerUser
 from terragraph.model.errors import LoginError, TerragraphError
 from terragraph.team.accounts import SESSION_SECONDS
 from terragraph.team.service import Service
-from terragraph.web.failures import fit_for_team, status_of
+from terragraph.web.failures import fit_for_team, for_page, status_of
 from terragraph.web.guard import HEALTH_PATH, Guard
 from terragraph.web.pages import administering, asking, browsing, concepts, editing, files, queues
 from terragraph.web.sites import Site, service_of
@@ -111,7 +111,7 @@ class _Pages:
         is_team = bool(service_of(self._site))
         if isinstance(error, TerragraphError):
             error = fit_for_team(error) if is_team else error
-            status, message = status_of(error), str(error)
+            status, message = status_of(error), for_page(error)
         else:
             assert isinstance(error, HTTPException)
             status, message = error.status_code, f"{error.detail}."

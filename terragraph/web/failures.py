@@ -20,6 +20,11 @@ def status_of(error: errors.TerragraphError) -> int:
     return next((status for kind, status in _STATUSES.items() if isinstance(error, kind)), 500)
 
 
+def for_page(error: errors.TerragraphError) -> str:
+    """The command line's option is a checkbox there."""
+    return str(error).replace("keep it with --allow-secrets", "tick Allow secrets")
+
+
 def fit_for_team(error: errors.TerragraphError) -> errors.TerragraphError:
     """A fault of the server's own disk names its paths, which are for its operator alone."""
     if not isinstance(error, errors.StorageError):

@@ -4,6 +4,7 @@ from starlette.responses import Response
 
 from terragraph.model.directory import Token
 from terragraph.model.errors import UnknownNameError
+from terragraph.model.text import counted
 from terragraph.team.rights import MANAGERS
 from terragraph.team.service import WRITES
 from terragraph.web.visit import Visit, local_path
@@ -47,7 +48,9 @@ def act(visit: Visit) -> Response:
         arguments = {"context": f"{visit.given('owner')}/{visit.given('name')}"}
     if isinstance(result := visit.call(action, **arguments), Token):
         return visit.render("token", token=result, back=local_path(visit.given("back")))
-    return visit.redirect("Done.")
+    return visit.redirect(
+        f"Saved {counted(result, 'concept')}." if action == "set_role" else "Done."
+    )
 
 
 ROUTES = {

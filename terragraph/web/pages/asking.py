@@ -5,7 +5,7 @@ from typing import NamedTuple
 from starlette.responses import Response
 
 from terragraph.graph.answer import Hit
-from terragraph.model.addresses import is_server_name
+from terragraph.model.addresses import TEAM_SIGN, is_server_name
 from terragraph.model.errors import InvalidInputError
 from terragraph.thesaurus.concept import name_key
 from terragraph.thesaurus.term_lists import parse_terms
@@ -38,7 +38,7 @@ def ask(visit: Visit) -> Response:
         has_more=len(answer) > limit and not visit.given("more"),
         missing=" ".join(answer[0].unmatched[:3]) if answer else query if len(query) < 40 else "",
         concepts=dict.fromkeys(name for hit in answer for name in hit.matched_concepts),
-        pupils=_pupils(visit, role),
+        pupils=_pupils(visit, role, [hit.memory.context for hit in answer]),
     )
 
 
@@ -62,10 +62,11 @@ def _excerpt(hit: Hit) -> str:
     return "…" * bool(start) + text[start:end] + "…" * (end < len(text))
 
 
-def _pupils(visit: Visit, role: str) -> list[str]:
+def _pupils(visit: Visit, role: str, of_hits: list[str]) -> list[str]:
     """The roles that this user can teach, and whose concepts count under `role`."""
     within = (role, *visit.memory.roles.show(role).extends)
     carried = [name for name in visit.writable if is_server_name(name) and name in within]
+    carried.sort(key=lambda name: (name not in of_hits, not name.startswith(TEAM_SIGN)))
     return [role] * (not visit.service and not is_server_name(role)) + carried
 
 

@@ -7,6 +7,7 @@ from starlette.responses import Response
 
 from terragraph.model.errors import ConflictError, InvalidInputError
 from terragraph.model.memory import Memory
+from terragraph.model.text import counted
 from terragraph.web.display import link
 from terragraph.web.visit import Visit
 
@@ -112,6 +113,24 @@ def forget(visit: Visit) -> Response:
     return visit.redirect(" ".join(("Deleted, with its history.", *forgotten.warnings)))
 
 
+def change_many(visit: Visit) -> Response:
+    if not (ids := [str(each) for each in visit.form.getlist("id")]):
+        raise InvalidInputError("Tick some memories first.")
+    verb, count = visit.given("do"), counted(len(ids), "memory", "memories")
+    if verb == "delete":
+        notes = {note: None for each in visit.memory.forget_all(ids) for note in each.warnings}
+        return visit.redirect(" ".join((f"Deleted {count}.", *notes)))
+    if verb not in ("move", "enable", "disable"):
+        raise InvalidInputError("Choose what to do with them.")
+    notes = {}
+    for memory in [visit.memory.show(each) for each in ids]:
+        if verb != "move":
+            visit.memory.amend(memory.address, enabled=verb == "enable")
+        elif memory.context != visit.given("to"):
+            notes |= dict.fromkeys(visit.memory.move(memory.address, visit.given("to")).warnings)
+    return visit.redirect(" ".join((f"{verb.capitalize()}d {count}.", *notes)))
+
+
 ROUTES = {
     "GET /new": new,
     "POST /new": create,
@@ -121,4 +140,5 @@ ROUTES = {
     "POST /verify": verify,
     "POST /move": move,
     "POST /delete": forget,
+    "POST /many": change_many,
 }

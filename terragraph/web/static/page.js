@@ -74,7 +74,20 @@ document.addEventListener("submit", (event) => {
   if (!form.matches("[method=post]:not([data-plain]), [data-live]")) return;
   event.preventDefault();
   if (form.ariaBusy && form.matches("[method=post]")) return;
-  if (!form.dataset.confirm || confirm(form.dataset.confirm)) send(form, event.submitter);
+  const question = event.submitter?.dataset.confirm ?? form.dataset.confirm;
+  if (!question || confirm(question)) send(form, event.submitter);
+});
+
+document.addEventListener("click", (event) => {
+  // By the second click of a double click, the next item's button is under the pointer.
+  if (event.detail > 1 && event.target.closest("button")) event.preventDefault();
+  if (event.target.matches("[data-select-all]")) {
+    document.querySelectorAll("[form=many]").forEach((box) => (box.checked = true));
+  }
+  if (event.target.matches(".skip")) {
+    event.preventDefault();
+    document.getElementById("main").focus();
+  }
 });
 
 document.addEventListener("change", ({ target }) => {
@@ -87,7 +100,10 @@ document.addEventListener("keydown", (event) => {
   const { key, target } = event;
   if (key === "Enter" && (event.ctrlKey || event.metaKey)) return target.form?.requestSubmit();
   const isTyping = target.matches("textarea, select, input:not([type=radio], [type=checkbox])");
-  if (key === "Escape" && isTyping) return document.getElementById("main")?.focus();
+  if (key === "Escape" && isTyping) {
+    event.preventDefault();
+    return document.getElementById("main")?.focus();
+  }
   if (isTyping || event.ctrlKey || event.metaKey || event.altKey) return;
   const shortcut = [...document.querySelectorAll("[data-key]")].find((e) => e.dataset.key === key);
   if (shortcut) {
@@ -109,7 +125,5 @@ for (const type of ["pointerover", "focusin"]) {
   });
 }
 
-addEventListener("popstate", () => {
-  if (!location.hash) location.reload();
-});
+addEventListener("popstate", () => location.reload());
 showNotice();

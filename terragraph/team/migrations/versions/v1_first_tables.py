@@ -33,6 +33,7 @@ def upgrade() -> None:
         _reference("handle", "users.handle"),
         _text("digest", unique=True),
         *map(_text, ("label", "created_at")),
+        sa.Column("is_revoked", sa.Boolean, nullable=False),
     )
     op.create_table(
         "sessions",
@@ -54,6 +55,7 @@ def upgrade() -> None:
         sa.Column("sequence", sa.BigInteger, nullable=False),
         sa.UniqueConstraint("owner", "name"),
     )
+    op.create_table("deleted_contexts", _text("id", primary_key=True))
     op.create_table(
         "shares",
         _reference("context_id", "contexts.id", primary_key=True),
