@@ -9,9 +9,9 @@ from terragraph.cli.main import root
 COMMANDS_PAGE = Path(__file__).parent.parent / "docs" / "commands.md"
 INTRODUCTION = """# Commands
 
-`terragraph [OPTIONS] GROUP COMMAND`, also `python -m terragraph`. `--format` works after a command
-too, except that after `export` it names the file's format. This page is written from the commands'
-help by `python tests/reference.py`.
+`terragraph [OPTIONS] GROUP COMMAND`, also `python -m terragraph`. These options work after a
+command too, except that after `export`, `--format` names the file's format. This page is written
+from the commands' help by `python tests/reference.py`.
 """
 
 
@@ -28,9 +28,7 @@ def all_commands(group=root, path=()):
 def options_table(command):
     context = click.Context(command)
     options = [each for each in command.params if isinstance(each, click.Option)]
-    records = [
-        each.get_help_record(context) for each in options if command is root or each.expose_value
-    ]
+    records = [each.get_help_record(context) for each in options]
     rows = [
         f"| `{names}` | {text} |".replace("|json", r"\|json").replace("|markdown", r"\|markdown")
         for names, text in filter(None, records)

@@ -82,7 +82,7 @@ def test_text_comes_from_a_pipe_or_a_file_exactly(process, memory, tmp_path):
         ("memory retrieve a --limit -1", 2, "--limit"),
         ("memory retrieve a --rol b", 2, "no option --rol"),
         ("memory retrieve a --role defualt", 3, "Did you mean 'default'"),
-        ("memory retreive a", 2, "Did you mean 'retrieve'"),
+        ("memory retreive a", 2, "memory retrieve`?"),
         ("memory list --since soon", 1, "no date"),
         ("memory export --output missing/out.json", 1, "Cannot write"),
         ("--config missing memory retrieve a", 1, "Cannot read"),

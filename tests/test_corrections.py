@@ -138,7 +138,7 @@ def test_an_unchecked_memory_is_marked_until_it_is_verified(cli, memory, add, ro
     )
     assert [each.id for each in memory.list() if each.unexamined] == ["old"]
     for arguments in (("show", "old"), ("list",), ("retrieve", "pnpm"), ("briefing",)):
-        assert ", UNEXAMINED" in cli("memory", *arguments).out
+        assert "UNEXAMINED" in cli("memory", *arguments).out
     assert not memory.verify("old").unexamined and not memory.show("old").unexamined
     (root / "settings.toml").write_text("[memory]\nstale_after_days = 30")
     assert [each.id for each in memory.list() if each.unexamined] == ["new"]

@@ -13,6 +13,7 @@ import orjson
 from terragraph.agents import host_files, hosts
 from terragraph.agents.hook import PROBE
 from terragraph.agents.host_files import HostFile
+from terragraph.disk.documents import read_record
 from terragraph.disk.files import checksum_of, read_text, replacing, storage_errors, write_text
 from terragraph.library.doctor import Checkup, Finding
 from terragraph.library.handle import Terragraph
@@ -141,19 +142,14 @@ class _Target:
             yield file, read_text(file.path, _MAX_FILE_BYTES) if os.path.exists(file.path) else None
 
     def record(self) -> Any:
-        return self._records().get(self._key)
+        return read_record(self._records_path).get(self._key)
 
     def save(self, record: dict[str, Any] | None) -> None:
         if record or self.record():
-            records = {**self._records(), self._key: record}
+            records = {**read_record(self._records_path), self._key: record}
             write_text(
                 self._records_path, orjson.dumps({k: r for k, r in records.items() if r}).decode()
             )
-
-    def _records(self) -> dict[str, Any]:
-        with suppress(OSError, ValueError, TypeError), open(self._records_path, "rb") as file:
-            return dict(orjson.loads(file.read()))
-        return {}
 
 
 def _carry_out(

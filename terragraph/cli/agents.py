@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterator
+from contextlib import suppress
 
 import click
 
@@ -10,7 +11,9 @@ from terragraph.agents import installing
 from terragraph.agents.hook import ignore_terraphim_root
 from terragraph.agents.hosts import HOSTS
 from terragraph.agents.installing import Installation
-from terragraph.cli.commands import command, count_option, dry_run_option, options
+from terragraph.cli.commands import command
+from terragraph.cli.options import count_option, dry_run_option, options
+from terragraph.cli.rendering import quoted
 from terragraph.cli.session import Session
 
 target_options = options(
@@ -69,7 +72,10 @@ def log(session: Session, limit: int) -> None:
     def lines() -> Iterator[str]:
         for entry in entries:
             yield f"{entry.at[:19]}Z  {entry.event}" + (f": {entry.error}" if entry.error else "")
-            yield from (f"  {memory_id}  {why}" for memory_id, why in entry.given.items())
+            for memory_id, why in entry.given.items():
+                yield f"  {memory_id}  {why}"
+                with suppress(terragraph.MemoryNotFoundError):
+                    yield f"  {quoted(session.memory.history(memory_id)[-1].memory)}"
         yield from [] if entries else ["The hooks have given nothing here yet."]
 
     session.reply(lambda: {"count": len(entries), "entries": entries}, lines())

@@ -1,15 +1,72 @@
-"""What all commands share: lazy loading, `--format`, and common options."""
+"""What all commands share: lazy loading, the global options, and completion."""
 
 from collections.abc import Callable
 from importlib import import_module
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from terragraph.cli.session import FORMATS, Session
-from terragraph.model.errors import suggestion
 
-Function = TypeVar("Function", bound=Callable[..., Any])
+if TYPE_CHECKING:
+    from click.shell_completion import CompletionItem
+
+# What a shell can offer for a parameter, by the parameter's name.
+_COMPLETED = {
+    **dict.fromkeys(("memory_id", "ids", "by", "accept", "reject", "distilled_from"), "id"),
+    **dict.fromkeys(("path", "sources", "files", "output", "questions", "folder"), "file"),
+    **dict.fromkeys(("data", "config"), "file"),
+    **dict.fromkeys(("context", "to"), "context"),
+    **{name: name for name in ("role", "project", "item_type", "status", "source", "importance")},
+}
+
+
+class _CompletedText(click.types.StringParamType):
+    def shell_complete(
+        self, ctx: click.Context, param: click.Parameter, incomplete: str
+    ) -> "list[CompletionItem]":
+        from terragraph.cli.completing import offered
+
+        return offered(ctx.ensure_object(Session), _COMPLETED[str(param.name)], incomplete)
+
+
+def _with_completion(parameters: list[click.Parameter]) -> list[click.Parameter]:
+    for each in parameters:
+        if each.name in _COMPLETED and each.type is click.STRING:
+            each.type = _CompletedText()
+    return parameters
+
+
+def _note_in_session(ctx: click.Context, parameter: click.Parameter, value: Any) -> None:
+    session = ctx.ensure_object(Session)
+    if parameter.name == "format" and value:
+        session.format = FORMATS[value]
+    elif parameter.name == "json" and value and not session.wants_json:
+        session.format = "json"
+    elif isinstance(value, str):
+        setattr(session, str(parameter.name), value)
+
+
+def global_options(*, hidden: bool) -> list[click.Parameter]:
+    """They work before or after any word of a command."""
+    formats = click.Choice(list(FORMATS), case_sensitive=False)
+    options: dict[str, dict[str, Any]] = {
+        "--format": {"type": formats, "metavar": "text|json", "help": "How to reply."},
+        "--json --robot": {"is_flag": True, "help": "The same as --format json."},
+        "--project": {"metavar": "NAME", "help": "Use this project of yours, wherever you are."},
+        "--data": {"metavar": "PATH", "help": "Use this folder as the one isolated data root."},
+        "--config": {"metavar": "FILE", "help": "A Terraphim config file that names roles."},
+    }
+    common: dict[str, Any] = {"callback": _note_in_session, "expose_value": False, "is_eager": True}
+    return _with_completion(
+        [
+            click.Option(names.split(), hidden=hidden, **common, **options[names])
+            for names in options
+        ]
+    )
+
+
+_HIDDEN = global_options(hidden=True)
 
 
 class LazyGroup(click.Group):
@@ -17,6 +74,7 @@ class LazyGroup(click.Group):
 
     def __init__(self, *args: Any, modules: dict[str, str], **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
+        self.params += global_options(hidden=False) if self.name == "terragraph" else _HIDDEN
         self._modules = {name: module for module in modules for name in modules[module].split()}
 
     def list_commands(self, ctx: click.Context) -> list[str]:
@@ -26,41 +84,11 @@ class LazyGroup(click.Group):
         if cmd_name not in self._modules:
             if ctx.resilient_parsing:
                 return None
-            ctx.fail(f"There is no command {cmd_name!r}.{suggestion(cmd_name, self._modules)}")
+            from terragraph.cli.guessing import command_meant
+
+            ctx.fail(f"There is no command {cmd_name!r}.{command_meant(ctx, cmd_name)}")
         defined = vars(import_module(f"terragraph.cli.{self._modules[cmd_name]}")).values()
         return next(c for c in defined if isinstance(c, click.Command) and c.name == cmd_name)
-
-
-def _set_format(ctx: click.Context, _: click.Parameter, value: str | None) -> None:
-    if value:
-        ctx.ensure_object(Session).format = FORMATS[value]
-
-
-def format_option() -> click.Option:
-    return click.Option(
-        ["--format"],
-        type=click.Choice(list(FORMATS), case_sensitive=False),
-        metavar="text|json",
-        callback=_set_format,
-        expose_value=False,
-        is_eager=True,
-        help="How to reply.",
-    )
-
-
-def _set_project(ctx: click.Context, _: click.Parameter, value: str | None) -> None:
-    if value is not None:
-        ctx.ensure_object(Session).project = value
-
-
-def project_option() -> click.Option:
-    return click.Option(
-        ["--project"],
-        metavar="NAME",
-        callback=_set_project,
-        expose_value=False,
-        help="Use this project of yours, wherever you are.",
-    )
 
 
 class Command(click.Command):
@@ -70,11 +98,12 @@ class Command(click.Command):
 
 
 def command(
-    name: str, example: str, *, takes_dashed_words: bool = False
+    name: str, example: str, *, takes_dashed_words: bool = False, without: tuple[str, ...] = ()
 ) -> Callable[[Callable[..., Any]], click.Command]:
     """A command whose function takes the session first.
 
     With `takes_dashed_words`, an argument such as `--check` is a word and not an unknown option.
+    So are the global options that it is `without`.
     """
 
     def decorate(function: Callable[..., Any]) -> click.Command:
@@ -84,52 +113,8 @@ def command(
             epilog=f"\b\nExample:\n  terragraph {example}",
             context_settings={"ignore_unknown_options": takes_dashed_words},
         )(click.pass_obj(function))
-        if not any("--format" in parameter.opts for parameter in made.params):
-            made.params.append(format_option())
-        made.params.append(project_option())
+        taken = {each.name for each in _with_completion(made.params)}
+        made.params += [each for each in _HIDDEN if each.name not in (*taken, *without)]
         return made
 
     return decorate
-
-
-def options(*decorators: Callable[[Any], Any]) -> Callable[[Function], Function]:
-    def decorate(function: Function) -> Function:
-        for decorator in reversed(decorators):
-            function = decorator(function)
-        return function
-
-    return decorate
-
-
-def count_option(
-    name: str, default: int | None, help: str, least: int = 0
-) -> Callable[[Function], Function]:
-    return click.option(
-        name, type=click.IntRange(least), default=default, show_default=True, metavar="N", help=help
-    )
-
-
-def paging(limit: int) -> Callable[[Function], Function]:
-    return options(
-        count_option("--limit", limit, "The most to show."),
-        count_option("--offset", 0, "How many to skip."),
-    )
-
-
-role_option = click.option("--role", metavar="ROLE", help="A role's name, or a folder of concepts.")
-brief_option = click.option("--brief", is_flag=True, help="Only id, topic, type and snippet.")
-dry_run_option = click.option("--dry-run", is_flag=True, help="Report, but change nothing.")
-context_option = click.option("--context", metavar="NAME", help="The context to save into.")
-filter_options = options(
-    click.option("--type", "--item-type", "item_type", multiple=True, help="Only this type."),
-    click.option("--status", multiple=True, help="Only this status."),
-    click.option("--source", multiple=True, help="Only this source: manual, hook or auto."),
-    click.option("--tag", multiple=True, help="Only with this tag."),
-    click.option("--context", metavar="NAME", help="Only this context."),
-    click.option("--pinned/--unpinned", default=None, help="Only pinned ones, or the others."),
-    click.option("--starred/--unstarred", "favourite", default=None, help="Likewise for stars."),
-    click.option("--enabled/--disabled", default=None, help="Only enabled ones, or the others."),
-    click.option("--search", metavar="WORDS", help="Only with all of these in the title or text."),
-    click.option("--since", metavar="DATE", help="Only created on or after this day."),
-    click.option("--until", metavar="DATE", help="Only created on or before this day."),
-)

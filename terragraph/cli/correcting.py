@@ -1,14 +1,17 @@
 """The commands that change one memory, and `memory history`."""
 
+import re
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any
 
 import click
 
 from terragraph.cli.commands import command
-from terragraph.cli.rendering import meter
+from terragraph.cli.rendering import meter, quoted
 from terragraph.cli.saving import field_options, secrets_option, take_text, text_options
 from terragraph.cli.session import Session
+from terragraph.model.errors import MemoryNotFoundError
 from terragraph.model.memory import Memory
 from terragraph.model.privacy import has_private_part
 from terragraph.model.text import counted
@@ -36,6 +39,12 @@ def amend(session: Session, memory_id: str, **fields: Any) -> None:
 @field_options
 def supersede(session: Session, memory_id: str, **fields: Any) -> None:
     """Save a replacement, and take the old memory out of retrieval."""
+    if re.fullmatch(r"[0-9a-f-]{8,36}", fields["text"] or ""):
+        with suppress(MemoryNotFoundError):
+            other = session.memory.show(fields["text"]).id
+            raise click.UsageError(
+                f"That text is a memory's id. Write --by {other}, or use --content."
+            )
     new_text = take_text(fields, is_required=not fields["by"])
     memory = session.memory.supersede(memory_id, new_text, **fields)
     _reply(
@@ -71,44 +80,6 @@ def resolve(session: Session, memory_id: str, note: str | None, allow_secrets: b
     _reply(session, memory, f"Resolved {memory.id}.", note)
 
 
-@command("forget", "memory forget 0b6f3c1e")
-@id_argument
-def forget(session: Session, memory_id: str) -> None:
-    """Erase a memory and its history for good. To put one away instead, amend --status retired."""
-    gone = session.memory.forget(memory_id)
-    session.reply(
-        lambda: {
-            "memory_id": gone.id,
-            "context": gone.context,
-            "in_git_history": gone.in_git_history,
-        },
-        [f"Forgot {gone.id} ({gone.context})."],
-        gone.warnings,
-    )
-
-
-@command("move", "memory move 0b6f3c1e --to repo")
-@id_argument
-@click.option("--to", "--context", "to", required=True, metavar="NAME", help="The new context.")
-@secrets_option
-def move(session: Session, memory_id: str, to: str, allow_secrets: bool) -> None:
-    """Move a memory to another context. A shared one gets only its current version."""
-    memory, old_id, old_context, warnings = session.memory.move(
-        memory_id, to, allow_secrets=allow_secrets
-    )
-    renamed = f" Its id is now {memory.id}." if memory.id != old_id else ""
-    session.reply(
-        lambda: {
-            "memory_id": memory.id,
-            "old_id": old_id,
-            "context": memory.context,
-            "memory_item": memory,
-        },
-        [f"Moved {old_id} from {old_context} to {memory.context}.{renamed}"],
-        warnings,
-    )
-
-
 @command("history", "memory history 0b6f3c1e")
 @id_argument
 def history(session: Session, memory_id: str) -> None:
@@ -134,6 +105,7 @@ def _reply(session: Session, memory: Memory, line: str, *inputs: object) -> None
     redacted = has_private_part(repr(inputs))
     budgets = session.memory.pinned_budgets() if memory.pinned else ()
     budget = next((each for each in budgets if each.context == memory.context), None)
+    dormant = "This memory is superseded, so it is not retrieved."
     session.reply(
         lambda: {
             "memory_id": memory.id,
@@ -143,8 +115,9 @@ def _reply(session: Session, memory: Memory, line: str, *inputs: object) -> None
         },
         [
             line,
+            quoted(memory),
             *["Its <private> parts were removed."] * redacted,
             *([meter(budget)] if budget else []),
         ],
-        [budget.warning] if budget and budget.warning else [],
+        filter(None, (budget and budget.warning, dormant * (memory.status == "superseded"))),
     )

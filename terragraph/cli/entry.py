@@ -20,7 +20,7 @@ def run() -> NoReturn:
     arguments = sys.argv[1:]
     # Most runs are short and make few cycles, so collecting them, at exit too, is wasted time.
     gc.set_threshold(1_000_000)
-    if is_hook_event(arguments):
+    if is_hook_event(arguments) and not (sys.stdin and sys.stdin.isatty()):
         from terragraph.agents.hook import Hook
 
         Hook(arguments).run()

@@ -6,11 +6,19 @@ from collections.abc import Sequence
 
 import click
 
-from terragraph.cli.commands import LazyGroup, format_option, project_option
+from terragraph.cli.commands import LazyGroup
 from terragraph.cli.session import Session
 from terragraph.model.errors import RoleNotFoundError, TerragraphError
 
 FAILED, BAD_USAGE, ROLE_MISSING, INTERRUPTED = 1, 2, 3, 130
+_FIRST_STEPS = """\b
+To begin:
+  terragraph init
+  terragraph memory capture "We use pnpm, never npm."
+  terragraph memory retrieve "which package manager?"
+
+These options work with any command.
+"""
 
 
 @click.group(
@@ -21,21 +29,15 @@ FAILED, BAD_USAGE, ROLE_MISSING, INTERRUPTED = 1, 2, 3, 130
         "upkeep": "init eval doctor",
         "agents": "install uninstall mcp",
         "serving": "serve",
+        "completing": "completion",
         "syncing": "login whoami logout sync",
     },
-    params=[format_option(), project_option()],
+    epilog=_FIRST_STEPS,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
-@click.option("--data", metavar="PATH", help="Use this folder as the one isolated data root.")
-@click.option("--config", metavar="FILE", help="A Terraphim config file that names roles.")
-@click.option("--robot", is_flag=True, help="The same as --format json.")
 @click.version_option(package_name="terragraph-memory", prog_name="terragraph")
-@click.pass_obj
-def root(session: Session, data: str | None, config: str | None, robot: bool) -> None:
+def root() -> None:
     """A memory for people and coding agents, searched through a vocabulary that you can edit."""
-    session.data, session.config = data, config
-    if robot and not session.wants_json:
-        session.format = "json"
 
 
 memory_group = LazyGroup(
@@ -45,7 +47,8 @@ memory_group = LazyGroup(
         "saving": "capture",
         "reading": "show list",
         "retrieving": "retrieve apply",
-        "correcting": "amend supersede forget move history verify reinforce resolve",
+        "correcting": "amend supersede history verify reinforce resolve",
+        "removing": "forget move",
         "reviewing": "review",
         "overview": "commitments pinned briefing emit check status",
         "transfer": "export import",
@@ -67,7 +70,8 @@ token_group = LazyGroup(
 )
 hook_group = LazyGroup(
     "hook",
-    help="Serve one event of a host, from standard input: `hook [--host HOST]`. It always exits 0.",
+    help="See what the hooks did.\n\n"
+    "A host runs `hook [--host HOST]`, with one event on standard input. That always exits 0.",
     modules={"agents": "log"},
 )
 role_group = LazyGroup(
@@ -104,8 +108,7 @@ def _report_usage(session: Session, error: click.UsageError, arguments: Sequence
     if isinstance(error, click.exceptions.NoArgsIsHelpError) and not session.wants_json:
         error.show()
     else:
-        hint = f" See `{error.ctx.command_path} --help`." if error.ctx else ""
-        if isinstance(error, click.NoSuchOption):
-            hint += " Put `--` before a text that starts with a dash."
-        session.print_error(error.format_message() + hint, "UsageError", BAD_USAGE)
+        from terragraph.cli.guessing import advice_for
+
+        session.print_error(error.format_message() + advice_for(error), "UsageError", BAD_USAGE)
     return BAD_USAGE

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from terragraph.cli.terminal import BOLD, DIM, PLAIN, Line
 from terragraph.lifecycle.pinning import PinnedBudget
 from terragraph.model.memory import Memory
 from terragraph.model.text import snippet
@@ -25,8 +26,23 @@ def marks(memory: Memory) -> list[str]:
 
 def one_line(memory: Memory, *notes: str) -> str:
     topic = f"{snippet(memory.title, _TOPIC_WIDTH)}: " if memory.title else ""
-    kind = ", ".join((memory.item_type, *marks(memory), *notes))
-    return f"{memory.id}  [{kind}]  {topic}{snippet(memory.content, _SNIPPET_WIDTH)}"
+    return Line(
+        (f"{memory.id}  [{', '.join((*labels(memory), *notes))}]  ", DIM),
+        (topic, BOLD),
+        (snippet(memory.content, _SNIPPET_WIDTH), PLAIN),
+        is_row=True,
+    )
+
+
+def labels(memory: Memory) -> list[str]:
+    """The type is left out if it is the one that nobody chose."""
+    kind = [memory.item_type] * (memory.item_type != "Experience")
+    return [*kind, *marks(memory), memory.context]
+
+
+def quoted(memory: Memory) -> Line:
+    """Shows which memory a command has acted on."""
+    return Line(("  " + snippet(memory.content, _SNIPPET_WIDTH), PLAIN), is_row=True)
 
 
 def brief_json(memory: Memory) -> dict[str, str | None]:
@@ -35,7 +51,12 @@ def brief_json(memory: Memory) -> dict[str, str | None]:
 
 
 def masking_note(places: tuple[str, ...]) -> list[str]:
-    return [f"Credentials were masked in: {'; '.join(places[:20])}"] if places else []
+    lines: dict[str, list[str]] = {}
+    for place in places[:20]:
+        file, _, line = place.partition(", line ")
+        lines.setdefault(file, []).extend([line] * bool(line))
+    named = (f"{file}, line {', '.join(lines[file])}" if lines[file] else file for file in lines)
+    return [f"Credentials were masked in: {'; '.join(named)}"] if places else []
 
 
 def meter(budget: PinnedBudget) -> str:

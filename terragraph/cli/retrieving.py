@@ -7,24 +7,16 @@ from typing import Any
 
 import click
 
-from terragraph.cli.commands import (
-    brief_option,
-    command,
-    count_option,
-    filter_options,
-    paging,
-    role_option,
-)
-from terragraph.cli.rendering import brief_json, marks, masking_note, one_line
-from terragraph.cli.session import Session, print_lines
+from terragraph.cli.commands import command
+from terragraph.cli.options import brief_option, count_option, filter_options, paging, role_option
+from terragraph.cli.rendering import brief_json, labels, masking_note, one_line
+from terragraph.cli.session import Session
+from terragraph.cli.terminal import BOLD, DIM, Line, print_lines
 from terragraph.graph.answer import Answer, Evidence, Hit, TermMatch
 from terragraph.model.text import counted, snippet
+from terragraph.thesaurus.roles import DEFAULT_ROLE
 
 _RANK_PER_SCORE = 1_000
-_NEXT_STEPS = {
-    "no_concept": " `terragraph role teach` and `terragraph role learn` add concepts.",
-    "below_bar": " --all shows them.",
-}
 
 
 @command(
@@ -56,28 +48,33 @@ def retrieve(session: Session, words: tuple[str, ...], brief: bool, **request: A
             if not brief and hit is not answer[-1]:
                 yield ""
         if answer.reason:
-            yield f"{answer.explanation}{_NEXT_STEPS.get(answer.reason, '')}"
+            yield f"{answer.explanation}{_next_step(session, answer, request['role'])}"
 
     session.reply(data, lines())
 
 
 @command("apply", "memory apply --prompt 'Please validate the brief.' --role 'Brief Reviewer'")
+@click.argument("text", required=False)
 @click.option("--prompt", multiple=True, metavar="TEXT", help="The prompt, if it is not piped in.")
 @role_option
 @count_option("--limit", 5, "The most memories to add.")
 @count_option("--budget", 8_000, "The most bytes to add.", least=1_000)
-def apply(session: Session, prompt: tuple[str, ...], **request: Any) -> None:
+def apply(session: Session, text: str | None, prompt: tuple[str, ...], **request: Any) -> None:
     """Print the exact context that would be added to a prompt. Nothing is run."""
     from terragraph.cli.inputs import given_text
 
-    text = given_text(prompt, (), "with --prompt, or through a pipe")
+    text = given_text(
+        prompt if text is None else (text, *prompt),
+        (),
+        "in quotes, with --prompt, or through a pipe",
+    )
     applied = session.memory.apply(text, **request)
 
     def data() -> dict[str, Any]:
         return {
             **_answer_json(applied.answer),
             "count": len(applied.matches),
-            "matches": _matches_json(text, applied.matches),
+            "matches": _matches_json(str(text), applied.matches),
             "retrieved_items": len(applied.hits),
             "memory_ids": [hit.memory.id for hit in applied.hits],
             "context": applied.text,
@@ -89,6 +86,17 @@ def apply(session: Session, prompt: tuple[str, ...], **request: Any) -> None:
     session.reply(data, [applied.text] if applied.text else [], masking_note(applied.masked))
     if applied.answer.reason and not session.wants_json:
         print_lines([f"Nothing would be added. {applied.answer.explanation}"], sys.stderr)
+
+
+def _next_step(session: Session, answer: Answer, role: str | None) -> str:
+    if not session.memory.count():
+        return " Nothing is saved yet: `terragraph memory capture` saves a memory."
+    if answer.reason == "past_end":
+        return ""
+    weak = " --all shows them." * (answer.reason == "below_bar")
+    if answer.role == DEFAULT_ROLE and not session.memory.roles.show(role).following:
+        return f"{weak} Run `terragraph init`, and it will learn the words of your memories."
+    return weak or " `terragraph role teach` adds wordings." * (answer.reason == "no_concept")
 
 
 def _answer_json(answer: Answer) -> dict[str, Any]:
@@ -124,14 +132,14 @@ def _matches_json(text: str, matches: tuple[TermMatch, ...]) -> list[dict[str, A
 
 def _hit_lines(place: int, hit: Hit) -> Iterator[str]:
     memory = hit.memory
-    about = [memory.item_type, *marks(memory), memory.context]
-    about += [f"from {memory.provenance}"] if memory.provenance else []
-    yield f"{place}. {memory.id}  [{', '.join(about)}]  {memory.title or ''}".rstrip()
+    about = labels(memory) + ([f"from {memory.provenance}"] if memory.provenance else [])
+    title = f"  {memory.title}" if memory.title else ""
+    yield Line((f"{place}. {memory.id}  [{', '.join(about)}]", DIM), (title, BOLD))
     yield from [f"   ({snippet(memory.descriptor, 100)})"] if memory.descriptor else []
     yield memory.content
     partial = f"; partial match, without: {', '.join(hit.unmatched)}" if hit.unmatched else ""
     concepts = ", ".join(hit.matched_concepts)
-    yield f"   matched {concepts} ({hit.rests_on}, score {hit.score:.2f}){partial}"
+    yield Line((f"   matched {concepts} ({hit.rests_on}, score {hit.score:.2f}){partial}", DIM))
 
 
 def _evidence_line(part: Evidence) -> str:

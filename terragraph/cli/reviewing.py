@@ -7,7 +7,8 @@ import click
 
 from terragraph.cli.commands import command
 from terragraph.cli.rendering import one_line
-from terragraph.cli.session import Session, print_lines
+from terragraph.cli.session import Session
+from terragraph.cli.terminal import print_lines
 
 
 @command("review", "memory review --accept 0b6f3c1e --reject 7d21a9f0")
@@ -25,7 +26,7 @@ def review(
     good, bad = ([memory.show(each).address for each in ids] for ids in (accept, reject))
     accepted = [memory.accept(each, content).id for each in good]
     rejected = [memory.reject(each).id for each in bad]
-    if not (accept or reject or session.wants_json) and sys.stdin.isatty() and sys.stdout.isatty():
+    if not (accept or reject) and session.can_ask:
         _ask_about_each(session, accepted, rejected)
     waiting = memory.list(status="proposed")
 

@@ -5,7 +5,8 @@ from typing import Any
 
 import click
 
-from terragraph.cli.commands import command, dry_run_option
+from terragraph.cli.commands import command
+from terragraph.cli.options import dry_run_option
 from terragraph.cli.session import Session
 from terragraph.library.role_learning import Learned, Taught
 from terragraph.model.privacy import has_private_part
@@ -14,7 +15,12 @@ from terragraph.model.text import counted
 _CONCEPTS_SHOWN = 20
 
 
-@command("teach", "role teach default Deployment 'go live' ship", takes_dashed_words=True)
+@command(
+    "teach",
+    "role teach default Deployment 'go live' ship",
+    takes_dashed_words=True,
+    without=("json", "data", "config"),
+)
 @click.argument("role")
 @click.argument("concept")
 @click.argument("terms", metavar="[TERM]...", nargs=-1)
@@ -32,12 +38,12 @@ def promote(session: Session, role: str, concept: str) -> None:
 
 
 @command("learn", "role learn default --related")
-@click.argument("role")
+@click.argument("role", required=False)
 @click.option("--related", is_flag=True, help="Add related terms, using an embedding model.")
 @click.option("--follow/--no-follow", default=None, help="Keep learning from later memories.")
 @click.option("--language", metavar="NAME", help="Set the role's language, such as french.")
 @dry_run_option
-def learn(session: Session, role: str, **choices: Any) -> None:
+def learn(session: Session, role: str | None, **choices: Any) -> None:
     """Mine the memories for concepts, and write them as Markdown. Creates the role if needed."""
     reply_learned(session, session.memory.roles.learn(role, **choices), dry_run=choices["dry_run"])
 
@@ -50,13 +56,14 @@ def reply_learned(session: Session, learned: Learned, *more: str, dry_run: bool 
             yield f"{'Would create' if dry_run else 'Created'} the role {learned.role!r}."
         verb = "Would learn" if dry_run else "Learned"
         shown = ", ".join(names[:_CONCEPTS_SHOWN]) + (", ..." if names[_CONCEPTS_SHOWN:] else "")
-        yield f"{verb} {counted(len(names), 'new concept')}{': ' if names else '.'}{shown}"
+        if names or not more:
+            yield f"{verb} {counted(len(names), 'new concept')}{': ' if names else '.'}{shown}"
         if learned.related:
             yield f"Gave related terms to {counted(learned.related, 'concept')}."
         if (names or learned.related) and not dry_run:
             yield from (f"Review or edit them in {folder}" for folder in learned.folders)
         if learned.following:
-            yield f"The role {learned.role!r} follows the store: it learns from every new memory."
+            yield f"The role {learned.role!r} follows the store: it learns from every memory."
         yield from more
 
     session.reply(

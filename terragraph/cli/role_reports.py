@@ -6,7 +6,8 @@ from typing import Any
 
 import click
 
-from terragraph.cli.commands import command, count_option
+from terragraph.cli.commands import command
+from terragraph.cli.options import count_option
 from terragraph.cli.rendering import one_line
 from terragraph.cli.session import Session
 from terragraph.library.role_reports import RoleInfo

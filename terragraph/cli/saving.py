@@ -1,15 +1,18 @@
 """`memory capture`."""
 
+import os
 import shlex
 from collections.abc import Iterator
 from typing import Any
 
 import click
 
-from terragraph.cli.commands import command, context_option, options, role_option
+from terragraph.cli.commands import command
 from terragraph.cli.inputs import given_text
+from terragraph.cli.options import context_option, options, role_option
 from terragraph.cli.rendering import meter
 from terragraph.cli.session import Session
+from terragraph.cli.terminal import DIM, Line
 from terragraph.library.saving import Receipt
 from terragraph.model.text import snippet
 
@@ -75,8 +78,14 @@ def take_text(choices: dict[str, Any], *, is_required: bool) -> str | None:
 @role_option
 def capture(session: Session, **choices: Any) -> None:
     """Save a memory, from TEXT, --content, --file or a pipe."""
-    text = take_text(choices, is_required=True) or ""
-    _reply_saved(session, session.memory.save(text, **choices))
+    is_a_files_name = choices["text"] and os.path.isfile(choices["text"])
+    receipt = session.memory.save(take_text(choices, is_required=True) or "", **choices)
+    slip = (
+        "That saved the file's name. --file saves its text, and `memory import` each of its rules."
+    )
+    _reply_saved(
+        session, receipt._replace(warnings=receipt.warnings + (slip,) * bool(is_a_files_name))
+    )
 
 
 def _reply_saved(session: Session, receipt: Receipt) -> None:
@@ -109,8 +118,8 @@ def _reply_saved(session: Session, receipt: Receipt) -> None:
         if receipt.budget:
             yield meter(receipt.budget)
         if receipt.concepts:
-            more = ", ..." if len(receipt.concepts) > 12 else ""
-            yield f"Concepts under {receipt.role}: {', '.join(receipt.concepts[:12])}{more}"
+            shown, more = receipt.concepts[:6], ", ..." * bool(receipt.concepts[6:])
+            yield Line((f"Concepts under {receipt.role}: {', '.join(shown)}{more}", DIM))
 
     session.reply(data, lines(), [*receipt.warnings, *_supersede_hint(receipt)])
 

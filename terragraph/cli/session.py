@@ -1,17 +1,16 @@
 """One run of the command line: its global options, its handle, and how it replies."""
 
-import re
 import sys
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from functools import cached_property
 from time import monotonic
-from typing import Any, TextIO
+from typing import Any
 
 import orjson
 
 import terragraph
-from terragraph.model.text import visible
+from terragraph.cli.terminal import PLAIN, RED, YELLOW, Line, print_json_text, print_lines
 
 FORMATS = {"text": "text", "human": "text", "json": "json", "json-compact": "json-compact"}
 
@@ -36,6 +35,12 @@ class Session:
     def wants_json(self) -> bool:
         return self.format != "text"
 
+    @property
+    def can_ask(self) -> bool:
+        return (
+            not self.wants_json and bool(sys.stdin and sys.stdin.isatty()) and sys.stdout.isatty()
+        )
+
     def reply(
         self,
         data: Callable[[], dict[str, Any]],
@@ -50,7 +55,7 @@ class Session:
             self.print_json({"status": status, "action": self.action, **data(), "warnings": notes})
         else:
             print_lines(lines, sys.stdout)
-            print_lines((f"Note: {note}" for note in notes), sys.stderr)
+            print_lines(map(note_line, notes), sys.stderr)
 
     def store_warnings(self) -> tuple[str, ...]:
         try:
@@ -61,36 +66,22 @@ class Session:
 
     def print_json(self, document: dict[str, Any]) -> None:
         indent = orjson.OPT_INDENT_2 if self.format == "json" else 0
-        print_json_text(orjson.dumps(document, _as_json, indent).decode() + "\n")
+        print_json_text(orjson.dumps(document, _as_json, indent).decode() + "\n", sys.stdout)
 
     def print_error(self, message: str, kind: str, exit_code: int) -> None:
         message = message.encode(errors="replace").decode()
         if self.wants_json:
             details = {"error": message, "error_type": kind, "exit_code": exit_code}
             self.print_json({"status": "error", "action": self.action, **details})
-        print_lines([f"Error: {message}"], sys.stderr)
+        print_lines([Line(("Error: ", RED), (message, PLAIN))], sys.stderr)
+
+
+def note_line(note: str) -> Line:
+    return Line(("Note: ", YELLOW), (note, PLAIN))
 
 
 def _as_json(value: Any) -> Any:
     return value.as_json() if hasattr(value, "as_json") else value._asdict()
-
-
-def print_json_text(text: str) -> None:
-    # JSON may leave these control characters raw, and a terminal obeys them.
-    if not text.isascii() or "\x7f" in text:
-        text = re.sub("[\x7f-\x9f]", lambda control: f"\\u{ord(control[0]):04x}", text)
-    print_exactly(text, sys.stdout)
-
-
-def print_lines(lines: Iterable[str], stream: TextIO) -> None:
-    if text := "".join(line if line.endswith("\n") else line + "\n" for line in lines):
-        print_exactly(visible(text), stream)
-
-
-def print_exactly(text: str, stream: TextIO) -> None:
-    """As UTF-8 and with no change of line endings, whatever the locale."""
-    stream.buffer.write(text.encode(errors="replace"))
-    stream.buffer.flush()
 
 
 @contextmanager

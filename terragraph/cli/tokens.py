@@ -5,7 +5,8 @@ import sys
 import click
 
 from terragraph.cli.commands import command
-from terragraph.cli.session import Session, print_lines
+from terragraph.cli.session import Session
+from terragraph.cli.terminal import print_lines
 from terragraph.model.directory import Token
 
 user_option = click.option(

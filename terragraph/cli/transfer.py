@@ -5,9 +5,11 @@ from collections.abc import Iterator
 
 import click
 
-from terragraph.cli.commands import command, context_option, dry_run_option
+from terragraph.cli.commands import command
+from terragraph.cli.options import context_option, dry_run_option
 from terragraph.cli.rendering import masking_note
-from terragraph.cli.session import Session, print_exactly, print_json_text, print_lines
+from terragraph.cli.session import Session, note_line
+from terragraph.cli.terminal import print_exactly, print_json_text, print_lines
 from terragraph.interchange.exporting import FORMATS
 from terragraph.model.text import counted, visible
 from terragraph.store.contexts import REPO
@@ -46,8 +48,8 @@ def export(session: Session, format: str | None, output: str | None, context: st
     if format == "markdown":
         print_exactly(visible(text) if sys.stdout.isatty() else text, sys.stdout)
     else:
-        print_json_text(text)
-    print_lines((f"Note: {note}" for note in session.store_warnings()), sys.stderr)
+        print_json_text(text, sys.stdout)
+    print_lines(map(note_line, session.store_warnings()), sys.stderr)
 
 
 def _tracking_note(path: str, context: str | None) -> list[str]:
@@ -56,17 +58,17 @@ def _tracking_note(path: str, context: str | None) -> list[str]:
 
 
 @command("import", "memory import memories.jsonl")
-@click.argument("path")
+@click.argument("sources", metavar="PATH...", nargs=-1, required=True)
 @context_option
 @dry_run_option
-def import_(session: Session, path: str, context: str | None, dry_run: bool) -> None:
-    """Add the memories in PATH, all or none. Repeating it adds nothing.
+def import_(session: Session, sources: tuple[str, ...], context: str | None, dry_run: bool) -> None:
+    """Add the memories in each PATH, all or none. Repeating it adds nothing.
 
     PATH is an export, JSON Lines of {"id", "content"}, a Terraphim store or export,
     a memory folder of Claude Code or proto, CLAUDE.md, AGENTS.md, Cursor rules,
     or a folder that has some.
     """
-    report = session.memory.import_from(path, context=context, dry_run=dry_run)
+    report = session.memory.import_from(sources, context=context, dry_run=dry_run)
 
     def lines() -> Iterator[str]:
         verb = "Would import" if dry_run else "Imported"

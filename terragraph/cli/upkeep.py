@@ -4,7 +4,8 @@ from collections.abc import Iterator
 
 import click
 
-from terragraph.cli.commands import command, role_option
+from terragraph.cli.commands import command
+from terragraph.cli.options import role_option
 from terragraph.cli.role_learning import reply_learned
 from terragraph.cli.session import Session
 from terragraph.model.text import counted, snippet
@@ -16,7 +17,8 @@ def init(session: Session, repo: bool) -> None:
     """Have the default role learn the words of your memories, now and from here on."""
     learned = session.memory.init(repo=repo)
     shared = "To share a memory, capture it with --context repo, and commit .terragraph/."
-    reply_learned(session, learned, *[shared] * repo)
+    step = 'Save one with `terragraph memory capture "TEXT"`, and ask with `memory retrieve`.'
+    reply_learned(session, learned, step, *[shared] * repo)
 
 
 @command("eval", "eval questions.jsonl --role default --threshold 0.8")

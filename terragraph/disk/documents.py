@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any
 
 import orjson
@@ -38,6 +39,13 @@ def parse_json(text: str, name: PathLike, first_line: int = 1) -> Any:
             f"{name}, line {first_line + error.lineno - 1}: not valid JSON ({error.msg}). "
             + _remedy(text, error.pos)
         ) from None
+
+
+def read_record(path: str) -> dict[str, Any]:
+    """A small JSON object of our own, which is empty if it is missing or damaged."""
+    with suppress(FileNotFoundError, ValueError, TypeError), open(path, "rb") as file:
+        return dict(orjson.loads(file.read()))
+    return {}
 
 
 def json_rows(path: PathLike) -> Iterator[tuple[str, Any]]:

@@ -9,10 +9,12 @@ from pyroaring import BitMap
 from terragraph.graph import facets
 from terragraph.graph.index import Index
 from terragraph.graph.postings import union
+from terragraph.model.dates import days_ago
 from terragraph.model.errors import InvalidInputError, suggestion
 from terragraph.model.fields import MAX_FIELD_BYTES, checked_date, checked_text, choice
 from terragraph.model.memory import DORMANT_STATUSES
 
+_PAST_DAYS = {"today": 0, "yesterday": 1}
 _ANY_OF = {"item_type": facets.TYPE, "status": facets.STATUS, "source": facets.SOURCE}
 
 
@@ -22,6 +24,7 @@ class Filters(TypedDict, total=False):
     `since` and `until` are dates of creation in UTC, and include their day. Naming a status, or
     `enabled=False`, makes a retrieval consider memories that it otherwise leaves out.
     `search` keeps those whose title, descriptor or content has each of its words, in any case.
+    `provenance` is the start of one, such as the name of a file that was imported.
     """
 
     item_type: str | Iterable[str] | None
@@ -35,6 +38,7 @@ class Filters(TypedDict, total=False):
     favourite: bool | None
     enabled: bool | None
     search: str | None
+    provenance: str | None
 
 
 class RowFilter:
@@ -47,6 +51,7 @@ class RowFilter:
             )
         self._context = filters.get("context")
         self._search = checked_text("search", filters.get("search") or "", MAX_FIELD_BYTES).strip()
+        self._provenance = checked_text("provenance", filters.get("provenance") or "").casefold()
         self._any_of: list[list[str]] = []
         self._none_of = [facets.EXPERIMENTAL] if served_only and not experimental else []
         self._is_for_agent = False
@@ -80,8 +85,7 @@ class RowFilter:
         self._none_of += [name for name, wanted in switches.items() if wanted is False]
         since, until = filters.get("since"), filters.get("until")
         if since or until:
-            first = checked_date("since", str(since or date.min)[:10])
-            self._days = first, checked_date("until", str(until or date.max)[:10])
+            self._days = _day("since", since or date.min), _day("until", until or date.max)
 
     def rows(self, index: Index) -> BitMap:
         """The caller must not change them."""
@@ -98,9 +102,17 @@ class RowFilter:
             files = index.postings.facets_starting(facets.FILE) if self._is_loaded else {}
             loaded = [files[name] for name in files if self._is_loaded and self._is_loaded(name)]
             rows = rows - union([notes & index.postings.facet(facets.SOURCE + "hook"), *loaded])
+        if self._provenance:
+            tagged = index.postings.facets_starting(f"{facets.TAG}provenance:{self._provenance}")
+            rows = rows & union(list(tagged.values()))
         if self._days:
             rows = rows & index.postings.days(facets.CREATED, *self._days)
         return index.records.containing(rows, self._search) if self._search else rows
+
+
+def _day(name: str, value: str | date) -> str:
+    text = str(value).strip().casefold()
+    return days_ago(_PAST_DAYS[text]) if text in _PAST_DAYS else checked_date(name, text[:10])
 
 
 def _texts(name: str, value: object) -> list[str]:

@@ -130,23 +130,21 @@ class Plan:
     context, go to `personal_context`.
     """
 
-    def __init__(
-        self, context: str, personal_context: str, author: str, name_of: Callable[[str], str]
-    ) -> None:
+    def __init__(self, context: str, personal_context: str, author: str) -> None:
         self.batches: dict[str, Batch] = defaultdict(Batch, {context: Batch()})
         self._context = context
         self._personal_context = personal_context
         self._author = author
-        self._name_of = name_of
         self._now = timestamp()
         self._cleaner = FieldCleaner()
         self._masked: list[str] = []
         self._skipped: list[Skipped] = []
 
-    def add(self, entry: Entry) -> None:
+    def add(self, entry: Entry, name_of: Callable[[str], str]) -> None:
+        """`name_of` gives the lasting name of a file."""
         if isinstance(entry, Item):
             try:
-                self._add_item(entry)
+                self._add_item(entry, name_of)
             except (InvalidInputError, ConflictError) as error:
                 raise type(error)(f"{entry.place}: {error} Nothing was imported.") from None
         elif isinstance(entry, Tombstone):
@@ -175,7 +173,7 @@ class Plan:
             skipped=tuple(dict.fromkeys(self._skipped)),
         )
 
-    def _add_item(self, item: Item) -> None:
+    def _add_item(self, item: Item, name_of: Callable[[str], str]) -> None:
         # What others will read is checked as a move there is, and arrives without its past.
         is_for_others = is_shared(self._context)
         fields = self._cleaned(item._replace(is_own=False) if is_for_others else item)
@@ -190,7 +188,7 @@ class Plan:
         )
         batch = self.batches[self._personal_context if is_personal else self._context]
         if item.id is None:
-            memory_id = _derived_id(self._name_of(item.file), fields["content"])
+            memory_id = _derived_id(name_of(item.file), fields["content"])
             batch.unnamed.add(memory_id)
         else:
             memory_id = checked_id(item.id)

@@ -123,14 +123,8 @@ class Conversation:
         elif state.prompts_since_pinned >= PINNED_EVERY_PROMPTS:
             parts.append(self._pinned("reminder", "", self._budget * 2 // 3))
         room = self._budget - sum(len(part.text.encode()) for part in parts)
-        parts.append(
-            self._recall(
-                "prompt",
-                _head_and_tail(without_private(text, hide_unclosed=True), MAX_CHARACTERS),
-                "",
-                room,
-            )
-        )
+        query = _head_and_tail(without_private(text, hide_unclosed=True), MAX_CHARACTERS)
+        parts.append(self._recall("prompt", query, "", room))
         notices = " ".join(part.notice for part in parts if part.notice)
         return Injection(
             "".join(part.text for part in parts), notices.replace(". terragraph:", ";")

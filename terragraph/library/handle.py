@@ -384,15 +384,19 @@ class Terragraph:
         return export_to(self._workspace, path, format, context)
 
     def import_from(
-        self, path: PathLike, *, context: str | None = None, dry_run: bool = False
+        self,
+        path: PathLike | Iterable[PathLike],
+        *,
+        context: str | None = None,
+        dry_run: bool = False,
     ) -> ImportReport:
-        """Add the memories of a file or folder, all or none. Repeating it adds nothing.
+        """Add the memories of files or folders, all or none. Repeating it adds nothing.
 
         Raises ConflictError if a known id comes with other text.
         """
-        from terragraph.library.transfer import import_path
+        from terragraph.library.transfer import import_paths
 
-        return import_path(self._workspace, path, context, dry_run=dry_run)
+        return import_paths(self._workspace, path, context, dry_run=dry_run)
 
     def evaluate(
         self, questions: PathLike | Iterable[Question], role: PathLike | None = None, *, k: int = 5

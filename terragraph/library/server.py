@@ -54,7 +54,7 @@ class Server:
         return Login(url, account.handle)
 
     def logout(self) -> Login:
-        """Remove the token and the replicas. Changes that cannot be sent now are kept as refused."""
+        """Remove the token and the replicas. What cannot be sent now is kept as refused."""
         account, place = account_of(self._workspace), self._workspace.place
         file = place.account
         syncing.send_promptly(

@@ -1,9 +1,10 @@
 """Import and export."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
 from functools import cache, partial
+from typing import cast
 
 from terragraph.disk.files import (
     PathLike,
@@ -32,24 +33,36 @@ from terragraph.store.contexts import REPO
 _ENTRIES_PER_REPORT = 2_000
 
 
-def import_path(
-    workspace: Workspace, source: PathLike, context: str | None, *, dry_run: bool
+def import_paths(
+    workspace: Workspace,
+    sources: PathLike | Iterable[PathLike],
+    context: str | None,
+    *,
+    dry_run: bool,
 ) -> ImportReport:
-    path, place = checked_path(source), workspace.place
-    is_ignored = cache(git.is_ignored)
-    name_of = cache(partial(_lasting_name, workspace, path))
-    with storage_errors(f"read {path}"), workspace.progress("Reading", None) as advance:
-        name = place.checked_name(context)
+    are_several = isinstance(sources, Iterable) and not isinstance(sources, str | bytes)
+    paths = list(map(checked_path, cast(Iterable[PathLike], sources) if are_several else [sources]))
+    with storage_errors("find the context"):
+        place, name = workspace.place, workspace.place.checked_name(context)
         author = current_author(place.shared_folder() if name == REPO else None)
-        plan = Plan(name, name if context else place.personal_name, author, name_of)
+    plan = Plan(name, name if context else place.personal_name, author)
+    for path in paths:
+        with storage_errors(f"read {path}"):
+            _read_into(workspace, plan, path, is_for_others=is_shared(name))
+    return _store(workspace, plan, dry_run=dry_run)
+
+
+def _read_into(workspace: Workspace, plan: Plan, path: str, *, is_for_others: bool) -> None:
+    is_ignored, is_folder = cache(git.is_ignored), os.path.isdir(path)
+    name_of = cache(partial(_lasting_name, workspace, path))
+    with workspace.progress("Reading", None) as advance:
         for count, entry in enumerate(read_source(path, name_of), 1):
-            file = entry.file if isinstance(entry, Item) and os.path.isdir(path) else ""
-            if is_shared(name) and file and is_ignored(file):
+            file = entry.file if isinstance(entry, Item) and is_folder else ""
+            if is_for_others and file and is_ignored(file):
                 entry = Skipped(file, "git ignores it, so it is not shared")
-            plan.add(entry)
+            plan.add(entry, name_of)
             if count % _ENTRIES_PER_REPORT == 0:
                 advance(_ENTRIES_PER_REPORT)
-    return _store(workspace, plan, dry_run=dry_run)
 
 
 @operation

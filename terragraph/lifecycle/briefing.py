@@ -172,12 +172,15 @@ def _context_section(index: Index, rows: BitMap, settings: Settings, as_of: date
 
 
 def _best_first(index: Index, rows: BitMap) -> Iterator[Memory]:
-    """Starred ones, then by importance, with what a person saved before the rest; newest first."""
+    """Starred ones, then by importance, what a person saved before the rest; newest first."""
     manual = index.postings.facet(facets.SOURCE + "manual")
     levels = [index.postings.facet(facets.IMPORTANCE + level) for level in reversed(IMPORTANCES)]
     by_hooks = index.postings.facet(facets.SOURCE + "hook")
     starred = index.postings.facet(facets.FAVOURITE) | index.postings.facet(facets.PINNED)
-    tiers = [index.postings.facet(facets.FAVOURITE), *(level & manual for level in levels)]
+    # One import can bring hundreds of rules, which must not crowd out what was saved by hand.
+    imported = union(list(index.postings.facets_starting(facets.FILE).values()))
+    tiers = [index.postings.facet(facets.FAVOURITE)]
+    tiers += [level & kind for kind in (manual - imported, manual) for level in levels]
     tiers.append(rows - (by_hooks - starred))
     for tier in tiers:
         yield from index.records.newest(rows & tier, MAX_LINES)

@@ -7,6 +7,7 @@ from datetime import date
 
 import orjson
 
+from terragraph.disk.documents import read_record
 from terragraph.disk.files import checksum_of, locked, opened_input, write_text
 from terragraph.model.errors import ConflictError
 from terragraph.model.text import GENERATED_MARK
@@ -48,7 +49,7 @@ class EmittedFiles:
     def write(self, path: str, text: str, *, private: bool, is_in_git: bool) -> str | None:
         """Returns where the old file was kept, if it had edits that git does not have."""
         with locked(os.path.join(self._folder, "write.lock")):
-            known, old, kept = self._known(), read_emitted(path), None
+            known, old, kept = read_record(self._list_path), read_emitted(path), None
             if old and not is_in_git and known.get(path) != checksum_of(old[0]) and old[0] != text:
                 kept = os.path.join(self._folder, f"edited-{checksum_of(old[0]):08x}.md")
                 known[kept] = checksum_of(old[0])
@@ -62,7 +63,7 @@ class EmittedFiles:
     def remove_entries(self, marks: tuple[str, ...]) -> None:
         """Take the entries that have one of the marks out of every file."""
         with locked(os.path.join(self._folder, "write.lock")):
-            known = self._known()
+            known = read_record(self._list_path)
             places = (os.path.join(self._worktree or self._folder, name) for name in known)
             for path in {*places, *self._usual}:
                 with suppress(ConflictError):
@@ -75,11 +76,3 @@ class EmittedFiles:
                             checksum_of(rest) if known.get(path) == checksum_of(text) else 0
                         )
             write_text(self._list_path, orjson.dumps(known).decode())
-
-    def _known(self) -> dict[str, int]:
-        with (
-            suppress(FileNotFoundError, ValueError, TypeError),
-            open(self._list_path, "rb") as file,
-        ):
-            return dict(orjson.loads(file.read()))
-        return {}

@@ -94,6 +94,8 @@ def _entry(hit: Hit, text: str, cut: str = "") -> bytes:
         "matched": ", ".join(hit.matched_concepts),
         "lacks": ", ".join(hit.unmatched),
         "status": hit.memory.status if hit.memory.status != "active" else "",
+        "saved": hit.memory.created_at[:10],
+        "disputed": "two edits of this text crossed" * hit.memory.conflicted,
         "unexamined-since": hit.memory.last_checked if hit.memory.unexamined else "",
         "cut": cut,
     }

@@ -34,6 +34,11 @@ _CHOICES = {
     "source": SOURCES,
     "importance": IMPORTANCES,
 }
+_OTHER_TYPE_NAMES = {
+    **dict.fromkeys(("convention", "rule"), "Preference"),
+    **dict.fromkeys(("todo", "task"), "Commitment"),
+    "lesson": "LessonLearned",
+}
 _DATE_FIELDS = ("verified", "reinforced")
 _LONG_FIELDS = ("content", "resolution", "details")
 _INVISIBLE = " \t\r\n\0\ufeff\u200b"
@@ -80,6 +85,8 @@ def choice(name: str, value: str) -> str:
     for known in _CHOICES[name]:
         if known.casefold() == wanted:
             return known
+    if name == "item_type" and wanted in _OTHER_TYPE_NAMES:
+        return _OTHER_TYPE_NAMES[wanted]
     raise InvalidInputError(
         f"{value!r} is no {name.replace('_', ' ')}.{suggestion(value, _CHOICES[name])} "
         f"Choose from: {', '.join(_CHOICES[name])}."

@@ -1,0 +1,54 @@
+"""Options that several commands share."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+import click
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+def options(*decorators: Callable[[Any], Any]) -> Callable[[Function], Function]:
+    def decorate(function: Function) -> Function:
+        for decorator in reversed(decorators):
+            function = decorator(function)
+        return function
+
+    return decorate
+
+
+def count_option(
+    name: str, default: int | None, help: str, least: int = 0
+) -> Callable[[Function], Function]:
+    return click.option(
+        name, type=click.IntRange(least), default=default, show_default=True, metavar="N", help=help
+    )
+
+
+def paging(limit: int) -> Callable[[Function], Function]:
+    return options(
+        count_option("--limit", limit, "The most to show."),
+        count_option("--offset", 0, "How many to skip."),
+    )
+
+
+role_option = click.option("--role", metavar="ROLE", help="A role's name, or a folder of concepts.")
+brief_option = click.option("--brief", is_flag=True, help="Only id, topic, type and snippet.")
+dry_run_option = click.option("--dry-run", is_flag=True, help="Report, but change nothing.")
+context_option = click.option("--context", metavar="NAME", help="The context to save into.")
+filter_options = options(
+    click.option("--type", "--item-type", "item_type", multiple=True, help="Only this type."),
+    click.option("--status", multiple=True, help="Only this status."),
+    click.option("--source", multiple=True, help="Only this source: manual, hook or auto."),
+    click.option("--tag", multiple=True, help="Only with this tag."),
+    click.option("--context", metavar="NAME", help="Only this context."),
+    click.option("--pinned/--unpinned", default=None, help="Only pinned ones, or the others."),
+    click.option("--starred/--unstarred", "favourite", default=None, help="Likewise for stars."),
+    click.option("--enabled/--disabled", default=None, help="Only enabled ones, or the others."),
+    click.option(
+        "--provenance", metavar="START", help="Only from there, such as an imported file."
+    ),
+    click.option("--search", metavar="WORDS", help="Only with all of these in the title or text."),
+    click.option("--since", metavar="DATE", help="Only created on or after this day."),
+    click.option("--until", metavar="DATE", help="Only created on or before this day."),
+)

@@ -1,0 +1,147 @@
+"""The slips that people make at the command line, and how it reads on a terminal."""
+
+import os
+import pty
+import re
+import subprocess
+import sys
+import termios
+from contextlib import suppress
+from pathlib import Path
+
+import pytest
+from conftest import PROGRAM, texts
+
+
+def on_terminal(root, *arguments, typed="", **variables):
+    ours, theirs = pty.openpty()
+    termios.tcsetwinsize(theirs, (24, 60))
+    environment = {**os.environ, "TERM": "xterm", "NO_COLOR": "", **variables}
+    os.write(ours, typed.encode())
+    streams = dict.fromkeys(("stdin", "stdout", "stderr"), theirs)
+    subprocess.run([*PROGRAM, "--data", root, *arguments], env=environment, **streams)
+    os.close(theirs)
+    seen = b""
+    with suppress(OSError):
+        while block := os.read(ours, 4_096):
+            seen += block
+    os.close(ours)
+    return seen.decode()
+
+
+@pytest.mark.parametrize(
+    ("typed", "advice"),
+    [
+        ("retrieve", "`terragraph memory retrieve`"),
+        ("search", "`terragraph memory retrieve`"),
+        ("list", "`terragraph memory list`"),
+        ("memory add", "`terragraph memory capture`"),
+        ("memory captrue", "`terragraph memory capture`"),
+        ("team ad", "`terragraph team add`"),
+        ("help", "`terragraph --help`"),
+        ("memory capture We use tabs", "in quotes"),
+    ],
+)
+def test_a_slip_is_pointed_to_what_was_meant(cli, typed, advice):
+    reply = cli(*typed.split())
+    assert reply.code == 2 and advice in reply.err
+
+
+def test_the_global_options_work_anywhere_but_can_still_be_taught(run, memory, root):
+    memory.capture("pnpm")
+    for words in ("memory --json list", "memory list --json", "memory retrieve pnpm --robot"):
+        assert run(*words.split(), "--data", root).json["count"] == 1
+    run("--data", root, "role", "teach", "flags", "Output", "--json", "--config")
+    assert memory.roles.concepts("flags")[0].synonyms == ("--json", "--config")
+
+
+def test_silence_says_what_a_newcomer_should_do_next(cli):
+    assert "Nothing is saved yet" in cli("memory", "retrieve", "weights").out
+    cli("memory", "capture", "Pet weights are in grams.")
+    assert "terragraph init" in cli("memory", "retrieve", "weights").out
+    cli("role", "learn", "--follow")
+    assert "in grams" in cli("memory", "apply", "pet weights").out
+
+
+def test_an_id_is_not_taken_for_the_replacements_text(cli, memory):
+    old, new = (memory.capture(text).id for text in ("Port 1.", "Port 2."))
+    assert f"--by {new}" in cli("memory", "supersede", old, new[:8]).err and memory.count() == 2
+
+
+def test_several_files_are_imported_and_one_of_them_taken_out_again(cli, memory):
+    Path("A.md").write_text("".join(f"- Rule {n}.\n" for n in range(30)))
+    Path("B.md").write_text("- Keep me.\n")
+    assert cli("memory", "import", "A.md", "B.md", "missing.md").code == 1 and not memory.count()
+    assert "31 memories" in cli("memory", "import", "A.md", "B.md").out
+    ids = cli("memory", "list", "--provenance", "A.md", "--ids", "--since", "yesterday").out.split()
+    assert cli("memory", "forget", *ids, "unknown").code == 1 and memory.count() == 31
+    assert len(cli("memory", "forget", *ids, "--json").json["items"]) == 30
+    assert [each.content for each in memory.list()] == ["Keep me."]
+
+
+def test_several_memories_are_shared_under_gits_name(app, run):
+    subprocess.run(["git", "config", "user.name", "Kim"], check=True)
+    ids = [app.capture(text).id for text in ("One.", "Two.")]
+    assert run("memory", "move", *ids, "--to", "repo").out.count("to repo") == 2
+    assert app.amend(ids[0], "Uno.").updated_by == "Kim"
+
+
+def test_an_import_does_not_crowd_own_memories_out_of_the_briefing(memory):
+    memory.capture("My own convention.")
+    Path("AGENTS.md").write_text("".join(f"- Rule {n}.\n" for n in range(300)))
+    memory.import_from("AGENTS.md")
+    assert "My own convention." in memory.briefing().text
+
+
+def test_everyday_words_neither_outrank_a_concept_nor_pad_an_answer(memory):
+    memory.init()
+    notes = ["Login is by Auth0.", "Every downgrade must work.", "Tests use pytest.", "Run ruff."]
+    for note in (*notes, "YES, always."):
+        memory.capture(note)
+    assert texts(memory.retrieve("how does authentication work?")) == [notes[0]]
+    assert texts(memory.retrieve("which linter do we use?")) == [notes[3]]
+    assert [memory.apply(prompt).text for prompt in ("yes", "always", "use it")] == [""] * 3
+    assert texts(memory.retrieve("work")) == [notes[1]]
+
+
+def test_a_terminal_gets_rows_that_fit_and_a_pipe_gets_plain_whole_ids(root, cli, memory):
+    saved = memory.capture("A long line \x1b[31m " + "word " * 30).id
+    shown = on_terminal(root, "memory", "list")
+    (row,) = re.sub(r"\x1b\[[02]m", "", shown).splitlines()
+    assert "\x1b[2m" in shown and "\x1b" not in row
+    assert len(row) == 60 and row.startswith(f"{saved[:8]}  [")
+    assert "\x1b" not in on_terminal(root, "memory", "list", NO_COLOR="1")
+    assert cli("memory", "list").out.startswith(saved) and "\x1b" not in cli("memory", "list").out
+
+
+def test_forgetting_by_a_prefix_asks_on_a_terminal(root, memory):
+    saved = memory.capture("Keep me?").id
+    assert "Keep me?" in on_terminal(root, "memory", "forget", saved[0], typed="n\n")
+    assert memory.count() == 1
+    assert "Forgot" in on_terminal(root, "memory", "forget", saved[0], typed="y\n")
+
+
+@pytest.mark.parametrize(
+    ("typed", "offered"),
+    [
+        ("mem", "memory"),
+        ("memory ret", "retrieve"),
+        ("memory capture --typ", "--type"),
+        ("memory capture --type dec", "decision"),
+        ("memory show m", "m1"),
+        ("memory retrieve --role Bri", "Brief-Reviewer"),
+        ("memory list --context i", "isolated"),
+        ("memory import AG", "-o default"),
+    ],
+)
+def test_bash_completes(root, add, typed, offered):
+    add({"id": "m1", "content": "One."})
+    script = f"""
+        eval "$(terragraph completion bash)"
+        compopt() {{ echo "$@"; }}
+        COMP_WORDS=(terragraph --data {root} {typed}); COMP_CWORD=$((${{#COMP_WORDS[@]}} - 1))
+        _terragraph_completion terragraph; echo "${{COMPREPLY[@]}}"
+    """
+    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+    printed = subprocess.check_output(["bash", "-c", script], env={**os.environ, "PATH": path})
+    assert printed.decode().strip() == offered
