@@ -15,18 +15,18 @@ if TYPE_CHECKING:
     from terragraph.learning.audit import Clash, DanglingLink, RoleReport
     from terragraph.learning.evaluation import Evaluation, Miss, Question
     from terragraph.library.contexts import ContextInfo, Contexts, Linked
-    from terragraph.library.conversation import Conversation, Injection
+    from terragraph.library.conversations.conversation import Conversation, Injection
     from terragraph.library.doctor import Checkup, Finding
     from terragraph.library.forgetting import Forgotten
     from terragraph.library.handle import Terragraph, open
     from terragraph.library.moving import Moved
     from terragraph.library.overview import Drift, Emitted
-    from terragraph.library.role_learning import Learned, Taught
-    from terragraph.library.role_reports import Neighbour, RoleInfo
-    from terragraph.library.roles import Roles
+    from terragraph.library.replicas.server import Login, Server
+    from terragraph.library.replicas.syncing import Synced, SyncReport
+    from terragraph.library.roles.calls import Roles
+    from terragraph.library.roles.changes import Learned, Taught
+    from terragraph.library.roles.reports import Neighbour, RoleInfo
     from terragraph.library.saving import Fields, Receipt
-    from terragraph.library.server import Login, Server
-    from terragraph.library.syncing import Synced, SyncReport
     from terragraph.lifecycle.briefing import Briefing
     from terragraph.lifecycle.commitments import Commitment
     from terragraph.lifecycle.history import Version
@@ -65,18 +65,18 @@ _MODULES = {
     "learning.audit": ("Clash", "DanglingLink", "RoleReport"),
     "learning.evaluation": ("Evaluation", "Miss", "Question"),
     "library.contexts": ("ContextInfo", "Contexts", "Linked"),
-    "library.conversation": ("Conversation", "Injection"),
+    "library.conversations.conversation": ("Conversation", "Injection"),
     "library.doctor": ("Checkup", "Finding"),
     "library.forgetting": ("Forgotten",),
     "library.handle": ("Terragraph", "open"),
     "library.moving": ("Moved",),
     "library.overview": ("Drift", "Emitted"),
-    "library.role_learning": ("Learned", "Taught"),
-    "library.role_reports": ("Neighbour", "RoleInfo"),
-    "library.roles": ("Roles",),
+    "library.roles.changes": ("Learned", "Taught"),
+    "library.roles.reports": ("Neighbour", "RoleInfo"),
+    "library.roles.calls": ("Roles",),
     "library.saving": ("Fields", "Receipt"),
-    "library.server": ("Login", "Server"),
-    "library.syncing": ("Synced", "SyncReport"),
+    "library.replicas.server": ("Login", "Server"),
+    "library.replicas.syncing": ("Synced", "SyncReport"),
     "lifecycle.briefing": ("Briefing",),
     "lifecycle.commitments": ("Commitment",),
     "lifecycle.history": ("Version",),

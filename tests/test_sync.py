@@ -243,7 +243,7 @@ def test_two_who_import_one_file_make_one_memory_and_a_clash_is_refused(crew, tm
 @pytest.mark.parametrize("step", [(Connection, "call"), (Position, "write"), (Outbox, "remove")])
 def test_a_sync_that_is_cut_short_at_any_step_loses_and_repeats_nothing(crew, monkeypatch, step):
     monkeypatch.setattr(journal, "_PAGE_EVENTS", 2)
-    monkeypatch.setattr("terragraph.library.sending._BATCH_MEMORIES", 2)
+    monkeypatch.setattr("terragraph.library.replicas.sending._BATCH_MEMORIES", 2)
     ada, bo = crew.laptop("ada"), crew.laptop("bo")
     with crew.offline():
         wanted = sorted(

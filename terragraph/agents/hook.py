@@ -17,7 +17,7 @@ import terragraph
 from terragraph.agents import hosts
 from terragraph.agents.hosts import HostEvent
 from terragraph.disk.files import BusyError, locked
-from terragraph.library.conversation import Conversation, Injection, makes_a_commit
+from terragraph.library.conversations.conversation import Conversation, Injection, makes_a_commit
 from terragraph.lifecycle.own_words import asked_to_remember, own_words
 
 DEADLINE_SECONDS = 0.6

@@ -8,7 +8,7 @@ import click
 from terragraph.cli.commands import command
 from terragraph.cli.options import dry_run_option
 from terragraph.cli.session import Session
-from terragraph.library.role_learning import Learned, Taught
+from terragraph.library.roles.changes import Learned, Taught
 from terragraph.model.privacy import has_private_part
 from terragraph.model.text import counted
 

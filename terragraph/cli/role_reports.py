@@ -10,8 +10,8 @@ from terragraph.cli.commands import command
 from terragraph.cli.options import count_option
 from terragraph.cli.rendering import one_line
 from terragraph.cli.session import Session
-from terragraph.library.role_reports import RoleInfo
-from terragraph.library.roles import DEFAULT_GRAPH_CONCEPTS
+from terragraph.library.roles.calls import DEFAULT_GRAPH_CONCEPTS
+from terragraph.library.roles.reports import RoleInfo
 from terragraph.model.text import counted
 from terragraph.thesaurus.concept import KINDS, Concept
 from terragraph.thesaurus.term_lists import format_terms

@@ -9,7 +9,7 @@ import click
 from terragraph.cli.commands import command
 from terragraph.cli.session import Session
 from terragraph.disk.files import BusyError
-from terragraph.library.syncing import SyncReport
+from terragraph.library.replicas.syncing import SyncReport
 from terragraph.model.errors import TerragraphError
 from terragraph.model.text import counted
 from terragraph.store.refusals import Refusal

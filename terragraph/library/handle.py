@@ -20,15 +20,15 @@ if TYPE_CHECKING:
     from terragraph.interchange.importing import ImportReport
     from terragraph.learning.evaluation import Evaluation, Question
     from terragraph.library.contexts import Contexts
-    from terragraph.library.conversation import Conversation
+    from terragraph.library.conversations.conversation import Conversation
     from terragraph.library.doctor import Checkup
     from terragraph.library.forgetting import Forgotten
     from terragraph.library.moving import Moved
     from terragraph.library.overview import Drift, Emitted
-    from terragraph.library.role_learning import Learned
-    from terragraph.library.roles import Roles
+    from terragraph.library.replicas.server import Server
+    from terragraph.library.roles.calls import Roles
+    from terragraph.library.roles.changes import Learned
     from terragraph.library.saving import Fields, Receipt
-    from terragraph.library.server import Server
     from terragraph.lifecycle.briefing import Briefing
     from terragraph.lifecycle.commitments import Commitment
     from terragraph.lifecycle.history import Version
@@ -89,7 +89,7 @@ class Terragraph:
 
     @property
     def roles(self) -> Roles:
-        from terragraph.library.roles import Roles
+        from terragraph.library.roles.calls import Roles
 
         return Roles(self._workspace)
 
@@ -101,7 +101,7 @@ class Terragraph:
 
     @property
     def server(self) -> Server:
-        from terragraph.library.server import Server
+        from terragraph.library.replicas.server import Server
 
         return Server(self._workspace)
 
@@ -321,7 +321,7 @@ class Terragraph:
         self, prompt: str, role: PathLike | None = None, *, limit: int = 5, budget: int = 8_000
     ) -> Applied:
         """The context that would be added to a prompt, within `budget` bytes. Runs nothing."""
-        from terragraph.library.serving import preview
+        from terragraph.library.conversations.injecting import preview
 
         return preview(self._workspace, prompt, role, budget, limit)
 
@@ -334,25 +334,25 @@ class Terragraph:
         catching_up: bool = False,
     ) -> Conversation:
         """What the hooks do, for a host of your own. The class explains the options."""
-        from terragraph.library.conversation import Conversation
+        from terragraph.library.conversations.conversation import Conversation
 
         return Conversation(self._workspace, conversation_id, budget, is_loaded, catching_up)
 
     def accept(self, memory_id: str, content: str | None = None) -> Memory:
         """Make a proposed memory live, with other text if given."""
-        from terragraph.library.proposals import accept
+        from terragraph.library.conversations.proposals import accept
 
         return accept(self._workspace, memory_id, content)
 
     def reject(self, memory_id: str) -> Forgotten:
         """Erase a proposed memory. The same statement is not proposed again."""
-        from terragraph.library.proposals import reject
+        from terragraph.library.conversations.proposals import reject
 
         return reject(self._workspace, memory_id)
 
     def retold_request(self, content: str) -> Memory | None:
         """The memory that the user lately asked for, if `content` only says it again."""
-        from terragraph.library.proposals import retold_request
+        from terragraph.library.conversations.proposals import retold_request
 
         return retold_request(self._workspace, content)
 
@@ -402,7 +402,7 @@ class Terragraph:
         self, questions: PathLike | Iterable[Question], role: PathLike | None = None, *, k: int = 5
     ) -> Evaluation:
         """Score retrieval on questions, or on a JSON Lines file of them."""
-        from terragraph.library.role_reports import evaluate
+        from terragraph.library.roles.reports import evaluate
 
         return evaluate(self._workspace, questions, role, k)
 

@@ -59,7 +59,7 @@ def _planned(workspace: Workspace, memory_id: str, to: str, allow_secrets: bool)
 
 def _move_through_server(workspace: Workspace, plan: _Move) -> tuple[Memory, tuple[str, ...]]:
     """It leaves only once the server has the copy, and only if nobody has changed it since."""
-    from terragraph.library.syncing import sync
+    from terragraph.library.replicas.syncing import sync
 
     def refusal(context: Context, memory_id: str) -> str | None:
         new = (each for each in sync(workspace).refused if each not in earlier)

@@ -13,7 +13,7 @@ from terragraph.disk.cache import CacheResetError
 from terragraph.disk.files import PathLike, checked_path, storage_error
 from terragraph.disk.watch import Watch
 from terragraph.graph.index import Index
-from terragraph.library.views import RoleView, RoleViews
+from terragraph.library.roles.views import RoleView, RoleViews
 from terragraph.lifecycle.retirement import retire_unused
 from terragraph.model.dates import today
 from terragraph.model.errors import AccessError, InvalidInputError, StorageError
@@ -85,13 +85,13 @@ class Workspace:
 
     def teach_context(self, context: Context, concept: Concept, kind: str) -> None:
         """Add a concept to the role that a server's context carries."""
-        from terragraph.library import syncing
+        from terragraph.library.replicas import syncing
 
         syncing.teach(self, context, concept, kind)
 
     def deliver(self, contexts: set[Context]) -> None:
         """Send what was just written to replicas, unless the server has lately failed to answer."""
-        from terragraph.library.syncing import send_promptly
+        from terragraph.library.replicas.syncing import send_promptly
 
         if time.monotonic() >= self._offline_until and not send_promptly(self, contexts):
             self._offline_until = time.monotonic() + _OFFLINE_SECONDS

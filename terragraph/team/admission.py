@@ -7,7 +7,7 @@ from typing import Any
 
 from terragraph.graph.index import Index
 from terragraph.interchange.item import checked_time
-from terragraph.library.sending import by_memory
+from terragraph.library.replicas.sending import by_memory
 from terragraph.library.workspace import Workspace, operation
 from terragraph.library.writing import cleaner_for, writing
 from terragraph.lifecycle.pinning import check_room, check_size

@@ -14,7 +14,7 @@ from typing import Any
 from sqlalchemy import Connection
 
 from terragraph.graph.index import Index
-from terragraph.library import receiving
+from terragraph.library.replicas import receiving
 from terragraph.library.workspace import Workspace
 from terragraph.model.addresses import USER_SIGN, full_name
 from terragraph.model.directory import ServerContext, ServerUser

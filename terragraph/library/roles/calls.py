@@ -7,9 +7,9 @@ from terragraph.disk.files import PathLike, opened_output, storage_errors
 from terragraph.graph.answer import TermMatch
 from terragraph.graph.picture import Picture
 from terragraph.learning.audit import RoleReport
-from terragraph.library import role_learning, role_reports
-from terragraph.library.role_learning import Learned, LearnOptions, Taught
-from terragraph.library.role_reports import Neighbour, RoleInfo
+from terragraph.library.roles import changes, reports
+from terragraph.library.roles.changes import Learned, LearnOptions, Taught
+from terragraph.library.roles.reports import Neighbour, RoleInfo
 from terragraph.library.workspace import Workspace
 from terragraph.model.errors import InvalidInputError
 from terragraph.model.fields import as_texts
@@ -28,19 +28,19 @@ class Roles:
 
     def list(self) -> tuple[RoleInfo, ...]:
         """Every role that a name can reach from here."""
-        return role_reports.listed(self._workspace)
+        return reports.listed(self._workspace)
 
     def show(self, role: PathLike | None = None) -> RoleInfo:
         """Raises RoleNotFoundError, as does every call that takes a role."""
-        return role_reports.described(self._workspace, role)
+        return reports.described(self._workspace, role)
 
     def concepts(self, role: PathLike | None = None) -> tuple[Concept, ...]:
         """Its own, those of the roles it extends, and those gathered in the contexts in view."""
-        return role_reports.concepts(self._workspace, role)
+        return reports.concepts(self._workspace, role)
 
     def teach(self, role: PathLike | None, concept: str, terms: Iterable[str] = ()) -> Taught:
         """Add a concept, or terms to one, in the role's own files. Creates the role if needed."""
-        return role_learning.teach(self._workspace, role, concept, as_texts(terms))
+        return changes.teach(self._workspace, role, concept, as_texts(terms))
 
     def learn(
         self,
@@ -57,7 +57,7 @@ class Roles:
         `follow` turns learning from every later memory on or off.
         """
         options = LearnOptions(related, follow, language, dry_run)
-        return role_learning.learn(self._workspace, role, options)
+        return changes.learn(self._workspace, role, options)
 
     def supply(
         self,
@@ -68,25 +68,25 @@ class Roles:
         context: str | None = None,
     ) -> Concept:
         """Add an agent's terminology. It stays with one context, and is weaker than `teach`."""
-        return role_learning.supply(self._workspace, role, concept, as_texts(terms), context)
+        return changes.supply(self._workspace, role, concept, as_texts(terms), context)
 
     def matches(self, role: PathLike | None, text: str) -> tuple[TermMatch, ...]:
         """Each place where a text names one of the role's concepts."""
-        return role_reports.matches(self._workspace, role, text)
+        return reports.matches(self._workspace, role, text)
 
     def promote(self, role: PathLike | None, concept: str) -> Taught:
         """Move a learned or supplied concept into the role's own files."""
-        return role_learning.promote(self._workspace, role, concept)
+        return changes.promote(self._workspace, role, concept)
 
     def check(self, role: PathLike | None = None) -> RoleReport:
         """Clashing terms, dangling links, unused concepts and unreachable memories."""
-        return role_reports.check(self._workspace, role)
+        return reports.check(self._workspace, role)
 
     def neighbours(
         self, role: PathLike | None, concept: str, *, limit: int = 20
     ) -> tuple[Neighbour, ...]:
         """Linked concepts first, then the strongest edges."""
-        return role_reports.neighbours(self._workspace, role, concept, limit)
+        return reports.neighbours(self._workspace, role, concept, limit)
 
     def picture(
         self,
@@ -101,7 +101,7 @@ class Roles:
 
         It has at most `size` of them, and is quick however large the role.
         """
-        return role_reports.picture(self._workspace, role, concept, size, (limit, offset))
+        return reports.picture(self._workspace, role, concept, size, (limit, offset))
 
     def graph(
         self, role: PathLike | None = None, *, limit: int | None = DEFAULT_GRAPH_CONCEPTS
@@ -111,7 +111,7 @@ class Roles:
         Nodes have `kind` and `memories`. Edges have `weight`, the number of memories that hold
         both ends, `strength` from 0 to 1, and `related`.
         """
-        return role_reports.network(self._workspace, role, limit)
+        return reports.network(self._workspace, role, limit)
 
     def clusters(
         self, role: PathLike | None = None, *, limit: int | None = DEFAULT_GRAPH_CONCEPTS
@@ -119,7 +119,7 @@ class Roles:
         """The graph's communities by each concept's ten strongest edges, the largest first."""
         from terragraph.graph.network import clusters_of
 
-        network = role_reports.network(self._workspace, role, limit, only_strongest=True)
+        network = reports.network(self._workspace, role, limit, only_strongest=True)
         return tuple(map(tuple, clusters_of(network)))
 
     def export_graph(

@@ -4,7 +4,8 @@ import os
 import time
 from contextlib import suppress
 
-from terragraph.library import finding, proposals
+from terragraph.library import finding
+from terragraph.library.conversations import proposals
 from terragraph.library.saving import Capture, Fields, capture, capture_event
 from terragraph.library.workspace import Workspace, operation
 from terragraph.library.writing import apply_fields, cleaner_for, commit, writing

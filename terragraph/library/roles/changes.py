@@ -14,7 +14,7 @@ from terragraph.disk.watch import Watch
 from terragraph.learning import teaching
 from terragraph.learning.editing import prose_under, replace_sections
 from terragraph.learning.teaching import authored_edit, given_concept, lacking
-from terragraph.library.views import role_name
+from terragraph.library.roles.views import role_name
 from terragraph.library.workspace import Workspace, operation
 from terragraph.model.errors import AccessError, InvalidInputError, RoleNotFoundError
 from terragraph.model.fields import FieldCleaner

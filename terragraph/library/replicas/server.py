@@ -5,8 +5,8 @@ from typing import Any, NamedTuple
 from terragraph.disk.documents import set_toml_values
 from terragraph.disk.files import PathLike, locked, storage_errors
 from terragraph.disk.watch import Watch
-from terragraph.library import syncing
-from terragraph.library.syncing import SyncReport, account_of
+from terragraph.library.replicas import syncing
+from terragraph.library.replicas.syncing import SyncReport, account_of
 from terragraph.library.workspace import Workspace, operation
 from terragraph.model.addresses import full_name, split_name
 from terragraph.model.directory import MEMBER, ServerContext, ServerUser, Team, Token, record_of
@@ -134,10 +134,10 @@ class Server:
 
     def carry_role(self, context: str, role: PathLike | None) -> int:
         """Make a role's authored concepts the context's role. Returns their number."""
-        from terragraph.library import role_reports
+        from terragraph.library.roles import reports
 
-        concepts = role_reports.own_concepts(self._workspace, role)
-        language = role_reports.described(self._workspace, role).language
+        concepts = reports.own_concepts(self._workspace, role)
+        language = reports.described(self._workspace, role).language
         text = "".join(render(each) for each in concepts if each.kind == AUTHORED)
         count = int(self._call("set_role", context=context, markdown=text, language=language))
         self.sync()

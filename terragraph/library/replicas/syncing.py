@@ -7,7 +7,7 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from terragraph.disk.files import locked, storage_errors
-from terragraph.library import receiving, sending
+from terragraph.library.replicas import receiving, sending
 from terragraph.library.workspace import Workspace, operation
 from terragraph.library.writing import writing
 from terragraph.model.addresses import full_name

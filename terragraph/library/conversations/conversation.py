@@ -6,8 +6,8 @@ import time
 from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING, NamedTuple
 
-from terragraph.library import serving
-from terragraph.library.serving import Audience
+from terragraph.library.conversations import injecting
+from terragraph.library.conversations.injecting import Audience
 from terragraph.library.workspace import Workspace
 from terragraph.lifecycle.injection import MIN_BUDGET_BYTES, Applied, enclosed
 from terragraph.lifecycle.own_words import (
@@ -25,7 +25,7 @@ from terragraph.store.hook_log import HookLog
 from terragraph.store.settings import OFF_VARIABLE
 
 if TYPE_CHECKING:
-    from terragraph.library.noting import Notes
+    from terragraph.library.conversations.noting import Notes
 
 PINNED_EVERY_PROMPTS = 25
 _MAX_ERROR_CHARACTERS = 2_000
@@ -152,7 +152,7 @@ class Conversation:
         names = [self._workspace.place.relative_name(path) for path in paths]
         with self._states.changing(self._key) as state:
             state.files = list(dict.fromkeys(state.files + names))[-_MAX_FILES:]
-        applied = serving.for_paths(self._workspace, names, self._audience(agent, self._budget))
+        applied = injecting.for_paths(self._workspace, names, self._audience(agent, self._budget))
         return self._delivered("edit", applied, agent)
 
     def planned(self, open_points: Iterable[str]) -> None:
@@ -198,7 +198,7 @@ class Conversation:
             state.turns, state.goal = [], ""
 
     def _notes(self) -> "Notes":
-        from terragraph.library.noting import Notes
+        from terragraph.library.conversations.noting import Notes
 
         return Notes(self._workspace, self._key)
 
@@ -217,14 +217,14 @@ class Conversation:
         state = self._states.read(self._key)
         note = self._notes().text() if state.files or state.commits or state.decisions else ""
         note = note.encode()[: min(_MAX_NOTE_BYTES, budget // 3)].decode(errors="ignore")
-        text, pinned = serving.briefing(self._workspace, self._audience("", budget), note)
+        text, pinned = injecting.briefing(self._workspace, self._audience("", budget), note)
         self._note_given(
             event, {m.id: (m.updated_at, "pinned") for m in pinned}, "", is_briefing=True
         )
         return Injection(text)
 
     def _pinned(self, event: str, agent: str, budget: int) -> Injection:
-        text, pinned = serving.briefing(
+        text, pinned = injecting.briefing(
             self._workspace, self._audience(agent, budget), pinned_only=True
         )
         given = {memory.id: (memory.updated_at, "pinned") for memory in pinned}
@@ -234,9 +234,9 @@ class Conversation:
     def _recall(self, event: str, query: str, agent: str, budget: int) -> Injection:
         if budget < MIN_BUDGET_BYTES or is_blank(query):
             return Injection()
-        audience = self._audience(agent, min(budget, serving.DEFAULT_BUDGET_BYTES))
+        audience = self._audience(agent, min(budget, injecting.DEFAULT_BUDGET_BYTES))
         return self._delivered(
-            event, serving.for_prompt(self._workspace, query, None, audience), agent
+            event, injecting.for_prompt(self._workspace, query, None, audience), agent
         )
 
     def _delivered(self, event: str, applied: Applied, agent: str) -> Injection:

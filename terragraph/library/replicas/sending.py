@@ -7,7 +7,7 @@ from typing import Any, TypeAlias
 import orjson
 
 from terragraph.graph import facets
-from terragraph.library.receiving import replace_events, take_events
+from terragraph.library.replicas.receiving import replace_events, take_events
 from terragraph.library.workspace import Workspace, operation
 from terragraph.model.events import Event, in_order, is_forgotten, was_moved
 from terragraph.remote.connection import Connection

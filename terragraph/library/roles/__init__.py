@@ -1,0 +1,1 @@
+"""Roles as a handle sees them: viewing, changing and reporting on them."""
