@@ -25,6 +25,7 @@ VARIANTS = [
     ("as shipped", True, nullcontext()),
     ("no bar", False, nullcontext()),
     ("no bar, no rarity", False, patch.object(Graph, "rarity", lambda graph, memories: 1.0)),
+    ("no bar, no language", False, patch.object(weights, "WEIGHT_PER_DOUBLING", 0)),
     ("no bar, no length", False, patch.object(ranking, "LENGTH_EXPONENT", 0)),
     ("no bar, no edges", False, patch.object(weights, "EDGE_WEIGHT", 0)),
     ("no bar, no neighbours", False, patch.object(weights, "MAX_MENTIONS_FOR_NEIGHBOURS", 0)),

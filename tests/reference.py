@@ -28,7 +28,9 @@ def all_commands(group=root, path=()):
 def options_table(command):
     context = click.Context(command)
     options = [each for each in command.params if isinstance(each, click.Option)]
-    records = [each.get_help_record(context) for each in options]
+    records = [
+        each.get_help_record(context) for each in options if command is root or each.expose_value
+    ]
     rows = [
         f"| `{names}` | {text} |".replace("|json", r"\|json").replace("|markdown", r"\|markdown")
         for names, text in filter(None, records)

@@ -10,7 +10,7 @@ from contextlib import suppress
 from pathlib import Path
 
 import pytest
-from conftest import PROGRAM, texts
+from conftest import PROGRAM, texts, write_rows
 
 
 def on_terminal(root, *arguments, typed="", **variables):
@@ -38,6 +38,11 @@ def on_terminal(root, *arguments, typed="", **variables):
         ("memory add", "`terragraph memory capture`"),
         ("memory captrue", "`terragraph memory capture`"),
         ("team ad", "`terragraph team add`"),
+        ("add", "`terragraph memory capture`"),
+        ("delete", "`terragraph memory forget`"),
+        ("token delete", "`terragraph token revoke`"),
+        ("user create", "`terragraph user add`"),
+        ("role ls", "`terragraph role list`"),
         ("help", "`terragraph --help`"),
         ("memory capture We use tabs", "in quotes"),
     ],
@@ -51,8 +56,11 @@ def test_the_global_options_work_anywhere_but_can_still_be_taught(run, memory, r
     memory.capture("pnpm")
     for words in ("memory --json list", "memory list --json", "memory retrieve pnpm --robot"):
         assert run(*words.split(), "--data", root).json["count"] == 1
-    run("--data", root, "role", "teach", "flags", "Output", "--json", "--config")
-    assert memory.roles.concepts("flags")[0].synonyms == ("--json", "--config")
+    run("--data", root, "role", "teach", "flags", "Output", "-Wshadow", "--", "--json")
+    assert memory.roles.concepts("flags")[0].synonyms == ("-Wshadow", "--json")
+    assert run("memory", "retrieve", "--data", root, "--", "is", "--json", "on").code == 0
+    assert "Usage:" in run("memory", "retrieve", "-h").out
+    assert b"entries" in subprocess.check_output([*PROGRAM, "hook", "--json", "log"], input=b"")
 
 
 def test_silence_says_what_a_newcomer_should_do_next(cli):
@@ -65,14 +73,19 @@ def test_silence_says_what_a_newcomer_should_do_next(cli):
 
 def test_an_id_is_not_taken_for_the_replacements_text(cli, memory):
     old, new = (memory.capture(text).id for text in ("Port 1.", "Port 2."))
-    assert f"--by {new}" in cli("memory", "supersede", old, new[:8]).err and memory.count() == 2
+    assert "use --by" in cli("memory", "supersede", old, new[:8]).err and memory.count() == 2
+    assert "one memory at a time" in cli("memory", "amend", old, new, "--star").err
 
 
 def test_several_files_are_imported_and_one_of_them_taken_out_again(cli, memory):
     Path("A.md").write_text("".join(f"- Rule {n}.\n" for n in range(30)))
-    Path("B.md").write_text("- Keep me.\n")
-    assert cli("memory", "import", "A.md", "B.md", "missing.md").code == 1 and not memory.count()
-    assert "31 memories" in cli("memory", "import", "A.md", "B.md").out
+    Path("A.md.bak.md").write_text("- Keep me.\n")
+    assert cli("memory", "list", "--provenance", "").code == 1
+    assert (
+        cli("memory", "import", "A.md", "A.md.bak.md", "missing.md").code == 1
+        and not memory.count()
+    )
+    assert "31 memories" in cli("memory", "import", "A.md", "A.md.bak.md").out
     ids = cli("memory", "list", "--provenance", "A.md", "--ids", "--since", "yesterday").out.split()
     assert cli("memory", "forget", *ids, "unknown").code == 1 and memory.count() == 31
     assert len(cli("memory", "forget", *ids, "--json").json["items"]) == 30
@@ -82,8 +95,22 @@ def test_several_files_are_imported_and_one_of_them_taken_out_again(cli, memory)
 def test_several_memories_are_shared_under_gits_name(app, run):
     subprocess.run(["git", "config", "user.name", "Kim"], check=True)
     ids = [app.capture(text).id for text in ("One.", "Two.")]
-    assert run("memory", "move", *ids, "--to", "repo").out.count("to repo") == 2
+    secret = app.capture("password=hunter2", allow_secrets=True).id
+    assert secret in run("memory", "move", *ids, secret, "--to", "repo").err
+    assert app.count(context="repo") == 0 and app.move(ids[0], "repo")
+    assert run("memory", "move", *ids, "--to", "repo").out.count("to repo") == 1
+    assert "Add --yes" in run("memory", "forget", *ids, secret).err and app.count() == 3
     assert app.amend(ids[0], "Uno.").updated_by == "Kim"
+
+
+def test_forgetting_in_one_context_spares_the_same_id_in_another(app, tmp_path):
+    rows = write_rows(tmp_path / "rows", [{"id": "same", "content": "One."}])
+    app.import_from(rows, context="repo")
+    (shared := Path(".terragraph")).rename("away")
+    app.import_from(rows)
+    Path("away").rename(shared)
+    app.forget("project:same")
+    assert [each.address for each in app.list()] == ["repo:same"]
 
 
 def test_an_import_does_not_crowd_own_memories_out_of_the_briefing(memory):
@@ -112,6 +139,12 @@ def test_a_terminal_gets_rows_that_fit_and_a_pipe_gets_plain_whole_ids(root, cli
     assert len(row) == 60 and row.startswith(f"{saved[:8]}  [")
     assert "\x1b" not in on_terminal(root, "memory", "list", NO_COLOR="1")
     assert cli("memory", "list").out.startswith(saved) and "\x1b" not in cli("memory", "list").out
+
+
+def test_a_row_of_wide_characters_fits_too(root, memory):
+    memory.capture("語" * 80)
+    (row,) = on_terminal(root, "memory", "list", NO_COLOR="1").splitlines()
+    assert 59 <= len(row) + row.count("語") <= 60
 
 
 def test_forgetting_by_a_prefix_asks_on_a_terminal(root, memory):

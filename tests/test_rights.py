@@ -49,7 +49,7 @@ def actions(n):
         "me": (USERS, {}),
         "contexts": (USERS, {}),
         "teams": (USERS, {}),
-        "unheard_of": (USERS, {"ids": ["0123"]}),
+        "unheard_of": (USERS, {"cursors": {"0123": ""}}),
         "pull": (READERS, context),
         "role": (READERS, context),
         "push": (WRITERS, {**context, "changes": change(n)}),

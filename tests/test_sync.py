@@ -288,6 +288,66 @@ def test_a_sync_with_nothing_new_is_one_request_and_a_later_one_fetches_only_the
     assert "New." in str(heard) and "Old." not in str(heard)
 
 
+@pytest.mark.parametrize("change", ["delete_context", "transfer"])
+def test_a_move_to_a_context_that_has_gone_or_changed_hands_moves_nothing(crew, change):
+    ada = crew.laptop("ada", "@me/notes")
+    private = ada.capture("A private xylocarp.")
+    crew.call(
+        "ada", change, context="@me/notes", **({"to": "+crew"} if change == "transfer" else {})
+    )
+    assert ada.move(private.id, "@me/notes").memory.context == "@ada/notes"
+    with crew.memory("cy") as memory:
+        assert memory.count() == 0
+    ada.server.use(ada.server.create_context("@me/brief"))
+    crew.call("ada", "delete_context", context="@me/brief")
+    with pytest.raises(terragraph.InvalidInputError, match="not in view"):
+        ada.move(private.id, "@me/brief")
+    assert ada.show(private.id).context == "@ada/notes"
+
+
+def test_a_context_that_starts_with_pages_of_forgotten_events_is_fetched(crew, monkeypatch):
+    monkeypatch.setattr(journal, "_PAGE_EVENTS", 2)
+    ada = crew.laptop("ada")
+    ada.forget_all([ada.capture(f"Note {n}.", context=RULES).id for n in range(4)])
+    ada.capture("Kept.", context=RULES)
+    assert settled(crew, crew.laptop("cy")) == ["Kept."]
+
+
+def test_a_forget_that_could_not_be_sent_is_made_on_retry(crew):
+    bo = crew.laptop("bo")
+    secret = bo.capture("Secret.", context=RULES).id
+    with crew.offline():
+        bo.forget(secret)
+        bo.server.logout()
+    bo.server.login(crew.url, crew.tokens["bo"])
+    assert bo.server.sync(retry=True).refused == () and settled(crew, bo) == []
+
+
+def test_a_forget_takes_its_own_terms_out_of_a_concept_that_others_have(crew):
+    ada, cy = crew.laptop("ada"), crew.laptop("cy")
+    gone = ada.capture("One.", context=RULES, concepts=["Client: xylocarp, patron"]).id
+    ada.capture("Two.", context=RULES, concepts=["Client: patron"])
+    cy.server.sync()
+    ada.forget(gone)
+    settled(crew, ada, cy)
+    assert texts(cy.retrieve("patron")) == ["Two."] and b"xylocarp" not in all_bytes(crew.folder)
+
+
+@pytest.mark.parametrize("undone", ["rank", "membership", "transfer"])
+def test_what_a_restore_makes_unsendable_is_kept_and_shown_to_nobody(crew, undone):
+    crew.add(di=None)
+    backup, who, context = crew.dump(), {"rank": "cy", "membership": "di"}.get(undone, "ada"), RULES
+    if undone == "transfer":
+        context = crew.call("ada", "transfer", context=RULES, to="@me")
+    else:
+        crew.call("ada", "set_member", team="crew", handle=who, rank="maintainer")
+    laptop = crew.laptop(who, context)
+    laptop.capture("A xylocarp.", context=context)
+    crew.restore(backup)
+    assert [each.change for each in laptop.server.sync().refused] == ["A xylocarp."]
+    assert "xylocarp" not in repr(crew.dump())
+
+
 def test_a_restore_that_lost_a_context_or_a_token_destroys_nothing(crew):
     ada, backup = crew.laptop("ada"), crew.dump()
     ada.server.use(ada.server.create_context("@me/new"))

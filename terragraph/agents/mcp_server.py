@@ -192,7 +192,7 @@ def _as_tool(
             with opened() as tools:
                 return method(tools, **arguments)
         except CredentialError as error:
-            raise ToolError(str(error).partition(" Remove it")[0] + " Leave it out.") from error
+            raise ToolError(f"{error.finding} Leave it out.") from error
         except TerragraphError as error:
             raise ToolError(masked(str(error))[:2_000]) from error
 

@@ -10,6 +10,7 @@ from click.shell_completion import CompletionItem, get_completion_class
 from terragraph.cli.commands import command
 from terragraph.cli.session import Session
 from terragraph.cli.terminal import print_exactly
+from terragraph.model.addresses import is_server_name
 from terragraph.model.errors import TerragraphError
 from terragraph.model.memory import IMPORTANCES, ITEM_TYPES, SOURCES, STATUSES
 from terragraph.model.text import snippet, visible
@@ -41,15 +42,17 @@ def offered(session: Session, kind: str, start: str) -> list[CompletionItem]:
 
 
 def _values(session: Session, kind: str, start: str) -> Iterable[tuple[str, str | None]]:
-    if kind == "id":
-        newest = session.memory.list(limit=_MEMORIES_SEARCHED if start else _MEMORIES_OFFERED)
+    if kind in ("id", "proposal"):
+        limit = _MEMORIES_SEARCHED if start else _MEMORIES_OFFERED
+        newest = session.memory.list(limit=limit, status="proposed" if kind == "proposal" else None)
         fitting = [each for each in newest if each.id.startswith(start)][:_MEMORIES_OFFERED]
         return ((each.id, visible(snippet(each.content, 60))) for each in fitting)
     if kind == "role":
         # Without blanks, a name needs no quotes and still finds the role.
         return ((each.name.replace(" ", "-"), None) for each in session.memory.roles.list())
-    if kind == "context":
-        return ((each.name, None) for each in session.memory.contexts.list(in_view=True))
+    if kind in ("context", "replica"):
+        names = (each.name for each in session.memory.contexts.list(in_view=True))
+        return ((name, None) for name in names if kind == "context" or is_server_name(name))
     if kind == "project":
         return {
             each.project: None for each in session.memory.contexts.list() if each.project

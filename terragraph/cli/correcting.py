@@ -1,6 +1,5 @@
 """The commands that change one memory, and `memory history`."""
 
-import re
 from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
@@ -16,6 +15,8 @@ from terragraph.model.memory import Memory
 from terragraph.model.privacy import has_private_part
 from terragraph.model.text import counted
 
+_SHORT_ID = 8
+
 id_argument = click.argument("memory_id", metavar="ID")
 
 
@@ -27,6 +28,7 @@ id_argument = click.argument("memory_id", metavar="ID")
 @click.option("--remove-path", "remove_paths", multiple=True, help="A glob to take off.")
 def amend(session: Session, memory_id: str, **fields: Any) -> None:
     """Change a memory's text or fields. An empty value clears a field; `--file -` reads a pipe."""
+    _refuse_id_as_text(session, fields["text"], "Amend one memory at a time.")
     new_text = take_text(fields, is_required=False)
     memory = session.memory.amend(memory_id, new_text, **fields)
     _reply(session, memory, f"Amended {memory.id}.", new_text, *fields.values())
@@ -39,12 +41,7 @@ def amend(session: Session, memory_id: str, **fields: Any) -> None:
 @field_options
 def supersede(session: Session, memory_id: str, **fields: Any) -> None:
     """Save a replacement, and take the old memory out of retrieval."""
-    if re.fullmatch(r"[0-9a-f-]{8,36}", fields["text"] or ""):
-        with suppress(MemoryNotFoundError):
-            other = session.memory.show(fields["text"]).id
-            raise click.UsageError(
-                f"That text is a memory's id. Write --by {other}, or use --content."
-            )
+    _refuse_id_as_text(session, fields["text"], "To replace it with that memory, use --by.")
     new_text = take_text(fields, is_required=not fields["by"])
     memory = session.memory.supersede(memory_id, new_text, **fields)
     _reply(
@@ -99,6 +96,16 @@ def history(session: Session, memory_id: str) -> None:
     session.reply(
         lambda: {"id": versions[0].memory.id, "count": len(versions), "versions": versions}, lines()
     )
+
+
+def _refuse_id_as_text(session: Session, text: str | None, advice: str) -> None:
+    if not text or len(text.split()) != 1:
+        return
+    with suppress(MemoryNotFoundError):
+        other = session.memory.show(text)
+        # A short word may start an id by chance.
+        if len(text) >= _SHORT_ID or text == other.id:
+            raise click.UsageError(f"{text} is a memory's id. {advice} --content takes any text.")
 
 
 def _reply(session: Session, memory: Memory, line: str, *inputs: object) -> None:

@@ -2,6 +2,7 @@
 
 import gc
 import sys
+from itertools import pairwise
 from typing import NoReturn
 
 
@@ -11,7 +12,7 @@ def is_hook_event(arguments: list[str]) -> bool:
     at = arguments.index("hook")
     pairs = zip(["", *arguments], arguments[:at], strict=False)
     has_other_command = any(word[:1] != "-" and before[:1] != "-" for before, word in pairs)
-    is_log = arguments[at + 1 : at + 2] == ["log"]
+    is_log = any(word == "log" and before != "--data" for before, word in pairwise(arguments[at:]))
     is_value = at > 0 and arguments[at - 1] in ("--data", "--config", "--project")
     return not (has_other_command or is_log or is_value)
 

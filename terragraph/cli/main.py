@@ -48,7 +48,8 @@ memory_group = LazyGroup(
         "reading": "show list",
         "retrieving": "retrieve apply",
         "correcting": "amend supersede history verify reinforce resolve",
-        "removing": "forget move",
+        "forgetting": "forget",
+        "moving": "move",
         "reviewing": "review",
         "overview": "commitments pinned briefing emit check status",
         "transfer": "export import",
@@ -102,13 +103,13 @@ def main(arguments: Sequence[str]) -> int:
 
 def _report_usage(session: Session, error: click.UsageError, arguments: Sequence[str]) -> int:
     # Parsing may have stopped before it reached the option that asks for JSON.
-    joined = f" {' '.join(arguments)} ".replace("--format=", "--format ")
+    joined = f" {' '.join(arguments)} ".partition(" -- ")[0].replace("--format=", "--format ") + " "
     if any(asks in joined for asks in (" --format json", " --robot ", " --json ")):
         session.format = "json"
     if isinstance(error, click.exceptions.NoArgsIsHelpError) and not session.wants_json:
         error.show()
     else:
-        from terragraph.cli.guessing import advice_for
+        from terragraph.cli.guessing import with_advice
 
-        session.print_error(error.format_message() + advice_for(error), "UsageError", BAD_USAGE)
+        session.print_error(with_advice(error), "UsageError", BAD_USAGE)
     return BAD_USAGE

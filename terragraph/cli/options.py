@@ -32,6 +32,7 @@ def paging(limit: int) -> Callable[[Function], Function]:
     )
 
 
+ids_argument = click.argument("ids", metavar="ID...", nargs=-1, required=True)
 role_option = click.option("--role", metavar="ROLE", help="A role's name, or a folder of concepts.")
 brief_option = click.option("--brief", is_flag=True, help="Only id, topic, type and snippet.")
 dry_run_option = click.option("--dry-run", is_flag=True, help="Report, but change nothing.")
@@ -45,9 +46,7 @@ filter_options = options(
     click.option("--pinned/--unpinned", default=None, help="Only pinned ones, or the others."),
     click.option("--starred/--unstarred", "favourite", default=None, help="Likewise for stars."),
     click.option("--enabled/--disabled", default=None, help="Only enabled ones, or the others."),
-    click.option(
-        "--provenance", metavar="START", help="Only from there, such as an imported file."
-    ),
+    click.option("--provenance", metavar="NAME", help="Only from there, such as an imported file."),
     click.option("--search", metavar="WORDS", help="Only with all of these in the title or text."),
     click.option("--since", metavar="DATE", help="Only created on or after this day."),
     click.option("--until", metavar="DATE", help="Only created on or before this day."),

@@ -7,26 +7,28 @@ import click
 from click.core import ParameterSource
 
 from terragraph.cli.commands import command
-from terragraph.cli.options import brief_option, filter_options, paging
+from terragraph.cli.options import brief_option, filter_options, ids_argument, paging
 from terragraph.cli.rendering import brief_json, in_full, one_line
 from terragraph.cli.session import Session
 
 
 @command("show", "memory show 0b6f3c1e")
-@click.argument("ids", metavar="ID...", nargs=-1, required=True)
+@ids_argument
 def show(session: Session, ids: tuple[str, ...]) -> None:
     """Show memories in full. A unique prefix of an id is enough."""
     memories = [session.memory.show(each) for each in ids]
     session.reply(
         lambda: {"id": memories[0].id, "memory_item": memories[0], "items": memories},
-        (line for at, each in enumerate(memories) for line in (*[""][:at], *in_full(each))),
+        [line for each in memories for line in ("", *in_full(each))][1:],
     )
 
 
 @command("list", "memory list --type decision --since 2026-01-01")
 @brief_option
 @filter_options
-@click.option("--ids", "only_ids", is_flag=True, help="Only the ids, and by default all of them.")
+@click.option(
+    "--ids", "only_ids", is_flag=True, help="Only CONTEXT:ID of each, and by default of all."
+)
 @paging(20)
 def list_(
     session: Session, brief: bool, only_ids: bool, limit: int | None, offset: int, **filters: Any
@@ -51,5 +53,5 @@ def list_(
     items = list(map(brief_json, memories)) if brief else memories
     session.reply(
         lambda: {"count": len(memories), "total": total, "items": items},
-        (each.id for each in memories) if only_ids else lines(),
+        (each.address for each in memories) if only_ids else lines(),
     )

@@ -31,7 +31,8 @@ _RANK_PER_SCORE = 1_000
 @paging(20)
 def retrieve(session: Session, words: tuple[str, ...], brief: bool, **request: Any) -> None:
     """Find the memories that share a role's concepts with QUERY."""
-    if len(words) > 1 and (dashed := next((word for word in words if word[:1] == "-"), None)):
+    is_plain = len(words) == 1 or click.get_current_context().meta["has_separator"]
+    if not is_plain and (dashed := next((word for word in words if word[:1] == "-"), None)):
         raise click.UsageError(f"There is no option {dashed}. To search for it, quote the query.")
     query = " ".join(words)
     answer = session.memory.retrieve(query, **request)

@@ -15,12 +15,7 @@ from terragraph.model.text import counted
 _CONCEPTS_SHOWN = 20
 
 
-@command(
-    "teach",
-    "role teach default Deployment 'go live' ship",
-    takes_dashed_words=True,
-    without=("json", "data", "config"),
-)
+@command("teach", "role teach default Deployment 'go live' ship", takes_dashed_words=True)
 @click.argument("role")
 @click.argument("concept")
 @click.argument("terms", metavar="[TERM]...", nargs=-1)

@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Iterable
 from typing import Self, TextIO
+from unicodedata import combining, east_asian_width
 
 from terragraph.model.text import visible
 
@@ -23,14 +24,29 @@ class Line(str):
         return line
 
     def on_terminal(self, width: int, has_colour: bool) -> str:
-        shown, room = [], width if self.is_row else len(visible(self)) + 1
+        shown, room = [], width
         for text, style in self.parts:
             # Eight digits name a memory, and a pipe gets the whole id.
             text = visible(re.sub(_UUID, r"\1", text) if style == DIM else text)
-            text = text if len(text) <= room else text[: max(0, room - 1)] + "…" * (room > 0)
-            room -= len(text)
+            if self.is_row:
+                # However narrow the terminal, the labels leave room for some of the text.
+                is_crowding = style == DIM and _columns(text) > 2 * room // 3
+                text = _cut(text, 2 * room // 3 - 1) + " " if is_crowding else _cut(text, room)
+                room -= _columns(text)
             shown.append(f"\x1b[{style}m{text}\x1b[0m" if style and has_colour and text else text)
         return "".join(shown)
+
+
+def _columns(text: str) -> int:
+    return sum(2 if east_asian_width(each) in ("W", "F") else not combining(each) for each in text)
+
+
+def _cut(text: str, columns: int) -> str:
+    if _columns(text) <= columns:
+        return text
+    while text and _columns(text) >= columns:
+        text = text[:-1]
+    return text + "…" * (columns > 0)
 
 
 def print_lines(lines: Iterable[str], stream: TextIO) -> None:

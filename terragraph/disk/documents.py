@@ -37,7 +37,7 @@ def parse_json(text: str, name: PathLike, first_line: int = 1) -> Any:
     except orjson.JSONDecodeError as error:
         raise InvalidInputError(
             f"{name}, line {first_line + error.lineno - 1}: not valid JSON ({error.msg}). "
-            + _remedy(text, error.pos)
+            + _remedy(text[max(0, error.pos - 1) : error.pos + 10])
         ) from None
 
 
@@ -76,12 +76,13 @@ def read_toml(path: str) -> dict[str, Any]:
     try:
         return tomllib.loads(text)
     except (tomllib.TOMLDecodeError, RecursionError) as error:
-        raise InvalidInputError(f"{path} is not valid TOML: {error}. {_remedy(text)}") from None
+        number = re.search(r"at line (\d+)", str(error))
+        line = text.split("\n")[int(number[1]) - 1] if number else ""
+        raise InvalidInputError(f"{path} is not valid TOML: {error}. {_remedy(line)}") from None
 
 
-def _remedy(text: str, position: int | None = None) -> str:
+def _remedy(near: str) -> str:
     """A parser says where it stopped, but not what a person has usually done there."""
-    near = text if position is None else text[max(0, position - 1) : position + 10]
     found = (remedy for sign, remedy in _REMEDIES.items() if re.search(sign, near))
     return next(found, "Correct it and try again.")
 

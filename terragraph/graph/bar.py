@@ -17,7 +17,7 @@ BAR = 14.8
 SIZE_SURCHARGE = 0.9
 # Any coding prompt sounds like a store of coding notes, so it takes more to stand out from them:
 # the first amount in an empty store, and the second from a telling size on.
-SOFTWARE_SURCHARGES = 2.0, 6.8
+SOFTWARE_SURCHARGES = 2.0, 7.3
 
 SHARE_COVERED_WEIGHT = 17.0
 RARITY_COVERED_WEIGHT = 0.47

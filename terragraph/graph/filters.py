@@ -24,7 +24,7 @@ class Filters(TypedDict, total=False):
     `since` and `until` are dates of creation in UTC, and include their day. Naming a status, or
     `enabled=False`, makes a retrieval consider memories that it otherwise leaves out.
     `search` keeps those whose title, descriptor or content has each of its words, in any case.
-    `provenance` is the start of one, such as the name of a file that was imported.
+    `provenance` is a whole one, or the name of an imported file without a line number.
     """
 
     item_type: str | Iterable[str] | None
@@ -51,7 +51,12 @@ class RowFilter:
             )
         self._context = filters.get("context")
         self._search = checked_text("search", filters.get("search") or "", MAX_FIELD_BYTES).strip()
-        self._provenance = checked_text("provenance", filters.get("provenance") or "").casefold()
+        self._provenance = filters.get("provenance")
+        if (
+            self._provenance is not None
+            and not checked_text("provenance", self._provenance).strip()
+        ):
+            raise InvalidInputError("The provenance is blank. Name one, or leave the filter out.")
         self._any_of: list[list[str]] = []
         self._none_of = [facets.EXPERIMENTAL] if served_only and not experimental else []
         self._is_for_agent = False
@@ -103,8 +108,9 @@ class RowFilter:
             loaded = [files[name] for name in files if self._is_loaded and self._is_loaded(name)]
             rows = rows - union([notes & index.postings.facet(facets.SOURCE + "hook"), *loaded])
         if self._provenance:
-            tagged = index.postings.facets_starting(f"{facets.TAG}provenance:{self._provenance}")
-            rows = rows & union(list(tagged.values()))
+            tag = f"{facets.TAG}provenance:{self._provenance.casefold()}"
+            lines = index.postings.facets_starting(f"{tag}:").values()
+            rows = rows & union([index.postings.facet(tag), *lines])
         if self._days:
             rows = rows & index.postings.days(facets.CREATED, *self._days)
         return index.records.containing(rows, self._search) if self._search else rows

@@ -16,7 +16,8 @@ from terragraph.model.errors import InvalidInputError
 from terragraph.model.fields import choice, is_blank
 from terragraph.model.memory import Memory
 from terragraph.model.text import snippet
-from terragraph.thesaurus.front_matter import split_front_matter, with_plain_line_ends
+from terragraph.thesaurus.front_matter import split_front_matter
+from terragraph.thesaurus.typed_text import with_plain_line_ends
 
 _OWN_FILE = re.compile(r"---(\r?\n)(?:.*\n){0,5}?terragraph: (\{.*)\n---\r?\n")
 _NOTE_KEYS = ("name", "description", "type", "metadata")

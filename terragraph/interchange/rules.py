@@ -12,8 +12,9 @@ from terragraph.interchange.item import Item, Skipped
 from terragraph.model.errors import InvalidInputError
 from terragraph.model.privacy import without_private
 from terragraph.model.text import snippet
-from terragraph.thesaurus.front_matter import split_front_matter, with_plain_markers
+from terragraph.thesaurus.front_matter import split_front_matter
 from terragraph.thesaurus.markdown_reader import plain_text
+from terragraph.thesaurus.typed_text import with_plain_markers
 
 # Quotes are read as plain paragraphs: the parser takes quadratic time over many of them.
 _BLOCKS = MarkdownIt("commonmark").disable(["blockquote", "inline", "text_join"])

@@ -9,14 +9,24 @@ from terragraph.disk.files import write_text
 from terragraph.disk.watch import Watch
 from terragraph.graph.index import Index
 from terragraph.learning.editing import replace_sections
+from terragraph.learning.teaching import concepts_given_with
 from terragraph.learning.vocabulary import RELATED_PREFIX, Vocabulary
-from terragraph.thesaurus.concept import SUPPLIED, Concept
+from terragraph.model.events import FIELD_KINDS, Event
+from terragraph.thesaurus.concept import SUPPLIED, Concept, name_key
 from terragraph.thesaurus.folder import ConceptFolder
 from terragraph.thesaurus.markdown_writer import render
 from terragraph.thesaurus.matcher import Matcher, key_of
 from terragraph.thesaurus.stemming import DEFAULT_LANGUAGE
 from terragraph.thesaurus.text import Tokeniser, tokeniser_for
 from terragraph.thesaurus.thesaurus import Thesaurus
+
+
+def _terms_given_in(events: Iterable[Event]) -> dict[str, set[str]]:
+    terms: dict[str, set[str]] = defaultdict(set)
+    for event in (each for each in events if each["kind"] in FIELD_KINDS):
+        for concept in concepts_given_with(event["fields"].get("details", {})):
+            terms[name_key(concept.name)].update(map(name_key, concept.synonyms))
+    return terms
 
 
 class Unlearner:
@@ -26,7 +36,8 @@ class Unlearner:
     whatever the role's language.
     """
 
-    def __init__(self, index: Index, rows: BitMap, text: str) -> None:
+    def __init__(self, index: Index, rows: BitMap, text: str, events: Iterable[Event] = ()) -> None:
+        self._given = _terms_given_in(events)
         self._index = index
         self._rows = rows
         self._text = text
@@ -53,7 +64,7 @@ class Unlearner:
     def _what_remains(self, concept: Concept, folder: ConceptFolder) -> Concept | None:
         if folder.kind == SUPPLIED:
             # Its other wordings came with the memory, though its text does not have them.
-            return None if self._going([concept.name]) else concept
+            return None if self._going([concept.name]) else self._less_own_terms(concept)
         going = self._going([*concept.terms, *(term for term, _ in concept.related)])
         terms = [term for term in concept.terms if term not in going]
         if concept.name in going:
@@ -65,6 +76,22 @@ class Unlearner:
             terms = terms or self._index.postings.wordings_of(key, self._tokeniser, self._rows)
         related = tuple(entry for entry in concept.related if entry[0] not in going)
         return concept._replace(name=terms[0], synonyms=tuple(terms[1:]), related=related)
+
+    def _less_own_terms(self, concept: Concept) -> Concept:
+        """Other memories have the concept, and keep the wordings that came with them."""
+        if not (going := self._given.get(name := name_key(concept.name))):
+            return concept
+        others = self._others(key_of(self._tokeniser.tokens(concept.name)), self._tokeniser)
+        for memory in self._index.records.at(others).values():
+            for given in concepts_given_with(memory.details):
+                going = (
+                    going - set(map(name_key, given.synonyms))
+                    if name_key(given.name) == name
+                    else going
+                )
+        return concept._replace(
+            synonyms=tuple(t for t in concept.synonyms if name_key(t) not in going)
+        )
 
     def _going(self, terms: Iterable[str]) -> set[str]:
         """Those of the terms that are in the forgotten text and in no other memory."""

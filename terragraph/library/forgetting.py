@@ -46,7 +46,7 @@ def forget(workspace: Workspace, names: tuple[str, ...]) -> tuple[Forgotten, ...
     with workspace.reading() as indexes:
         found = list(dict.fromkeys(_located(indexes, name) for name in names))
         holding = {
-            index.context: [key for home, key in found if _goes_with(index, home, key)]
+            index.context: [key for home, key in found if _goes_with(index, home, key, names)]
             for index in indexes
         }
     for context in filter(holding.get, holding):
@@ -67,21 +67,28 @@ def _located(indexes: list[Index], name: str) -> tuple[Index, str]:
     return index, memory.id
 
 
-def _goes_with(index: Index, home: Index, memory_id: str) -> bool:
+def _goes_with(index: Index, home: Index, memory_id: str, names: tuple[str, ...]) -> bool:
     """A move that was cut short leaves a copy. On a server, a memory of that id is another's."""
-    is_own = not (index.context.remote or home.context.remote)
+    is_named = any(name.startswith(f"{home.context.name}:") for name in names)
+    is_own = not (index.context.remote or home.context.remote or is_named)
     return index is home or (is_own and bool(index.records.by_id([memory_id])))
 
 
 def erase_here(workspace: Workspace, index: Index, ids: list[str], *, moved: bool = False) -> None:
     """Needs the context's lock. The log goes last, since it tells what the other places hold."""
-    records = index.records.by_id(ids).values()
-    text = " | ".join(text for record in records for text in _searchable_texts(record.events))
-    _erase_traces(workspace, index, ids, Unlearner(index, BitMap(r.row for r in records), text))
+    erase_traces(workspace, index, ids)
     _remove_other_checkouts_caches(index.context)
     if index.context.remote and not moved:
         Refusals(workspace.place.account.folder).forget(index.context.remote.id, set(ids))
     index.erase(ids, moved=moved)
+
+
+def erase_traces(workspace: Workspace, index: Index, ids: list[str]) -> None:
+    """All but the log and the index."""
+    records = index.records.by_id(ids).values()
+    events = [event for record in records for event in record.events]
+    text, rows = " | ".join(_searchable_texts(events)), BitMap(record.row for record in records)
+    _erase_traces(workspace, index, ids, Unlearner(index, rows, text, events))
 
 
 def erase_traces_of_others(workspace: Workspace, index: Index, ids: list[str]) -> None:

@@ -208,9 +208,15 @@ class Terragraph:
 
         A move to or from a server's context needs the server.
         """
-        from terragraph.library.moving import move
+        return self.move_all([memory_id], to, allow_secrets=allow_secrets)[0]
 
-        return move(self._workspace, memory_id, to, allow_secrets=allow_secrets)
+    def move_all(
+        self, ids: Iterable[str], to: str, *, allow_secrets: bool = False
+    ) -> tuple[Moved, ...]:
+        """As `move`. All are checked for credentials first, and those already there are left."""
+        from terragraph.library.moving import move_all
+
+        return move_all(self._workspace, as_texts(ids), to, allow_secrets=allow_secrets)
 
     def history(self, memory_id: str) -> tuple[Version, ...]:
         """Each version, the oldest first."""

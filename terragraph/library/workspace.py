@@ -72,6 +72,14 @@ class Workspace:
         if context.remote:
             self.written.add(context)
 
+    def check_is_held(self, context: Context) -> None:
+        """Needs the lock: a sync may have removed the replica while this writer waited for it."""
+        if not (context.remote and self.has_own_changes):
+            return
+        account = self.place.account.read()
+        if not account or context.remote.id not in (each.id for each in account.held):
+            raise AccessError(f"{context.name} has just left this machine. Nothing was changed.")
+
     def erase(self, index: Index, ids: list[str], *, moved: bool = False) -> None:
         """For everyone who shares the context. Needs its claim and lock."""
         from terragraph.library.forgetting import erase_here

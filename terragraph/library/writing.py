@@ -26,6 +26,7 @@ def writing(workspace: Workspace, context: Context) -> Iterator[Index]:
     """The context's index, locked and current, with no forgotten text left in its log."""
     index = workspace.index(context)
     with workspace.claim(context), index.writing():
+        workspace.check_is_held(context)
         if index.state.unpurged:
             from terragraph.library.forgetting import erase_here
 

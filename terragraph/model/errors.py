@@ -30,6 +30,13 @@ class InvalidInputError(TerragraphError, ValueError):
 class CredentialError(InvalidInputError):
     """The text holds what looks like a password, key or token. Nothing was changed."""
 
+    REMEDY = " Remove it, put it in <private> tags, or keep it with --allow-secrets."
+
+    @property
+    def finding(self) -> str:
+        """For an interface that has other remedies."""
+        return str(self).partition(self.REMEDY)[0]
+
 
 class UnknownNameError(InvalidInputError, LookupError):
     """There is no such context, team, user or token, or it is hidden from you."""

@@ -141,8 +141,8 @@ class FieldCleaner:
             return masked(public)
         line = public.count("\n", 0, found[0].start) + 1
         raise CredentialError(
-            f"The {name} has what looks like {found[0].kind} (line {line}). Remove it, put it in "
-            "<private> tags, or keep it with --allow-secrets."
+            f"The {name} has what looks like {found[0].kind} (line {line})."
+            + CredentialError.REMEDY
         )
 
     def _field(self, name: str, value: Any) -> Any:

@@ -65,7 +65,7 @@ class Context(NamedTuple):
         if self.remote:
             from terragraph.store.replica import ReplicaLog
 
-            return ReplicaLog(self.folder, self.remote.handle)
+            return ReplicaLog(self.folder, self.name, self.remote.handle)
         if self.shared_folder:
             return SharedLog(os.path.join(self.shared_folder, "evolution"), self.folder)
         return EventLog(os.path.join(self.folder, "evolution"), self.folder)

@@ -1,7 +1,7 @@
 """A copy of a server's context: how far it has read, and what it has yet to send."""
 
 import os
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -15,12 +15,14 @@ from terragraph.store.log import EventLog, line_of, parse_line
 class Reached(NamedTuple):
     """`sent` is where the server's events ended after this replica's last push.
 
-    It is kept until a pull has passed it, to show if a restore has undone that push.
+    It is kept until a pull has passed it, to show if a restore has undone that push. `name` is the
+    context's as of the last pull.
     """
 
     cursor: str = ""
     role_version: str = ""
     sent: str = ""
+    name: str = ""
 
 
 class Position:
@@ -53,39 +55,45 @@ class Outbox:
     def read(self) -> dict[str, set[str]]:
         """The events' ids by their memory's, in the order of each memory's last change."""
         unsent: dict[str, set[str]] = {}
-        with suppress(FileNotFoundError), open(self._path, "rb") as file:
-            for line in file:
-                with suppress(ValueError, TypeError):
-                    memory_id, event_id = orjson.loads(line)
-                    unsent[memory_id] = unsent.pop(memory_id, set()) | {event_id}
+        for memory_id, event_id, _ in self._entries():
+            unsent[memory_id] = unsent.pop(memory_id, set()) | {event_id}
         return unsent
 
-    def add(self, events: Iterable[Event]) -> None:
+    def written_for_others(self, name: str) -> dict[str, str]:
+        """The memories that were changed when the context had another name, and so owner."""
+        return {key: then for key, _, then in self._entries() if then not in ("", name)}
+
+    def add(self, events: Iterable[Event], name: str = "") -> None:
+        """`name` is the context's. What takes text out of it needs none."""
         with open(self._path, "ab", opener=private_opener) as file:
             # The break comes first, so that a torn entry cannot spoil the next.
-            file.writelines(b"\n" + _entry(event["memory"], event["id"]) for event in events)
+            file.writelines(b"\n" + orjson.dumps((e["memory"], e["id"], name)) for e in events)
             file.flush()
             os.fsync(file.fileno())
         sync_folder(os.path.dirname(self._path))
 
-    def remove(self, answered: dict[str, set[str]]) -> None:
-        gone = {_entry(memory_id, each) for memory_id in answered for each in answered[memory_id]}
-        with open(self._path, "rb") as file:
-            left = [line for line in file.read().split(b"\n") if line and line not in gone]
+    def remove(self, answered: Mapping[str, Collection[str]]) -> None:
+        left = [each for each in self._entries() if each[1] not in answered.get(each[0], ())]
         with replacing(self._path) as draft:
-            draft.write(b"\n".join(left))
+            draft.write(b"\n".join(map(orjson.dumps, left)))
 
-
-def _entry(memory_id: str, event_id: str) -> bytes:
-    return orjson.dumps((memory_id, event_id))
+    def _entries(self) -> Iterator[tuple[str, str, str]]:
+        with suppress(FileNotFoundError), open(self._path, "rb") as file:
+            for line in file:
+                try:
+                    memory_id, event_id, name = orjson.loads(line)
+                except (ValueError, TypeError):
+                    continue
+                yield memory_id, event_id, name
 
 
 class ReplicaLog(EventLog):
     """What is written here bears the user's handle, and waits in the outbox."""
 
-    def __init__(self, folder: str, handle: str) -> None:
+    def __init__(self, folder: str, name: str, handle: str) -> None:
         super().__init__(os.path.join(folder, "evolution"), folder)
         self._outbox = Outbox(folder)
+        self._name = name
         self._handle = handle
 
     def append(self, lines: Iterable[bytes]) -> None:
@@ -96,7 +104,7 @@ class ReplicaLog(EventLog):
 
     def _posted(self, lines: Iterable[bytes]) -> list[bytes]:
         events = events_by(self._handle, lines)
-        self._outbox.add(events)
+        self._outbox.add(events, self._name)
         return list(map(line_of, events))
 
 

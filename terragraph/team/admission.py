@@ -57,8 +57,8 @@ def push(
             raise InvalidInputError(f"An event is malformed: {defect}.")
     ids = {event["memory"] for event in sent}
     try:
-        if name not in (None, context.name):
-            raise AccessError(f"It has been transferred, and is now {context.name}.")
+        if name not in (None, context.name) and not all(is_forgotten([each]) for each in sent):
+            raise AccessError(f"It was meant for {str(name)[:130]}, which is now {context.name}.")
         with writing(workspace, context) as index:
             admission = _Admission(index, _histories([index], ids), allow_secrets)
             refused = {

@@ -25,16 +25,17 @@ def pull(caller: Caller, /, context: str, cursor: str = "", sent: str = "") -> d
     return journal.page(caller.connection, caller.context(context).id, cursor, sent)
 
 
-def unheard_of(caller: Caller, /, ids: list[str]) -> list[str]:
-    """Which of the random ids that a replica holds this database never had: a restore lost them."""
-    wanted = [checked_word("context's id", each) for each in ids[:_MAX_IDS]]
-    tables = (schema.contexts, schema.deleted_contexts)
+def unheard_of(caller: Caller, /, cursors: dict[str, str]) -> list[str]:
+    """Of replicas that are about to go, by their random ids, those that are ahead of a restore."""
+    keys = [checked_word("context's id", each) for each in list(cursors)[:_MAX_IDS]]
+    present, deleted = (
+        set(caller.connection.scalars(select(table.c.id).where(table.c.id.in_(keys))))
+        for table in (schema.contexts, schema.deleted_contexts)
+    )
     known = {
-        key
-        for t in tables
-        for key in caller.connection.scalars(select(t.c.id).where(t.c.id.in_(wanted)))
+        k for k in present if journal.sequence_at(caller.connection, k, cursors[k]) is not None
     }
-    return [each for each in wanted if each not in known]
+    return [key for key in keys if key not in known | deleted]
 
 
 def create_context(caller: Caller, /, context: str) -> str:

@@ -138,21 +138,18 @@ class Service:
         changes: list[list[dict[str, Any]]],
         allow_secrets: bool = False,
         name: str | None = None,
-        sent: str = "",
+        after: str = "",
     ) -> dict[str, Any]:
-        """`name` is the context's name as the writer knew it. `sent` is from their last push."""
+        """`name` is the context's as the writer knew it, and `after` their latest cursor."""
         with self.database.transaction() as connection:
             key, current, *_ = Caller(connection, user).context(context)
-            is_continued = journal.sequence_at(connection, key, sent) is not None
+            if journal.sequence_at(connection, key, after) is None:
+                return {"is_reset": True}
         with self.workspace(user) as workspace:
             target = workspace.place.context_for_writing(current)
             answer = admission.push(workspace, target, changes, name, allow_secrets=allow_secrets)
         with self.database.transaction() as connection:
-            # A cursor that a restore has undone is handed back, so that the next pull sees it.
-            return {
-                **answer,
-                "cursor": journal.cursor_of(connection, key) if is_continued else sent,
-            }
+            return {**answer, "cursor": journal.cursor_of(connection, key), "is_reset": False}
 
     def _new_workspace(self, user: ServerUser) -> TeamWorkspace:
         return TeamWorkspace(self.database, self.folder, user)

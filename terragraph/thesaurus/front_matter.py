@@ -9,19 +9,6 @@ from terragraph.model.errors import InvalidInputError
 MAX_FRONT_MATTER_CHARACTERS = 100_000
 
 _BLOCK = re.compile(r"\s*+---[ \t]*\n(.*?)^(?:---|\.\.\.)[ \t]*$\n?", re.DOTALL | re.MULTILINE)
-_LINE_START = re.compile(r"(?m)^[ \t\xa0]*+(?:(?:[-*+]|\d{1,9}[.)]|#{1,6})[ \xa0]+)?")
-
-
-def with_plain_line_ends(text: str) -> str:
-    return text.replace("\r\n", "\n").replace("\r", "\n")
-
-
-def with_plain_markers(text: str) -> str:
-    """Text copied from a web page has no-break spaces, after which Markdown sees no list."""
-    text = with_plain_line_ends(text)
-    return (
-        text if "\xa0" not in text else _LINE_START.sub(lambda at: at[0].replace("\xa0", " "), text)
-    )
 
 
 def split_front_matter(

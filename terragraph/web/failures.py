@@ -21,8 +21,9 @@ def status_of(error: errors.TerragraphError) -> int:
 
 
 def for_page(error: errors.TerragraphError) -> str:
-    """The command line's option is a checkbox there."""
-    return str(error).replace("keep it with --allow-secrets", "tick Allow secrets")
+    if isinstance(error, errors.CredentialError):
+        return f"{error.finding} Take it out."
+    return str(error)
 
 
 def fit_for_team(error: errors.TerragraphError) -> errors.TerragraphError:

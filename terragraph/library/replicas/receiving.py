@@ -1,7 +1,9 @@
 """Bring a replica up to date. A server keeps its own indexes current in the same way."""
 
 import os
+import shutil
 from collections.abc import Callable, Mapping
+from glob import escape, glob
 from typing import Any, TypeAlias
 
 from terragraph.disk.documents import set_toml_values
@@ -14,10 +16,10 @@ from terragraph.model.errors import ServerError
 from terragraph.model.events import FORGOTTEN, Event, defect_of, is_forgotten, was_moved
 from terragraph.store.contexts import Context
 from terragraph.store.log import MAIN_FILE, line_of
-from terragraph.store.refusals import Refusals
+from terragraph.store.refusals import Refusal, Refusals
 from terragraph.store.replica import Outbox, Position, is_among
-from terragraph.thesaurus.concept import AUTHORED, SUPPLIED
-from terragraph.thesaurus.folder import CARRIED_FILE
+from terragraph.thesaurus.concept import AUTHORED, LEARNED, SUPPLIED
+from terragraph.thesaurus.folder import CARRIED_FILE, GATHERED_CACHE_PREFIX
 from terragraph.thesaurus.roles import ROLE_FILE
 
 # Answers the server's `pull` and `role` actions.
@@ -34,16 +36,16 @@ def catch_up(
     """Returns the number of events that were new. It can be cut short at any point."""
     position, received = Position(context.log()), 0
     reached = position.read()
-    if reached.role_version != latest.role_version:
-        take_role(workspace, context, source("role", context=latest.id))
     has_more = reached.cursor != latest.cursor or bool(reached.sent)
     while has_more:
-        cursor, _, sent = position.read()
+        cursor, _, sent, _ = position.read()
         page = source("pull", context=latest.id, cursor=cursor, sent=sent)
         received += _take_page(workspace, context, cursor, page)
         advance(len(page["events"]))
         # Another process may have moved the replica on, to a place short of this page's end.
         has_more = page["has_more"] or position.read().cursor != page["cursor"]
+    if position.read().role_version != latest.role_version:
+        take_role(workspace, context, source("role", context=latest.id))
     return received
 
 
@@ -54,11 +56,16 @@ def _take_page(workspace: Workspace, context: Context, cursor: str, page: dict[s
         position = Position(index.log)
         if position.read().cursor != cursor:
             return 0
+        if not index.log.stamps():
+            # A page of forgotten events is empty, and a cursor counts only beside a log.
+            index.log.receive([])
+            index.catch_up()
         if page["is_reset"]:
             _start_over(workspace, index)
         count = take_events(workspace, index, page["events"])
         is_behind_push = page["has_more"] and not page["is_reset"]
-        position.write(cursor=page["cursor"], sent=position.read().sent if is_behind_push else "")
+        sent = position.read().sent if is_behind_push else ""
+        position.write(cursor=page["cursor"], sent=sent, name=context.name)
     return count
 
 
@@ -78,6 +85,8 @@ def take_events(workspace: Workspace, index: Index, events: list[Event]) -> int:
         if ids := [each for each in erased if was_moved([tombstones[each]]) == moved]:
             from terragraph.library.forgetting import erase_here
 
+            if moved and workspace.has_own_changes:
+                _keep_unsent_edits(workspace, index, ids)
             erase_here(workspace, index, ids, moved=moved)
             index.catch_up()
     if new:
@@ -94,20 +103,42 @@ def take_events(workspace: Workspace, index: Index, events: list[Event]) -> int:
     return len(new) + len(erased)
 
 
+def _keep_unsent_edits(workspace: Workspace, index: Index, ids: list[str]) -> None:
+    assert index.context.remote
+    unsent, key = Outbox(index.context.folder).read(), index.context.remote.id
+    edits = {
+        memory_id: tuple(event for event in events if event["id"] in unsent[memory_id])
+        for memory_id, (_, events) in index.records.by_id(unsent.keys() & ids).items()
+    }
+    reason = "The memory was moved to another context meanwhile."
+    if kept := [Refusal(index.context.name, key, i, reason, edits[i]) for i in edits if edits[i]]:
+        Refusals(workspace.place.account.folder).add(kept)
+
+
 def _start_over(workspace: Workspace, index: Index) -> None:
     """The server was restored from a backup. What it may have lost is sent again by its author."""
-    remote, outbox = index.context.remote, Outbox(index.context.folder)
-    assert remote
+    context, position, outbox = index.context, Position(index.log), Outbox(index.context.folder)
+    assert context.remote
     events = [event for record in index.records.all() for event in record.events]
     # A move is not made again, since the restore may have undone its arrival too.
     forgettings = [e for e in events if is_forgotten([e]) and not was_moved([e])]
-    if workspace.has_own_changes and remote.can_write:
-        outbox.add([*(event for event in events if event["by"] == remote.handle), *forgettings])
-    kept, others = outbox.read(), dict[str, set[str]]()
-    kept |= {e["memory"]: {e["id"]} for e in forgettings if workspace.has_own_changes}
+    kept: dict[str, set[str]] = {}
+    if workspace.has_own_changes:
+        # Under the name that it had, in case the restore has undone a transfer.
+        outbox.add((e for e in events if e["by"] == context.author), position.read().name)
+        outbox.add(forgettings if context.remote.can_write else ())
+        kept = outbox.read() | {event["memory"]: {event["id"]} for event in forgettings}
+    others: dict[str, set[str]] = {}
     for event in events:
         if event["id"] not in kept.get(event["memory"], ()):
             others.setdefault(event["memory"], set()).add(event["id"])
+    # The words of what does not come back must not stay. Those of the rest are gathered again.
+    position.write(role_version="unknown")
+    workspace.views.close()
+    for kind in (LEARNED, SUPPLIED):
+        shutil.rmtree(os.path.join(context.folder, kind), ignore_errors=True)
+    for path in glob(os.path.join(escape(context.cache_folder), GATHERED_CACHE_PREFIX + "*")):
+        os.remove(path)
     replace_events(index, others, [])
 
 

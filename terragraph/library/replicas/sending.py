@@ -31,16 +31,19 @@ def send(
     """Returns how many memories' changes were taken, and the refusals. Needs the sync lock."""
     assert context.remote
     unsent, taken, refusals = _unsent(workspace, context), 0, []
-    for ids, changes in _batches(workspace, context, unsent):
+    for name, ids, changes in _batches(workspace, context, unsent):
+        reached = Position(context.log()).read()
         # A credential can be in a replica only because its author allowed it.
         answer = connection.call(
             "push",
             context=context.remote.id,
             changes=changes,
             allow_secrets=True,
-            name=context.name,
-            sent=Position(context.log()).read().sent,
+            name=name,
+            after=reached.sent or reached.cursor,
         )
+        if answer["is_reset"]:
+            break
         events = by_memory(list(chain.from_iterable(changes)))
         refused = [
             Refusal(context.name, context.remote.id, each, reason, tuple(events[each]))
@@ -99,8 +102,20 @@ def _linked(workspace: Workspace, context: Context, unsent: Unsent) -> list[list
 
 def _batches(
     workspace: Workspace, context: Context, unsent: Unsent
+) -> Iterator[tuple[str, list[str], list[list[Event]]]]:
+    """Each has the name that the context had when its changes were made, and their memories."""
+    former = Outbox(context.folder).written_for_others(context.name)
+    by_name: dict[str, list[list[str]]] = {}
+    for group in _linked(workspace, context, unsent) if unsent else ():
+        name = next((former[each] for each in group if each in former), context.name)
+        by_name.setdefault(name, []).append(group)
+    for name, groups in by_name.items():
+        yield from ((name, *batch) for batch in _sized(workspace, context, unsent, groups))
+
+
+def _sized(
+    workspace: Workspace, context: Context, unsent: Unsent, groups: list[list[str]]
 ) -> Iterator[tuple[list[str], list[list[Event]]]]:
-    groups = _linked(workspace, context, unsent) if unsent else []
     for start in range(0, len(groups), _BATCH_MEMORIES):
         some = groups[start : start + _BATCH_MEMORIES]
         events = unsent_events(workspace, context, {i: unsent[i] for each in some for i in each})
@@ -125,18 +140,24 @@ def _abide(
     refused: list[Refusal],
 ) -> None:
     """`settled` has the server's events of each memory for which it stored something else."""
-    if refused:
-        Refusals(workspace.place.account.folder).add(refused)
     index, settled = workspace.index(context), answer["settled"]
     with index.writing():
+        # What was forgotten here while it was on its way must not be kept after all.
+        erased = {i for i, r in index.records.by_id(settled).items() if is_forgotten(r.events)}
+        if kept_back := [r for r in refused if r.memory_id not in erased or is_forgotten(r.events)]:
+            Refusals(workspace.place.account.folder).add(kept_back)
         living = {each: events for each, events in settled.items() if not is_forgotten(events)}
         wanted = []
         for memory_id, (_, events) in index.records.by_id(living).items():
             kept = {each["id"]: each for each in events if each["id"] not in sent[memory_id]}
             if not is_forgotten(kept.values()):
                 wanted += [event for event in living[memory_id] if event["id"] not in kept]
+        if leaving := [each for each in living if not living[each] and each not in erased]:
+            from terragraph.library.forgetting import erase_traces
+
+            erase_traces(workspace, index, leaving)
         if living:
             replace_events(index, {each: sent[each] for each in living}, wanted)
         take_events(workspace, index, [e for each in settled.values() for e in each])
-        Position(index.log).write(sent=answer["cursor"])
+        Position(index.log).write(sent=answer["cursor"], name=context.name)
         Outbox(context.folder).remove(sent)

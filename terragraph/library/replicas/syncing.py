@@ -24,13 +24,13 @@ from terragraph.remote.connection import Connection
 from terragraph.store.account import Account, Held
 from terragraph.store.contexts import Context
 from terragraph.store.refusals import Refusal, Refusals
-from terragraph.store.replica import Outbox
+from terragraph.store.replica import Outbox, Position
 from terragraph.thesaurus.concept import Concept
 from terragraph.thesaurus.markdown_writer import render
 
 _HASTY_SECONDS = 3
 _NO_ACCESS = "This machine no longer has access to the context."
-_LOST = "The server has no record of the context, as after a restore. Create it again, and retry."
+_LOST = "A restore of the server undid this. Have the context, or your access, made again."
 
 
 class Synced(NamedTuple):
@@ -83,12 +83,8 @@ def sync(workspace: Workspace, *, retry: bool = False, wait_seconds: float = 300
             raise RevokedError(f"{error} The replicas on this machine were removed.") from None
         names = [full_name(name, before.handle) for name in workspace.settings().server_contexts]
         account = before._replace(held=_held(before, latest, names))
-        for held in before.held:
-            # What was written for one owner is not handed to the next unasked.
-            if held.id in latest and latest[held.id].name != held.names[0]:
-                sending.send(workspace, workspace.place.replica(before, held), connection)
-        gone = [each.id for each in before.held if each.id not in latest]
-        hold(workspace, account, before, connection.call("unheard_of", ids=gone) if gone else ())
+        gone = [workspace.place.replica(before, h) for h in before.held if h.id not in latest]
+        hold(workspace, account, before, _ahead_of_server(gone, connection))
         contexts = [workspace.place.replica(account, each) for each in account.held]
         for context in contexts if retry else ():
             _retry(workspace, context)
@@ -109,6 +105,12 @@ def sync(workspace: Workspace, *, retry: bool = False, wait_seconds: float = 300
     )
 
 
+def _ahead_of_server(contexts: list[Context], connection: Connection) -> Collection[str]:
+    reached = {each.remote.id: Position(each.log()).read() for each in contexts if each.remote}
+    cursors = {key: each.sent or each.cursor for key, each in reached.items()}
+    return connection.call("unheard_of", cursors=cursors) if cursors else ()
+
+
 def _sync_one(
     workspace: Workspace,
     context: Context,
@@ -118,7 +120,7 @@ def _sync_one(
 ) -> Synced:
     sent = received = 0
     with workspace.progress(f"Syncing {context.name}", None) as advance:
-        # The second round sends again what a restored server has lost.
+        # A second round sends again what a restored server has lost.
         for _ in range(2):
             taken, refusals = sending.send(workspace, context, connection, advance)
             refused += refusals
@@ -184,7 +186,7 @@ def hold(
 ) -> None:
     """Keep the replicas of `account`, and remove all others. Needs the sync lock.
 
-    `lost` are the ids of contexts that the server has no record of.
+    `lost` are the ids of contexts of which the server has lost some events, or all.
     """
     file = workspace.place.account
     for held in before.held if before else ():
@@ -250,8 +252,11 @@ def _retry(workspace: Workspace, context: Context) -> None:
         index.append(*(e for each in retried if not is_forgotten(each.events) for e in each.events))
         for each in retried:
             is_move = was_moved(list(each.events))
-            if is_forgotten(each.events) and not is_move and each.memory_id in known:
-                workspace.erase(index, [each.memory_id])
+            if is_forgotten(each.events) and not is_move:
+                if each.memory_id in known:
+                    workspace.erase(index, [each.memory_id])
+                else:
+                    index.append(*each.events)
         done = {(each.context_id, each.memory_id) for each in retried}
         refusals.remove(lambda each: (each.context_id, each.memory_id) in done)
     # This sync is about to send them.

@@ -120,15 +120,15 @@ def change_many(visit: Visit) -> Response:
     if verb == "delete":
         notes = {note: None for each in visit.memory.forget_all(ids) for note in each.warnings}
         return visit.redirect(" ".join((f"Deleted {count}.", *notes)))
-    if verb not in ("move", "enable", "disable"):
+    if verb == "move":
+        moves = visit.memory.move_all(ids, visit.given("to"))
+        notes = {note: None for each in moves for note in each.warnings}
+        return visit.redirect(" ".join((f"Moved {len(moves)} of {count}.", *notes)))
+    if verb not in ("enable", "disable"):
         raise InvalidInputError("Choose what to do with them.")
-    notes = {}
-    for memory in [visit.memory.show(each) for each in ids]:
-        if verb != "move":
-            visit.memory.amend(memory.address, enabled=verb == "enable")
-        elif memory.context != visit.given("to"):
-            notes |= dict.fromkeys(visit.memory.move(memory.address, visit.given("to")).warnings)
-    return visit.redirect(" ".join((f"{verb.capitalize()}d {count}.", *notes)))
+    for memory_id in ids:
+        visit.memory.amend(memory_id, enabled=verb == "enable")
+    return visit.redirect(f"{verb.capitalize()}d {count}.")
 
 
 ROUTES = {
