@@ -11,16 +11,23 @@ import sys
 import tempfile
 import time
 from contextlib import ExitStack, contextmanager
+from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
 
 import httpx2
 from engines import rows_of, write_corpus
-from timing import FLOOR, report, run, seconds_of
+from timing import FLOOR, Piped, report, run, seconds_of
 
 import terragraph
 
 TERRAGRAPH = Path(sys.executable).with_name("terragraph")
+START = json.dumps({"hook_event_name": "SessionStart", "session_id": "one"})
+ADMINISTERING = """user add {0}, user set {0} --disable, user list, token create, token list,
+    team create {0}, team add {0} {0}, team list, context create @me/{0}, context share @me/{0} {0},
+    context list --server, context unshare @me/{0} {0}, context transfer @me/{0} +{0},
+    context role +{0}/{0} brief-reviewer, context delete +{0}/{0} --yes, team remove {0} {0},
+    team delete {0}, whoami""".split(",")
 
 
 @contextmanager
@@ -100,9 +107,24 @@ def team_server(stack, folder, size, queries, database):
     def command(name, *arguments):
         run([TERRAGRAPH, "--data", folder / name, *arguments])
 
+    def administer(line, number):
+        command("writer", *line.format(f"n{size}-{number}-{handle[-6:]}").split())
+
+    reader.init()
     return {
         **{f"team page: {name}": work for name, work in pages(http, size, queries).items()},
         "MCP recall": recall,
+        **{
+            f"process: {' '.join(line.split()[:2])}": partial(administer, line)
+            for line in ADMINISTERING
+        },
+        "process: start hook": lambda n: run(
+            Piped([TERRAGRAPH, "--data", folder / "reader", "hook"], START)
+        ),
+        "(the hook's sync ends)": lambda n: time.sleep(0.3),
+        "process: retrieve from a replica": lambda n: command(
+            "reader", "memory", "retrieve", "--", queries[n]
+        ),
         "process: capture and send": lambda n: command(
             "writer", "memory", "capture", f"Note {n}.", "--context", context
         ),
@@ -137,6 +159,8 @@ def main():
                     times[size][name].append(seconds_of(works[size][name], number))
     for size in works:
         for name, seconds in times[size].items():
+            if name.startswith("("):
+                continue
             smallest = (
                 {"smallest": times[options.sizes[0]][name]} if size != options.sizes[0] else {}
             )

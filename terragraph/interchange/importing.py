@@ -1,8 +1,10 @@
 """Turn a source's entries into log lines, and work out which of them a store lacks."""
 
+import os
 import uuid
 from collections import Counter, defaultdict
 from collections.abc import Callable
+from itertools import count
 from typing import Any, NamedTuple
 
 import orjson
@@ -136,6 +138,8 @@ class Plan:
         self._personal_context = personal_context
         self._author = author
         self._now = timestamp()
+        # Asking the system for each random id would take a twentieth of a large import.
+        self._event_ids = count(int.from_bytes(os.urandom(8)) >> 1)
         self._cleaner = FieldCleaner()
         self._masked: list[str] = []
         self._skipped: list[Skipped] = []
@@ -222,7 +226,9 @@ class Plan:
     def _capture(self, memory_id: str, item: Item, fields: dict[str, Any]) -> Event:
         at = self._now if item.created_at is None else checked_time(item.created_at)
         by = self._cleaner.text("author", item.created_by) if item.created_by else self._author
-        return new_event(CAPTURED, memory_id, 1, at, by, fields=fields)
+        return new_event(
+            CAPTURED, memory_id, 1, at, by, id=f"{next(self._event_ids):016x}", fields=fields
+        )
 
     def _history(self, memory_id: str, item: Item, fields: dict[str, Any]) -> list[Event]:
         """The exported events, unless they do not add up to the record that was just checked."""

@@ -38,10 +38,12 @@ def timestamp(moment: datetime | None = None) -> str:
     return utc.isoformat(timespec="microseconds").replace("+00:00", "Z")
 
 
-def new_event(kind: str, memory_id: str, counter: int, at: str, by: str, **body: Any) -> Event:
+def new_event(
+    kind: str, memory_id: str, counter: int, at: str, by: str, *, id: str = "", **body: Any
+) -> Event:
     return {
         "v": FORMAT_VERSION,
-        "id": os.urandom(8).hex(),
+        "id": id or os.urandom(8).hex(),
         "kind": kind,
         "memory": memory_id,
         "n": counter,
@@ -53,7 +55,7 @@ def new_event(kind: str, memory_id: str, counter: int, at: str, by: str, **body:
 
 def tombstone(memory_id: str, *, moved: bool = False) -> Event:
     """It holds only the id, so two branches that forget one memory make the same change."""
-    return {**new_event(FORGOTTEN, memory_id, 0, "", ""), "id": _MOVED if moved else FORGOTTEN}
+    return new_event(FORGOTTEN, memory_id, 0, "", "", id=_MOVED if moved else FORGOTTEN)
 
 
 def was_moved(events: list[Event]) -> bool:

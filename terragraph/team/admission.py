@@ -159,10 +159,8 @@ class _Admission:
             body["replaces"] = [each for each in event["replaces"] if each in known]
         counter = max(1, min(event["n"], max((each["n"] for each in history), default=0) + 1))
         at = time if (time := checked_time(event["at"])) <= self._latest else timestamp()
-        checked = new_event(
-            event["kind"], event["memory"], counter, at, self._index.context.author, **body
-        )
-        return {**checked, "id": checked_id(event["id"])}
+        by, event_id = self._index.context.author, checked_id(event["id"])
+        return new_event(event["kind"], event["memory"], counter, at, by, id=event_id, **body)
 
     def _check_limits(self, histories: dict[str, list[Event]]) -> None:
         before, after, name = (
