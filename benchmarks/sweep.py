@@ -125,7 +125,12 @@ def sweep(size, folder, options):
     Path("../questions.jsonl").write_text("\n".join(rows))
     run([TERRAGRAPH, "memory", "import", "../corpus.jsonl"])
     run([TERRAGRAPH, "init"])
-    floor, times, pipe = [], {}, subprocess.PIPE
+    floors, times, pipe = {}, {}, subprocess.PIPE
+
+    def note(name, seconds):
+        times.setdefault(name, []).append(seconds)
+        floors.setdefault(name, []).append(run(FLOOR)[0])
+
     with (
         terragraph.open() as memory,
         subprocess.Popen([TERRAGRAPH, "mcp"], stdin=pipe, stdout=pipe, text=True) as server,
@@ -136,27 +141,23 @@ def sweep(size, folder, options):
             for letter in "ab":
                 memory.roles.supply(None, f"{letter}{n}", [f"other {letter}{n}"])
             word = max(memory.roles.matches(None, query), key=lambda each: len(each.term)).term
-            found = {}
             for line, call in commands(memory, query, word, n, ids.__next__).items():
                 words = shlex.split(line)
                 name = " ".join(
                     words[:2] + [each for each in words[2:3] if each[:3] in ("--e", "--s")]
                 )
                 name += " CONCEPT" * (words[:3] == ["role", "graph", "default"])
-                found[f"process: {name}"] = run([TERRAGRAPH, *words])[0]
-                found |= {f"library: {name}": seconds_of(call)} if call else {}
+                note(f"process: {name}", run([TERRAGRAPH, *words])[0])
+                if call:
+                    note(f"library: {name}", seconds_of(call))
             for name, event in hooks(query).items():
                 event = json.dumps({"hook_event_name": name, "session_id": f"s{n}", **event})
-                found[f"hook: {name}"] = run(Piped([TERRAGRAPH, "hook"], event))[0]
+                note(f"hook: {name}", run(Piped([TERRAGRAPH, "hook"], event))[0])
             for name, arguments in tools(memory, query, n, ids.__next__).items():
-                found[f"MCP: {name}"] = seconds_of(
-                    ask, server, "tools/call", name=name, arguments=arguments
-                )
-            floor.append(median(run(FLOOR)[0] for _ in range(5)))
-            for name, seconds in found.items():
-                times.setdefault(name, []).append(seconds)
+                seconds = seconds_of(ask, server, "tools/call", name=name, arguments=arguments)
+                note(f"MCP: {name}", seconds)
     for name in sorted(times, key=lambda name: -median(times[name])):
-        report(size, name, times[name], floor=floor)
+        report(size, name, times[name], floor=floors[name])
 
 
 def main():

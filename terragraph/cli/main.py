@@ -16,8 +16,6 @@ To begin:
   terragraph init
   terragraph memory capture "We use pnpm, never npm."
   terragraph memory retrieve "which package manager?"
-
-These options work with any command.
 """
 
 

@@ -138,10 +138,11 @@ class RoleViews:
     def _shared_caches(self, watch: Watch) -> str | None:
         """Reading leaves no trace in a root that was never written to."""
         folder = self._place.home_context.cache_folder
-        if os.path.isdir(folder) or os.path.isdir(self._place.projects.folder):
+        signs = folder, self._place.projects.folder, self._place.account.folder
+        if any(map(os.path.isdir, signs)):
             return folder
-        watch.note(folder)
-        watch.note(self._place.projects.folder)
+        for sign in signs:
+            watch.note(sign)
         return None
 
     def _folder(self, path: str, kind: str, language: str, caches: str | None) -> ConceptFolder:
