@@ -70,8 +70,9 @@ def show(label, figures):
 
 def score_conventions(work):
     for fixture in sorted(FIXTURES.glob("conventions*")):
-        for size in (1, 5, 50, 200):
-            memories = rows_of(fixture / "memories.jsonl")[:size]
+        notes = rows_of(fixture / "memories.jsonl")
+        for size in (size for size in (1, 5, 50, 200) if size <= len(notes)):
+            memories = notes[:size]
             stored = {row["id"] for row in memories}
             questions = [
                 {**row, "expected_ids": list(stored.intersection(row["expected_ids"]))}
