@@ -35,7 +35,8 @@ def test_a_wheel_built_from_a_git_url_does_the_main_job_outside_the_checkout(tmp
         f"git+{source.as_uri()}",
     )
     (wheel,) = tmp_path.glob("terragraph_memory-*.whl")
-    assert "terragraph/py.typed" in zipfile.ZipFile(wheel).namelist()
+    data = ("py.typed", "web/templates/base.html", "web/static/page.js", "team/migrations/env.py")
+    assert {f"terragraph/{name}" for name in data} <= set(zipfile.ZipFile(wheel).namelist())
     shutil.rmtree(source)
 
     call(sys.executable, "-m", "venv", "environment")
@@ -44,7 +45,6 @@ def test_a_wheel_built_from_a_git_url_does_the_main_job_outside_the_checkout(tmp
     call(*program, "memory", "capture", "Validate brief.md with --check before we deploy.")
     for query, role in (("validate brief", "Brief Reviewer"), ("when can we ship?", "default")):
         assert json.loads(call(*program, "memory", "retrieve", query, "--role", role))["count"] == 1
-    without_extra = subprocess.run(
-        [*program, "role", "learn", "x", "--related"], capture_output=True
-    )
-    assert json.loads(without_extra.stdout)["error_type"] == "MissingExtraError"
+    for arguments in (("role", "learn", "x", "--related"), ("serve",)):
+        without_extra = subprocess.run([*program, *arguments], capture_output=True)
+        assert json.loads(without_extra.stdout)["error_type"] == "MissingExtraError"

@@ -1,7 +1,10 @@
 import json
+import socket
 import subprocess
+import threading
 import time
 from contextlib import suppress
+from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
 
 import pytest
@@ -419,3 +422,41 @@ def test_login_refuses_an_unsafe_address_before_sending_anything(memory, monkeyp
     monkeypatch.setattr(Connection, "call", None)
     with pytest.raises(terragraph.InvalidInputError, match=cause):
         memory.server.login(url, "token")
+
+
+def test_the_start_hook_answers_while_the_server_does_not(crew):
+    ada = crew.laptop("ada")
+    ada.capture("We use pnpm.", context=RULES)
+    event = json.dumps({"hook_event_name": "SessionStart", "session_id": "one"}).encode()
+    with crew.offline(), socket.create_server(("127.0.0.1", crew.port)) as silent:
+        printed = subprocess.check_output(
+            [*PROGRAM, "--data", ada.data_folder, "hook"], input=event
+        )
+        silent.settimeout(30)
+        with silent.accept()[0] as waiting:
+            assert waiting.recv(100).startswith(b"POST /api/contexts")
+        assert b"We use pnpm." in printed or "out of time" in ada.hook_log()[-1].error
+
+
+def test_a_redirect_is_not_followed_with_the_token(memory):
+    paths = []
+
+    class Redirecting(BaseHTTPRequestHandler):
+        def do_POST(self):
+            paths.append(self.path)
+            self.rfile.read(int(self.headers.get("Content-Length", 0)))
+            self.send_response(302)
+            self.send_header("Location", "/elsewhere")
+            self.end_headers()
+
+        def do_GET(self):
+            self.do_POST()
+
+    with HTTPServer(("127.0.0.1", 0), Redirecting) as server:
+        threading.Thread(target=server.serve_forever).start()
+        try:
+            with pytest.raises(terragraph.ServerError, match="302"):
+                memory.server.login(f"http://127.0.0.1:{server.server_port}", "token")
+        finally:
+            server.shutdown()
+    assert paths == ["/api/me"] and memory.server.current() is None
