@@ -1,6 +1,7 @@
 """`memory show` and `memory list`."""
 
 from collections.abc import Iterator
+from itertools import islice
 from typing import Any
 
 import click
@@ -19,7 +20,7 @@ def show(session: Session, ids: tuple[str, ...]) -> None:
     memories = [session.memory.show(each) for each in ids]
     session.reply(
         lambda: {"id": memories[0].id, "memory_item": memories[0], "items": memories},
-        [line for each in memories for line in ("", *in_full(each))][1:],
+        islice((line for each in memories for line in ("", *in_full(each))), 1, None),
     )
 
 

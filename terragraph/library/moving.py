@@ -171,14 +171,11 @@ def _arriving(memory: Memory, events: list[Event], plan: _Move) -> list[Event]:
 def _arrive(index: Index, events: list[Event]) -> Memory:
     memory_id = events[0]["memory"]
     known = index.records.events_of(memory_id)
-    if (there := fold(known)) and index.context.is_shared:
-        # An earlier try left this copy, which gets what has changed since. Or it is another's.
-        if there.content in texts_of(events):
-            return apply_fields(
-                index, there._replace(context=index.context.name), known, events[0]["fields"]
-            )
-        memory_id, known = str(uuid.uuid4()), []
-    elif is_forgotten(known):
+    there = fold(known, index.context.name) if index.context.is_shared else None
+    if there and there.content in texts_of(events):
+        # An earlier try left this copy, which gets what has changed since.
+        return apply_fields(index, there, known, events[0]["fields"])
+    if there or is_forgotten(known):
         memory_id, known = str(uuid.uuid4()), []
     events = [{**event, "memory": memory_id} for event in events]
     memory = fold([*known, *events], index.context.name)

@@ -1,7 +1,7 @@
 """Changes that the server would not take. They are kept until the user retries or discards them."""
 
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -41,9 +41,10 @@ class Refusals:
             return [Refusal(**{**row, "events": tuple(row["events"])}) for row in rows]
         return []
 
-    def add(self, refusals: Iterable[Refusal]) -> None:
-        # A sync that was cut short hears the same answer again.
-        self._change(lambda kept: {_key(each): each for each in (*kept, *refusals)}.values())
+    def add(self, refusals: Sequence[Refusal]) -> None:
+        if refusals:
+            # A sync that was cut short hears the same answer again.
+            self._change(lambda kept: {_key(each): each for each in (*kept, *refusals)}.values())
 
     def remove(self, is_unwanted: Callable[[Refusal], bool]) -> None:
         if any(map(is_unwanted, self.read())):

@@ -24,6 +24,11 @@ class Reached(NamedTuple):
     sent: str = ""
     name: str = ""
 
+    @property
+    def furthest(self) -> str:
+        """The last place in the server's events that this replica has heard of."""
+        return self.sent or self.cursor
+
 
 class Position:
     def __init__(self, log: EventLog) -> None:

@@ -80,7 +80,7 @@ def take_events(workspace: Workspace, index: Index, events: list[Event]) -> int:
     have = {(memory_id, each["id"]) for memory_id in known for each in known[memory_id].events}
     new = [event for event in living if (event["memory"], event["id"]) not in have]
     new += [tombstones[memory_id] for memory_id in tombstones if memory_id not in known]
-    erased = [memory_id for memory_id in tombstones if memory_id in known.keys() - gone]
+    erased = [each for each in tombstones if each in known and each not in gone]
     for moved in (False, True):
         if ids := [each for each in erased if was_moved([tombstones[each]]) == moved]:
             from terragraph.library.forgetting import erase_here
@@ -111,8 +111,8 @@ def _keep_unsent_edits(workspace: Workspace, index: Index, ids: list[str]) -> No
         for memory_id, (_, events) in index.records.by_id(unsent.keys() & ids).items()
     }
     reason = "The memory was moved to another context meanwhile."
-    if kept := [Refusal(index.context.name, key, i, reason, edits[i]) for i in edits if edits[i]]:
-        Refusals(workspace.place.account.folder).add(kept)
+    kept = [Refusal(index.context.name, key, i, reason, edits[i]) for i in edits if edits[i]]
+    Refusals(workspace.place.account.folder).add(kept)
 
 
 def _start_over(workspace: Workspace, index: Index) -> None:

@@ -32,7 +32,6 @@ def send(
     assert context.remote
     unsent, taken, refusals = _unsent(workspace, context), 0, []
     for name, ids, changes in _batches(workspace, context, unsent):
-        reached = Position(context.log()).read()
         # A credential can be in a replica only because its author allowed it.
         answer = connection.call(
             "push",
@@ -40,7 +39,7 @@ def send(
             changes=changes,
             allow_secrets=True,
             name=name,
-            after=reached.sent or reached.cursor,
+            after=Position(context.log()).read().furthest,
         )
         if answer["is_reset"]:
             break
@@ -104,9 +103,11 @@ def _batches(
     workspace: Workspace, context: Context, unsent: Unsent
 ) -> Iterator[tuple[str, list[str], list[list[Event]]]]:
     """Each has the name that the context had when its changes were made, and their memories."""
+    if not unsent:
+        return
     former = Outbox(context.folder).written_for_others(context.name)
     by_name: dict[str, list[list[str]]] = {}
-    for group in _linked(workspace, context, unsent) if unsent else ():
+    for group in _linked(workspace, context, unsent):
         name = next((former[each] for each in group if each in former), context.name)
         by_name.setdefault(name, []).append(group)
     for name, groups in by_name.items():
@@ -144,8 +145,8 @@ def _abide(
     with index.writing():
         # What was forgotten here while it was on its way must not be kept after all.
         erased = {i for i, r in index.records.by_id(settled).items() if is_forgotten(r.events)}
-        if kept_back := [r for r in refused if r.memory_id not in erased or is_forgotten(r.events)]:
-            Refusals(workspace.place.account.folder).add(kept_back)
+        kept_back = [r for r in refused if r.memory_id not in erased or is_forgotten(r.events)]
+        Refusals(workspace.place.account.folder).add(kept_back)
         living = {each: events for each, events in settled.items() if not is_forgotten(events)}
         wanted = []
         for memory_id, (_, events) in index.records.by_id(living).items():

@@ -95,19 +95,21 @@ def sync(workspace: Workspace, *, retry: bool = False, wait_seconds: float = 300
             except InvalidInputError as error:
                 warnings.append(f"{context.name} was not synced. {error}")
         kept = Refusals(file.folder).read()
+    kept_ids = {each.memory_id for each in kept}
     return SyncReport(
         tuple(synced),
         tuple(each.names[0] for each in before.held if each.id not in latest),
         tuple(dict.fromkeys(name for name in names if not account.find(name))),
         # An edit of a forgotten memory is reported once, and then erased with it.
-        (*kept, *(each for each in refused if each.memory_id not in {k.memory_id for k in kept})),
+        (*kept, *(each for each in refused if each.memory_id not in kept_ids)),
         tuple(warnings),
     )
 
 
 def _ahead_of_server(contexts: list[Context], connection: Connection) -> Collection[str]:
-    reached = {each.remote.id: Position(each.log()).read() for each in contexts if each.remote}
-    cursors = {key: each.sent or each.cursor for key, each in reached.items()}
+    cursors = {
+        each.remote.id: Position(each.log()).read().furthest for each in contexts if each.remote
+    }
     return connection.call("unheard_of", cursors=cursors) if cursors else ()
 
 
@@ -227,8 +229,7 @@ def _remove(workspace: Workspace, context: Context, reason: str) -> None:
             for memory_id, events in unsent.items()
             if events
         ]
-        if kept:
-            Refusals(workspace.place.account.folder).add(kept)
+        Refusals(workspace.place.account.folder).add(kept)
         erase_mentions(workspace, index.records.ids_starting("", -1))
         workspace.close()
     shutil.rmtree(context.folder)
