@@ -28,6 +28,7 @@ ADMINISTERING = """user add {0}, user set {0} --disable, user list, token create
     context list --server, context unshare @me/{0} {0}, context transfer @me/{0} +{0},
     context role +{0}/{0} brief-reviewer, context delete +{0}/{0} --yes, team remove {0} {0},
     team delete {0}, whoami""".split(",")
+ADMINISTERING_PAGES = ("/contexts", "/role", "/teams", "/account", "/users")
 
 
 @contextmanager
@@ -68,6 +69,9 @@ def pages(http, size, queries):
         "commitments": lambda n: get("/commitments"),
         "star, then the list": lambda n: post("/switch", id=f"m{n}", set="favourite=on"),
         "retrieval after it": lambda n: get("/ask", q=queries[-n]),
+        "the empty form": lambda n: get("/new"),
+        "the form of a memory": lambda n: get("/edit", id=f"m{n}"),
+        "files": lambda n: get("/files"),
     }
 
 
@@ -85,7 +89,9 @@ def team_server(stack, folder, size, queries, database):
 
     handle = f"user{time.time_ns()}"
     token, context = appoint_admin(database, handle).secret, f"@{handle}/notes"
+    started = time.perf_counter()
     url = stack.enter_context(serving(folder / "server", "--database", database))
+    report(size, "serve, until it prints its address", [time.perf_counter() - started])
     writer, reader = (terragraph.open(folder / name) for name in ("writer", "reader"))
     for memory in (writer, reader):
         memory.server.login(url, token)
@@ -110,14 +116,30 @@ def team_server(stack, folder, size, queries, database):
     def administer(line, number):
         command("writer", *line.format(f"n{size}-{number}-{handle[-6:]}").split())
 
+    def look_at(path, number):
+        http.get(path, params={"context": context}).raise_for_status()
+
     reader.init()
+    spares = []
     return {
         **{f"team page: {name}": work for name, work in pages(http, size, queries).items()},
+        **{f"team page: {path}": partial(look_at, path) for path in ADMINISTERING_PAGES},
         "MCP recall": recall,
         **{
             f"process: {' '.join(line.split()[:2])}": partial(administer, line)
             for line in ADMINISTERING
         },
+        "library: create a token": lambda n: spares.append(writer.server.create_token()),
+        "process: login": lambda n: command("guest", "login", url, "--token", spares[n].secret),
+        "process: logout": lambda n: command("guest", "logout"),
+        "process: token revoke": lambda n: command("writer", "token", "revoke", spares[n].id),
+        "process: user appoint": lambda n: command(
+            "server", "user", "appoint", handle, "--database", database
+        ),
+        "process: context use, already fetched": lambda n: command(
+            "writer", "context", "use", context
+        ),
+        "process: completion": lambda n: command("writer", "completion", "bash"),
         "process: start hook": lambda n: run(
             Piped([TERRAGRAPH, "--data", folder / "reader", "hook"], START)
         ),
