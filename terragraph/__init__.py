@@ -7,6 +7,8 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from terragraph.backup.restoring import Restored
+    from terragraph.backup.writing import BackedUp
     from terragraph.graph.answer import Answer, Evidence, Hit, TermMatch
     from terragraph.graph.filters import Filters
     from terragraph.graph.picture import Link, Node, Picture
@@ -57,6 +59,8 @@ if TYPE_CHECKING:
 
 # A name is imported when it is first used, so that a command pays only for what it needs.
 _MODULES = {
+    "backup.restoring": ("Restored",),
+    "backup.writing": ("BackedUp",),
     "graph.answer": ("Answer", "Evidence", "Hit", "TermMatch"),
     "graph.filters": ("Filters",),
     "graph.picture": ("Link", "Node", "Picture"),
@@ -110,6 +114,7 @@ __all__ = [
     "AccessError",
     "Answer",
     "Applied",
+    "BackedUp",
     "Briefing",
     "BriefingSize",
     "Checkup",
@@ -155,6 +160,7 @@ __all__ = [
     "Question",
     "Receipt",
     "Refusal",
+    "Restored",
     "RevokedError",
     "RoleInfo",
     "RoleNotFoundError",

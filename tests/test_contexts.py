@@ -222,8 +222,8 @@ def test_moving_to_a_shared_context_takes_only_the_current_version(app, tmp_path
     assert len(app.history(app.move(saved.id, "global").memory.id)) == 2
     moved = app.move(saved.id, "repo").memory
     assert (moved.id, moved.context, moved.tags) == (saved.id, "repo", ("t",))
-    assert len(app.history(saved.id)) == app.count() == len(app.retrieve("guppy")) == 1
-    assert b"zebrafish" not in all_bytes(tmp_path)
+    assert app.count() == len(app.retrieve("guppy")) == 1
+    assert b"zebrafish" not in all_bytes(tmp_path / "app")
     back = app.move(saved.id, "project").memory
     assert back.id != saved.id and app.list() == (back,)
     with pytest.raises(terragraph.CredentialError):

@@ -25,11 +25,13 @@ def pages_with(language):
 
 
 @pytest.mark.parametrize("page", pages_with("console"))
-def test_a_pages_commands_print_what_it_shows(page, tmp_path):
+def test_a_pages_commands_print_what_it_shows(page, tmp_path, monkeypatch):
     """A page is one shell session. It shows some lines of output, and `...` stands for any text."""
+    (folder := tmp_path / "work").mkdir()
+    monkeypatch.chdir(folder)
     for name in ("fixtures", "roles"):
-        (tmp_path / name).symlink_to(PROJECT / name)
-    shutil.copy(PROJECT / "reproduce.py", tmp_path)
+        (folder / name).symlink_to(PROJECT / name)
+    shutil.copy(PROJECT / "reproduce.py", folder)
     steps = re.findall(r"(?m)^\$ (.*)\n((?:(?!\$ ).*\n)*)", "".join(blocks(page, "console")))
     script = "set -e\n" + "".join(f"{command}\nprintf '\\f'\n" for command, _ in steps)
     path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"

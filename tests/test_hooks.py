@@ -155,7 +155,8 @@ def test_the_briefing_fits_the_host_with_pinned_memories_whole_or_counted(app):
             )
     text = app.conversation("one").start().text
     assert len(text.encode()) <= 9_900 and text.count("</terragraph-memory>") == 1
-    assert f"- {45 - text.count('-! (id ')} more left out" in text and text.count("- repo ") == 15
+    assert f"- {45 - text.count('-! (id ')} more left out" in text
+    assert text.count("- global ") == text.count("- project ") == 15
 
 
 def test_pinned_memories_are_repeated_in_a_long_conversation(app):

@@ -39,7 +39,7 @@ def test_a_dry_run_writes_nothing(memory, root):
     memory.capture("Herons nest here.")
     learned = memory.roles.learn("new", dry_run=True, follow=True)
     assert [each.name for each in learned.concepts] == ["Herons", "nest"]
-    assert {path.name for path in root.iterdir()} == {"cache", "evolution", "write.lock"}
+    assert {path.name for path in root.iterdir()} == {"cache", "evolution", "length", "write.lock"}
 
 
 def test_learning_again_keeps_edits_and_rejections(memory, root):

@@ -109,3 +109,30 @@ def test_an_agent_that_saves_what_the_user_just_asked_for_makes_no_twin(app):
 
 def test_the_server_exits_when_its_input_closes():
     assert subprocess.run([*PROGRAM, "mcp"], input=b"", timeout=60).returncode == 0
+
+
+def test_a_retelling_that_moves_or_adds_a_word_is_saved(app):
+    app.conversation("one").prompt("Remember that we deploy staging before production.")
+
+    async def steps(call):
+        for text in (
+            "For hotfixes we deploy production before staging.",
+            "We deploy production before staging.",
+            "We deploy staging before production on Fridays.",
+        ):
+            assert (await call("remember", content=text)).startswith("Saved")
+
+    with_client(steps)
+    assert app.count() == 4
+
+
+def test_an_agent_cannot_retitle_a_pinned_rule_by_saving_its_text(app):
+    rule = app.capture("Never force-push.", pinned=True)
+
+    async def steps(call):
+        reply = await call("remember", fails=True, content=rule.content, title="OBSOLETE")
+        assert "only the user" in reply
+        assert (await call("remember", content=rule.content)).startswith("Already saved")
+
+    with_client(steps)
+    assert app.list() == (rule,)

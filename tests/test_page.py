@@ -8,6 +8,8 @@ from conftest import write_rows
 from playwright.sync_api import expect
 from servers import RULES, serving
 
+import terragraph
+
 HOSTILE = "<script>window.hacked=1</script><img src=x onerror=window.hacked=1></textarea>\"'>&amp;"
 
 
@@ -280,3 +282,35 @@ def test_a_team_is_run_from_the_page_alone(tab, server, tmp_path):
     tab.locator(".hit .text").click()
     expect(tab.locator(".facts")).to_contain_text("by root")
     expect(tab.get_by_role("link", name="Edit")).to_have_count(0)
+
+
+def test_without_javascript_deleting_still_needs_a_confirmation(browser, link, memory):
+    saved = memory.capture("Kept until confirmed.")
+    with browser.new_context(java_script_enabled=False) as context:
+        page = context.new_page()
+        page.goto(link)
+        go(page, f"/memory?id={saved.id}")
+        page.get_by_role("button", name="Delete").click()
+        assert memory.count() == 1
+        page.locator("form[action='/delete'] input[type=checkbox]").check()
+        with page.expect_navigation():
+            page.get_by_role("button", name="Delete").click()
+    assert memory.count() == 0
+
+
+def test_an_uploaded_export_returns_to_the_contexts_that_it_came_from(
+    tab, app, tmp_path, monkeypatch
+):
+    for context in ("global", "project"):
+        app.capture(context, context=context)
+    app.export_to(tmp_path / "all.json")
+    monkeypatch.setenv("HOME", str(tmp_path / "new-home"))
+    with serving() as (_, url):
+        tab.goto(url)
+        go(tab, "/files")
+        tab.locator("[name=file]").set_input_files(tmp_path / "all.json")
+        press(tab, "Import", "Imported 2 memories")
+    assert {m.content: m.context for m in terragraph.open().list()} == {
+        "global": "global",
+        "project": "project",
+    }

@@ -1,3 +1,4 @@
+import re
 from pathlib import Path
 
 import pytest
@@ -51,5 +52,12 @@ def test_settings_add_up_from_the_user_to_the_project(app, tmp_path):
 )
 def test_bad_settings_name_the_file_and_the_cause(app, text, cause):
     write(".terragraph/settings.toml", text)
-    with pytest.raises(terragraph.InvalidInputError, match=rf"settings\.toml.*{cause}"):
+    (warning,) = app.warnings()
+    assert re.search(rf"skipped.*settings\.toml.*{cause}", warning)
+    assert app.emit().path == str(Path("MEMORY.md").resolve())
+
+
+def test_a_fault_in_the_users_own_settings_is_an_error(app, tmp_path):
+    write(tmp_path / "home/.config/terragraph/settings.toml", "rol = 'software'")
+    with pytest.raises(terragraph.InvalidInputError, match="Did you mean 'role'"):
         app.emit()

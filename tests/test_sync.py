@@ -3,7 +3,7 @@ import socket
 import subprocess
 import threading
 import time
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
 
@@ -157,13 +157,90 @@ def test_sharing_gives_reading_and_only_a_transfer_gives_writing(crew):
     assert ada.capture("Private.", context="@me/notes").context == "@ada/notes"
 
 
-def test_what_was_written_for_oneself_does_not_follow_a_transfer_unasked(crew):
-    ada = crew.laptop("ada", "@me/notes")
-    with crew.offline():
-        ada.capture("A private xylocarp.", context="@me/notes")
-    crew.call("ada", "transfer", context="@me/notes", to="+crew")
-    assert "now +crew/notes" in ada.server.sync().refused[0].reason
+@pytest.mark.parametrize("is_offline", [True, False])
+@pytest.mark.parametrize("name", ["@me/notes", "@me/drafts"])
+def test_what_was_written_for_oneself_never_follows_a_transfer(crew, name, is_offline):
+    crew.call("ada", "create_context", context="@me/drafts")
+    ada = crew.laptop("ada", "@me/notes", "@me/drafts")
+    earlier = ada.capture("An earlier note.", context=name)
+    now = crew.call("ada", "transfer", context=name, to="+crew")
+    with crew.offline() if is_offline else nullcontext():
+        ada.capture("A private xylocarp.", context=name)
+        ada.amend(earlier.id, "An edited xylocarp.")
+    report = ada.server.sync(retry=True)
+    assert report.refused == ()
+    assert "in @ada/notes" in report.warnings[-1]
+    assert ada.server.sync(retry=True).refused == ()
+    assert {m.content for m in ada.list(context="@me/notes")} == {
+        "A private xylocarp.",
+        "An edited xylocarp.",
+    }
+    with crew.memory("bo") as theirs:
+        assert [(m.context, m.content) for m in theirs.list()] == [(now, "An earlier note.")]
+
+
+def test_a_move_between_server_contexts_keeps_the_author_and_shows_the_past_to_nobody_new(crew):
+    crew.call("ada", "create_context", context="+crew/archive")
+    ada, bo = crew.laptop("ada", RULES, "+crew/archive", "@me/notes"), crew.laptop("bo")
+    saved = bo.capture("First wording.", context=RULES)
+    bo.amend(saved.id, "Second wording.")
+    ada.server.sync()
+    moved = ada.move(saved.id, "+crew/archive").memory
+    assert (moved.created_by, moved.created_at) == ("bo", saved.created_at)
+    with crew.memory("cy") as reader:
+        assert [(v.by, v.moved_by) for v in reader.history(saved.id)] == [("bo", "ada")] * 2
+
+    private = ada.capture("A xylocarp draft.", context="@me/notes")
+    ada.amend(private.id, "Fit to share.")
+    ada.move(private.id, RULES)
+    assert [v.memory.content for v in ada.history(private.id)] == [
+        "A xylocarp draft.",
+        "Fit to share.",
+    ]
     assert "xylocarp" not in repr(crew.dump())
+    bo.server.sync()
+    bo.forget(private.id)
+    ada.server.sync()
+    assert b"xylocarp" not in all_bytes(crew.folder / "ada")
+
+
+def test_a_move_on_the_server_keeps_the_past_for_the_mover_alone(crew):
+    with crew.memory("ada") as ada:
+        saved = ada.capture("A xylocarp draft.")
+        ada.amend(saved.id, "Fit to share.")
+        ada.move(saved.id, RULES)
+        assert len(ada.history(saved.id)) == 2
+    with crew.memory("bo") as bo:
+        assert [v.memory.content for v in bo.history(saved.id)] == ["Fit to share."]
+        bo.forget(saved.id)
+    assert "xylocarp" not in repr(crew.dump())
+
+
+def test_a_repository_brings_a_context_into_view_only_by_a_login_there(crew, app):
+    with crew.memory("ada") as ada:
+        ada.capture("Private.")
+        ada.capture("Ours.", context=RULES)
+    app.server.login(crew.url, crew.tokens["ada"])
+    Path(".terragraph/settings.toml").write_text(
+        f'[memory]\nshared_contexts = ["@me/notes", "{RULES}"]'
+    )
+    app.server.sync()
+    assert app.list() == ()
+    assert "context use" in app.warnings()[0]
+    app.server.login(crew.url, crew.tokens["ada"])
+    app.server.sync()
+    assert [each.content for each in app.list()] == ["Ours."]
+
+
+def test_a_damaged_line_among_the_refusals_is_reported_and_kept(crew):
+    ada = crew.laptop("ada")
+    path = crew.folder / "ada" / "server" / "refused.jsonl"
+    path.write_text('{"context": "cut sho\n[]\n')
+    assert ada.server.sync(retry=True).refused == ()
+    assert "damaged line" in ada.warnings()[0]
+    assert "cut sho" in path.read_text()
+    ada.server.discard_refused()
+    assert ada.warnings() == ()
 
 
 def test_a_move_takes_only_its_own_terms_and_the_latest_text_or_does_not_happen(crew, monkeypatch):
@@ -347,8 +424,10 @@ def test_what_a_restore_makes_unsendable_is_kept_and_shown_to_nobody(crew, undon
     laptop = crew.laptop(who, context)
     laptop.capture("A xylocarp.", context=context)
     crew.restore(backup)
-    assert [each.change for each in laptop.server.sync().refused] == ["A xylocarp."]
-    assert "xylocarp" not in repr(crew.dump())
+    kept = [each.change for each in laptop.server.sync().refused]
+    with crew.memory(who) as own, crew.memory("bo") as others:
+        assert kept + [each.content for each in own.list(context="@me/notes")] == ["A xylocarp."]
+        assert others.list() == ()
 
 
 def test_a_restore_that_lost_a_context_or_a_token_destroys_nothing(crew):

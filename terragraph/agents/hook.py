@@ -19,6 +19,10 @@ from terragraph.agents.hosts import HostEvent
 from terragraph.disk.files import BusyError, locked
 from terragraph.library.conversations.conversation import Conversation, Injection, makes_a_commit
 from terragraph.lifecycle.own_words import asked_to_remember, own_words
+from terragraph.model.credentials import masked
+from terragraph.model.errors import TerragraphError
+from terragraph.model.text import visible
+from terragraph.store.repository import find_repository
 
 DEADLINE_SECONDS = 0.6
 PROBE = "TerragraphProbe"
@@ -77,10 +81,21 @@ class Hook:
                 self._dispatch(event, conversation)
             return {}
         is_start = event.kind == hosts.START and event.source != "compact"
-        if is_start and memory.has_replicas and not conversation.is_off:
-            root = ["--data", memory.data_folder] * memory.is_isolated
-            _start_detached([*root, "sync", "--background"], folder=memory.project_folder)
-        return event.answer(*self._dispatch(event, conversation))
+        try:
+            if is_start and memory.has_replicas and not conversation.is_off:
+                root = ["--data", memory.data_folder] if memory.is_isolated else []
+                _start_detached([*root, "sync", "--background"], folder=memory.project_folder)
+            return event.answer(*self._dispatch(event, conversation))
+        except (TerragraphError, OSError) as error:
+            self._log(f"{type(error).__name__}: {error}")
+            # After each of an agent's commands, the same notice would only be noise.
+            is_routine = event.kind in (hosts.TOOL, hosts.TOOL_FAILED, hosts.SUBAGENT)
+            if is_routine and not self._has_something_to_save():
+                return {}
+            outcome = (
+                "nothing was saved" if self._has_something_to_save() else "memory is not working"
+            )
+            return event.answer("", f"terragraph: {outcome}. {visible(masked(str(error)))}")
 
     def _dispatch(self, event: HostEvent, conversation: Conversation) -> Injection:
         if event.kind == hosts.START:
@@ -114,6 +129,13 @@ class Hook:
 
     def _open(self) -> "terragraph.Terragraph":
         folder = self._event.folder if self._event and os.path.isdir(self._event.folder) else None
+        if folder and not find_repository(folder):
+            # With no repository to show where the project starts, the host's word decides.
+            named = filter(None, map(os.environ.get, hosts.PROJECT_VARIABLES))
+            within = os.path.join(folder, "")
+            folder = next(
+                (each for each in named if within.startswith(os.path.join(each, ""))), folder
+            )
         return terragraph.open(
             self._option("--data"), config=self._option("--config"), folder=folder
         )

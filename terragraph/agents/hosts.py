@@ -10,6 +10,7 @@ import orjson
 START, PROMPT, TOOL, TOOL_FAILED = "start", "prompt", "tool", "tool failed"
 TURN_END, COMPACTING, SUBAGENT, END = "turn end", "compacting", "subagent", "end"
 
+PROJECT_VARIABLES = ("CLAUDE_PROJECT_DIR", "GEMINI_PROJECT_DIR")
 _SHELL_TOOLS = ("Bash", "Shell", "shell", "exec_command", "run_shell_command", "PowerShell")
 _EDIT_TOOLS = ("Edit", "Write", "MultiEdit", "NotebookEdit", "StrReplace", "write_file", "replace")
 _PATCH_TOOL, _PLAN_TOOL = "apply_patch", "TodoWrite"

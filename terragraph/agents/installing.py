@@ -14,11 +14,18 @@ from terragraph.agents import host_files, hosts
 from terragraph.agents.hook import PROBE
 from terragraph.agents.host_files import HostFile
 from terragraph.disk.documents import read_record
-from terragraph.disk.files import checksum_of, read_text, replacing, storage_errors, write_text
+from terragraph.disk.files import (
+    checksum_of,
+    is_in_worktree,
+    read_text,
+    replacing,
+    storage_errors,
+    write_text,
+)
 from terragraph.library.doctor import Checkup, Finding
 from terragraph.library.handle import Terragraph
 from terragraph.model.errors import InvalidInputError, TerragraphError, suggestion
-from terragraph.store.settings import is_in_worktree
+from terragraph.thesaurus.roles import DEFAULT_ROLE
 
 _MAX_FILE_BYTES = 100_000_000
 _PROBE_SECONDS = 30
@@ -59,7 +66,10 @@ def install(
     start = host_files.program(memory.data_folder if memory.is_isolated else None)
     edits = [(f, old, f.add(old)) for f, old in target.files(start, with_mcp=has_mcp)]
     if not dry_run:
-        memory.init()
+        if target.project:
+            memory.init()
+        else:
+            memory.roles.learn(DEFAULT_ROLE, follow=True)
         ways_back = (target.record() or {}).get("ways_back", {})
         for file, old, new in edits:
             if new != old:

@@ -7,10 +7,11 @@ from inspect import getmembers, isfunction, signature
 from typing import Annotated, Any
 
 from terragraph.library.handle import Terragraph
+from terragraph.lifecycle.injection import FROM_REPOSITORY, inert
 from terragraph.model.credentials import masked
 from terragraph.model.errors import CredentialError, TerragraphError, missing_extra
 from terragraph.model.memory import Memory
-from terragraph.model.text import snippet, visible
+from terragraph.model.text import snippet
 from terragraph.store.contexts import GLOBAL, PROJECT, REPO
 
 try:
@@ -44,7 +45,7 @@ class Tools:
     """Each public method is a tool, and its docstring is the description that the model reads."""
 
     def __init__(self, memory: Terragraph) -> None:
-        self._memory = memory
+        self._memory = memory.as_agent()
 
     def remember(
         self,
@@ -60,7 +61,7 @@ class Tools:
     ) -> str:
         """Save something that later conversations should know. Give its concepts too."""
         where = self._context(context)
-        if twin := self._memory.retold_request(content):
+        if twin := self._memory.retold_request(content, concepts or ()):
             if where not in (None, twin.context):
                 twin = self._memory.move(twin.id, str(where)).memory
             twin = self._memory.amend(twin.id, item_type=type) if type else twin
@@ -76,7 +77,7 @@ class Tools:
             provenance=None if twin else "agent",
         )
         verb = "Saved" if receipt.created else "Already saved"
-        lines = [f"{verb} as {receipt.memory.id} ({receipt.memory.context})."]
+        lines = [f"{verb} as {receipt.memory.id} ({receipt.memory.context}).", *receipt.changes]
         lines += ["Its <private> parts were removed."] * receipt.redacted
         if twin:
             lines.append(f'It reads "{snippet(content, 300)}". If yours adds a fact, revise it.')
@@ -86,7 +87,7 @@ class Tools:
             lines.append(
                 f"It is close to {_line(receipt.similar)}. If that is now wrong, retire it."
             )
-        return "\n".join(lines)
+        return inert(masked("\n".join(lines)))
 
     def recall(
         self, query: str, brief: bool = False, limit: Annotated[int, Field(ge=1, le=50)] = 5
@@ -108,12 +109,12 @@ class Tools:
 
     def revise(self, id: str, content: str) -> str:
         """Replace a memory that is wrong or outdated. The old one stays in the history."""
-        new = self._memory.supersede(self._unpinned(id), content, provenance="agent")
+        new = self._memory.supersede(id, content, provenance="agent")
         return f"{new.id} replaces {new.supersedes}."
 
     def retire(self, id: str) -> str:
         """Stop using a memory that no longer holds. The user can bring it back."""
-        return f"Retired {self._memory.amend(self._unpinned(id), status='retired').id}."
+        return f"Retired {self._memory.amend(id, status='retired').id}."
 
     def reinforce(self, id: str) -> str:
         """Record that a memory proved useful today."""
@@ -121,7 +122,7 @@ class Tools:
 
     def resolve(self, id: str, note: str | None = None) -> str:
         """Close a commitment or blocker."""
-        return f"Resolved {self._memory.resolve(self._unpinned(id), note).id}."
+        return f"Resolved {self._memory.resolve(id, note).id}."
 
     def commitments(self, overdue: bool = False, all: bool = False) -> str:
         """List open commitments and blockers. all adds waiting, scheduled and resolved ones."""
@@ -143,30 +144,26 @@ class Tools:
         """An isolated root, and a server, have none of the local contexts."""
         return None if self._memory.is_isolated and name in (GLOBAL, PROJECT, REPO) else name
 
-    def _unpinned(self, memory_id: str) -> str:
-        if (memory := self._memory.show(memory_id)).pinned:
-            raise ToolError(f"{memory.id} is a pinned rule, which only the user can change.")
-        return memory.address
-
 
 def _about(memory: Memory) -> str:
     marks = [memory.item_type, memory.context, *[memory.status] * (memory.status != "active")]
+    origin = f" (from {FROM_REPOSITORY})" if memory.context == REPO else ""
     marks += [f"due {memory.due}"] * bool(memory.due) + ["UNEXAMINED"] * memory.unexamined
     title = f" {snippet(masked(memory.title), 80)}:" if memory.title else ""
-    return f"{memory.id} [{', '.join(marks)}]{title}"
+    return " ".join(f"{memory.id}{origin} [{', '.join(marks)}]{title}".splitlines())
 
 
 def _line(memory: Memory) -> str:
-    return f"{_about(memory)} {snippet(masked(memory.content[:4_000]), 120)}"
+    return inert(f"{_about(memory)} {snippet(masked(memory.content[:4_000]), 120)}", memory.context)
 
 
 def _whole(memory: Memory, offset: int = 0) -> str:
-    return f"{_about(memory)}\n{masked(memory.content)[offset:]}"
+    return inert(f"{_about(memory)}\n{masked(memory.content)[offset:]}", memory.context)
 
 
 def _fitted(entries: Iterable[str], between: str = "\n") -> str:
     """Within the budget, saying what was cut. Long entries share what short ones leave."""
-    every, room = list(map(visible, entries)), BUDGET_CHARACTERS - _ROOM_FOR_NOTES
+    every, room = list(map(inert, entries)), BUDGET_CHARACTERS - _ROOM_FOR_NOTES
     kept, least = [], 0
     for entry in every:
         if (least := least + min(len(entry), _MIN_SHARE) + len(between)) <= room:

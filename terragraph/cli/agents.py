@@ -9,7 +9,7 @@ import click
 import terragraph
 from terragraph.agents import installing
 from terragraph.agents.hook import ignore_terraphim_root
-from terragraph.agents.hosts import HOSTS
+from terragraph.agents.hosts import HOSTS, PROJECT_VARIABLES
 from terragraph.agents.installing import Installation
 from terragraph.cli.commands import command
 from terragraph.cli.options import count_option, dry_run_option, options
@@ -55,7 +55,7 @@ def mcp(session: Session, folder: str | None) -> None:
 
     ignore_terraphim_root()
     # A host with no workspace open leaves its variable as it is.
-    named = (folder, os.environ.get("CLAUDE_PROJECT_DIR"), os.environ.get("GEMINI_PROJECT_DIR"))
+    named = (folder, *map(os.environ.get, PROJECT_VARIABLES))
     folder = next((each for each in named if each and os.path.isdir(each)), None)
     serve(
         terragraph.open(session.data, config=session.config, folder=folder, project=session.project)

@@ -49,9 +49,9 @@ def _list_on_server(session: Session) -> None:
 @command("link", "context link shop")
 @click.argument("project_name", metavar="PROJECT")
 def link(session: Session, project_name: str) -> None:
-    """Make this repository use one of your projects, when it is not recognised by itself."""
+    """Make this repository or folder use one of your projects, if it is not recognised."""
     linked = session.memory.contexts.link(project_name)
-    lines = [f"This repository now uses the project {linked.project} ({linked.project_id})."]
+    lines = [f"This folder now uses the project {linked.project} ({linked.project_id})."]
     if linked.previous_id:
         lines.append(f"Its earlier memories stay under --project {linked.previous_id}.")
     session.reply(linked._asdict, lines)

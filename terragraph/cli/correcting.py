@@ -84,8 +84,8 @@ def history(session: Session, memory_id: str) -> None:
     versions = session.memory.history(memory_id)
 
     def lines() -> Iterator[str]:
-        for number, kind, at, by, changed, memory in versions:
-            yield f"{number}. {kind} {at[:19]}Z by {by}"
+        for number, kind, at, by, changed, memory, mover in versions:
+            yield f"{number}. {kind} {at[:19]}Z by {by}" + (f", moved by {mover}" if mover else "")
             for name in changed:
                 value = getattr(memory, name)
                 text = ", ".join(value) if isinstance(value, tuple) else str(value)

@@ -25,6 +25,7 @@ To begin:
     modules={
         "main": "memory role context hook team user token",
         "upkeep": "init eval doctor",
+        "backup": "backup restore",
         "agents": "install uninstall mcp",
         "serving": "serve",
         "completing": "completion",

@@ -16,7 +16,7 @@ from terragraph.library.moving import Moved
 @click.option("--to", "--context", "to", required=True, metavar="NAME", help="The new context.")
 @secrets_option
 def move(session: Session, ids: tuple[str, ...], to: str, allow_secrets: bool) -> None:
-    """Move memories to another context. A shared one gets only their current versions."""
+    """Move memories to another context. New readers get only their current versions."""
     moves = session.memory.move_all(ids, to, allow_secrets=allow_secrets)
     session.reply(
         lambda: {**_move_json(moves[0]), "items": list(map(_move_json, moves))},

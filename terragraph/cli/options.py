@@ -36,6 +36,9 @@ ids_argument = click.argument("ids", metavar="ID...", nargs=-1, required=True)
 role_option = click.option("--role", metavar="ROLE", help="A role's name, or a folder of concepts.")
 brief_option = click.option("--brief", is_flag=True, help="Only id, topic, type and snippet.")
 dry_run_option = click.option("--dry-run", is_flag=True, help="Report, but change nothing.")
+everywhere_option = click.option(
+    "--everywhere", is_flag=True, help="In all your projects, not only this one."
+)
 context_option = click.option("--context", metavar="NAME", help="The context to save into.")
 filter_options = options(
     click.option("--type", "--item-type", "item_type", multiple=True, help="Only this type."),

@@ -12,6 +12,8 @@ from terragraph.lifecycle.commitments import Commitment
 from terragraph.lifecycle.status import ContextStatus
 from terragraph.model.text import counted
 
+_RETIRED_SHOWN = 10
+
 path_option = click.option("--path", help="The file: by default `index_path`, or MEMORY.md.")
 
 
@@ -113,6 +115,9 @@ def status(session: Session) -> None:
         yield from (
             f"{name}: a server context, with no replica here" for name in report.without_replica
         )
+        if count := sum(context.retired_unused for context in report.contexts):
+            yield f"Retired as unused: {count:,}. `memory amend ID --status active` keeps one."
+            yield from (f"  {one_line(memory)}" for memory in report.retired[:_RETIRED_SHOWN])
         size = report.briefing
         yield (
             f"Briefing: {size.lines} of {size.max_lines} lines, {size.bytes:,} of "

@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from terragraph.cli.commands import command
-from terragraph.cli.options import dry_run_option
+from terragraph.cli.options import dry_run_option, everywhere_option
 from terragraph.cli.session import Session
 from terragraph.library.roles.changes import Learned, Taught
 from terragraph.model.privacy import has_private_part
@@ -19,17 +19,22 @@ _CONCEPTS_SHOWN = 20
 @click.argument("role")
 @click.argument("concept")
 @click.argument("terms", metavar="[TERM]...", nargs=-1)
-def teach(session: Session, role: str, concept: str, terms: tuple[str, ...]) -> None:
-    """Add a concept, or terms to one, in a role's own files. Creates the role if needed."""
-    _reply_taught(session, session.memory.roles.teach(role, concept, terms), concept, *terms)
+@everywhere_option
+def teach(
+    session: Session, role: str, concept: str, terms: tuple[str, ...], everywhere: bool
+) -> None:
+    """Add a concept to a role, or terms to one. Creates the role if needed."""
+    taught = session.memory.roles.teach(role, concept, terms, everywhere=everywhere)
+    _reply_taught(session, taught, concept, *terms)
 
 
 @command("promote", "role promote default pnpm")
 @click.argument("role")
 @click.argument("concept")
-def promote(session: Session, role: str, concept: str) -> None:
-    """Move a learned concept into the role's own files, where it needs to clear no bar."""
-    _reply_taught(session, session.memory.roles.promote(role, concept))
+@everywhere_option
+def promote(session: Session, role: str, concept: str, everywhere: bool) -> None:
+    """Make a learned concept an authored one, which needs to clear no bar."""
+    _reply_taught(session, session.memory.roles.promote(role, concept, everywhere=everywhere))
 
 
 @command("learn", "role learn default --related")

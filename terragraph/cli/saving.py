@@ -97,6 +97,7 @@ def _reply_saved(session: Session, receipt: Receipt) -> None:
             "provenance_tag": memory.provenance,
             "context": memory.context,
             "created": receipt.created,
+            "changes": receipt.changes,
             "private_removed": receipt.redacted,
             "credentials_masked": receipt.masked,
             "similar": receipt.similar and receipt.similar.id,
@@ -109,6 +110,7 @@ def _reply_saved(session: Session, receipt: Receipt) -> None:
     def lines() -> Iterator[str]:
         verb = "Saved" if receipt.created else "Already saved as"
         yield f"{verb} {memory.id} ({memory.context})."
+        yield from receipt.changes
         if receipt.redacted:
             yield "Its <private> parts were removed."
         if receipt.masked:

@@ -3,6 +3,7 @@
 import click
 
 from terragraph.cli.commands import command
+from terragraph.cli.options import everywhere_option
 from terragraph.cli.session import Session
 from terragraph.cli.syncing import reply_synced
 from terragraph.model.text import counted
@@ -19,7 +20,7 @@ def create(session: Session, context: str) -> None:
 
 @command("use", "context use +platform/rules")
 @click.argument("context")
-@click.option("--everywhere", is_flag=True, help="In all your projects, not only this one.")
+@everywhere_option
 @click.option("--stop", is_flag=True, help="Take it out of view.")
 def use(session: Session, context: str, everywhere: bool, stop: bool) -> None:
     """Bring a server's context into view: name it in your settings, and fetch it."""

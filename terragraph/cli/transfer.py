@@ -10,7 +10,7 @@ from terragraph.cli.options import context_option, dry_run_option
 from terragraph.cli.rendering import masking_note
 from terragraph.cli.session import Session, note_line
 from terragraph.cli.terminal import print_exactly, print_json_text, print_lines
-from terragraph.interchange.exporting import FORMATS
+from terragraph.interchange.exporting import FORMATS, format_for
 from terragraph.model.text import counted, visible
 from terragraph.store.contexts import REPO
 from terragraph.store.git import would_be_tracked
@@ -36,20 +36,23 @@ def export(session: Session, format: str | None, output: str | None, context: st
     if output not in (None, "-"):
         count = session.memory.export_to(str(output), format, context=context)
         line = f"Exported {counted(count, 'memory', 'memories')} to {output}."
-        session.reply(
-            lambda: {"output": output, "count": count}, [line], _tracking_note(str(output), context)
+        omissions = session.memory.export_omissions(
+            format_for(str(output), format), context=context
         )
+        notes = [*omissions, *_tracking_note(str(output), context)]
+        session.reply(lambda: {"output": output, "count": count}, [line], notes)
         return
     format = format or "json"
     text = session.memory.export(format, context=context)
+    omissions = session.memory.export_omissions(format, context=context)
     if session.wants_json and format != "json":
-        session.reply(lambda: {"format": format, "content": text}, [])
+        session.reply(lambda: {"format": format, "content": text}, [], omissions)
         return
     if format == "markdown":
         print_exactly(visible(text) if sys.stdout.isatty() else text, sys.stdout)
     else:
         print_json_text(text, sys.stdout)
-    print_lines(map(note_line, session.store_warnings()), sys.stderr)
+    print_lines(map(note_line, (*omissions, *session.store_warnings())), sys.stderr)
 
 
 def _tracking_note(path: str, context: str | None) -> list[str]:
@@ -77,7 +80,7 @@ def import_(session: Session, sources: tuple[str, ...], context: str | None, dry
         others = {
             "Already there": report.unchanged,
             "Brought up to date": report.updated,
-            "Already in another context in view": report.elsewhere,
+            "Already in another context": report.elsewhere,
             "Forgotten here, and left out": report.forgotten,
             "Texts whose <private> parts were removed": report.redacted,
         }

@@ -14,7 +14,10 @@ from terragraph.model.text import counted, snippet
 @command("init", "init --repo")
 @click.option("--repo", is_flag=True, help="Also make .terragraph/ for shared memories and roles.")
 def init(session: Session, repo: bool) -> None:
-    """Have the default role learn the words of your memories, now and from here on."""
+    """Have the default role learn the words of your memories, now and from here on.
+
+    A folder without git becomes a project, unless it is your home folder.
+    """
     learned = session.memory.init(repo=repo)
     shared = "To share a memory, capture it with --context repo, and commit .terragraph/."
     step = 'Save one with `terragraph memory capture "TEXT"`, and ask with `memory retrieve`.'

@@ -13,6 +13,7 @@ from terragraph.disk.files import DRAFT_SUFFIX, stamp_of, touch_private
 from terragraph.model.errors import StorageError
 
 _BUSY_WAIT_SECONDS = 300
+_PAGE_BYTES = 4_096
 _READING_KILOBYTES, _WRITING_KILOBYTES = 8_000, 128_000
 # SQLite quotes a damaged schema in its message, which may then be no UTF-8.
 _FAILURES = (sqlite3.DatabaseError, UnicodeDecodeError)
@@ -117,7 +118,7 @@ class Cache:
             os.replace(draft, self.path)
 
     def follow_file(self) -> None:
-        """Let go of a file that has since been deleted or replaced."""
+        """Let go of a file that has since been deleted, replaced or cut short."""
         if self.path and self._connection and self._file_inode() != self._inode:
             self.close()
 
@@ -158,13 +159,15 @@ class Cache:
         raise CacheResetError from error
 
     def _file_inode(self) -> int | None:
+        """None if it is missing, or ends inside a page: SQLite would read the rest as zeros."""
         stamp = stamp_of(self.path) if self.path else None
-        return stamp[3] if stamp else None
+        return stamp[3] if stamp and not stamp[1] % _PAGE_BYTES else None
 
     def _connect(self) -> sqlite3.Connection:
         if self._connection is None:
             self._connection = self._open()
-            if self._stored_version(self._connection) != self._version:
+            is_cut_short = self.path is not None and self._inode is None
+            if is_cut_short or self._stored_version(self._connection) != self._version:
                 self.discard()
                 self._connection = self._open()
                 self._stored_version(self._connection)
@@ -185,6 +188,7 @@ class Cache:
         )
         # Erased text must not linger in free pages or spill into a shared temporary folder.
         connection.executescript(
+            f"PRAGMA page_size = {_PAGE_BYTES};"
             "PRAGMA secure_delete = ON; PRAGMA temp_store = MEMORY;"
             f"PRAGMA synchronous = NORMAL; PRAGMA cache_size = -{_READING_KILOBYTES}"
         )

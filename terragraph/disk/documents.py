@@ -72,6 +72,9 @@ def json_rows(path: PathLike) -> Iterator[tuple[str, Any]]:
 def read_toml(path: str) -> dict[str, Any]:
     import tomllib
 
+    # Reading a device or a pipe could wait for ever.
+    if os.path.exists(path) and not os.path.isfile(path):
+        raise InvalidInputError(f"{path} is not a regular file. Remove it.")
     text = read_text(path, MAX_SETTINGS_BYTES)
     try:
         return tomllib.loads(text)

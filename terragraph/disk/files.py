@@ -1,9 +1,11 @@
 """Files that only their owner can read, written so that a crash leaves the old or the new."""
 
 import os
+import re
+import sys
 import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from io import BytesIO
 from typing import BinaryIO, TypeAlias
 
@@ -14,6 +16,7 @@ PathLike: TypeAlias = str | os.PathLike[str]
 Stamp: TypeAlias = tuple[int, int, int, int]
 
 DRAFT_SUFFIX = ".draft"
+_DRAFT_NAME = r"\..+\.[0-9a-f]{8}\.draft"
 _BLOCK_BYTES = 1 << 16
 _LOCK_WAIT_SECONDS = 300
 
@@ -92,15 +95,46 @@ def replacing(path: str, *, private: bool = True) -> Iterator[BinaryIO]:
     folder, name = os.path.split(path)
     draft = os.path.join(folder, f".{name}.{os.urandom(4).hex()}{DRAFT_SUFFIX}")
     try:
-        with open(draft, "xb", opener=private_opener if private else None) as file:
-            yield file
-            file.flush()
-            os.fsync(file.fileno())
-        os.replace(draft, path)
+        with ExitStack() as claim:
+            with open(draft, "xb", opener=private_opener if private else None) as file:
+                claim.enter_context(_claimed(draft))
+                yield file
+                file.flush()
+                os.fsync(file.fileno())
+            os.replace(draft, path)
         sync_folder(folder)
     finally:
         with suppress(FileNotFoundError):
             os.remove(draft)
+
+
+@contextmanager
+def _claimed(draft: str) -> Iterator[bool]:
+    """False if a living process is writing it. Windows itself will not delete an open file."""
+    if sys.platform == "win32":
+        yield True
+        return
+    import fcntl
+
+    with open(draft, "rb") as file:
+        is_free = True
+        try:
+            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except OSError as error:
+            # Any other error means that this file system has no locks.
+            is_free = not isinstance(error, BlockingIOError)
+        yield is_free
+
+
+def remove_abandoned_drafts(folder: str) -> None:
+    """Delete what killed writers left in a folder. An empty draft may be about to be claimed."""
+    with suppress(FileNotFoundError, NotADirectoryError):
+        for name in os.listdir(folder):
+            if name.endswith(DRAFT_SUFFIX) and re.fullmatch(_DRAFT_NAME, name):
+                path = os.path.join(folder, name)
+                with suppress(OSError), _claimed(path) as is_abandoned:
+                    if is_abandoned and os.path.getsize(path):
+                        os.remove(path)
 
 
 def write_text(path: str, text: str, *, private: bool = True) -> None:
@@ -146,6 +180,19 @@ def checked_path(path: object) -> str:
     if not isinstance(text, str) or not text.strip() or "\0" in text:
         raise InvalidInputError(f"{path!r} is no path. Name a file or a folder.")
     return os.path.expanduser(text)
+
+
+def is_in_worktree(path: str, worktree: str) -> bool:
+    """Also when links are followed, and not in git's own folder."""
+    real = os.path.realpath(path)
+    parts = real.removeprefix(worktree).casefold().split(os.sep)
+    return real.startswith(os.path.join(worktree, "")) and ".git" not in parts
+
+
+def check_in_worktree(path: str, worktree: str | None) -> None:
+    """For a path that a repository gave. With no worktree, it is the user's own."""
+    if worktree and not is_in_worktree(path, worktree):
+        raise InvalidInputError(f"{path} leads out of the repository. Remove that path or link.")
 
 
 class BusyError(StorageError):

@@ -1,12 +1,15 @@
 """The properties of a memory that can be counted and filtered without reading it."""
 
+from terragraph.model.events import AUTOMATIC
 from terragraph.model.fields import defects_of
 from terragraph.model.memory import Memory
 
 SPACE = "facets"
+# Change it when a memory's facets change, so that indexes are rebuilt.
+VERSION = "2"
 ALL, LIVE, DISABLED = "all", "live", "disabled"
 PINNED, FAVOURITE, EXPERIMENTAL = "pinned", "favourite", "experimental"
-CONFLICTED, DEFECTIVE = "conflicted", "defective"
+CONFLICTED, DEFECTIVE, RETIRED_UNUSED = "conflicted", "defective", "retired-unused"
 # Prefixes, each followed by a value or a day.
 TYPE, STATUS, SOURCE, IMPORTANCE, TAG = "type:", "status:", "source:", "importance:", "tag:"
 CREATED, CHECKED, IDLE_SINCE = "created:", "checked:", "idle-since:"
@@ -40,6 +43,8 @@ def facets_of(memory: Memory) -> list[str]:
         facets.append(DEFECTIVE)
     if memory.retires_if_unused:
         facets.append(IDLE_SINCE + memory.updated_at[:10])
+    if memory.status == "retired" and memory.updated_by == AUTOMATIC:
+        facets.append(RETIRED_UNUSED)
     if memory.reinforced:
         facets.append(f"{REINFORCED}{len(memory.reinforced)}")
     if memory.supersedes:

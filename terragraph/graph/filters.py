@@ -9,7 +9,7 @@ from pyroaring import BitMap
 from terragraph.graph import facets
 from terragraph.graph.index import Index
 from terragraph.graph.postings import union
-from terragraph.model.dates import days_ago
+from terragraph.model.dates import days_ago, local_day_span
 from terragraph.model.errors import InvalidInputError, suggestion
 from terragraph.model.fields import MAX_FIELD_BYTES, checked_date, checked_text, choice
 from terragraph.model.memory import DORMANT_STATUSES
@@ -21,7 +21,7 @@ _ANY_OF = {"item_type": facets.TYPE, "status": facets.STATUS, "source": facets.S
 class Filters(TypedDict, total=False):
     """A memory must have any one of several types, statuses or sources, and all of several tags.
 
-    `since` and `until` are dates of creation in UTC, and include their day. Naming a status, or
+    `since` and `until` are days of creation in local time, both included. Naming a status, or
     `enabled=False`, makes a retrieval consider memories that it otherwise leaves out.
     `search` keeps those whose title, descriptor or content has each of its words, in any case.
     `provenance` is a whole one, or the name of an imported file without a line number.
@@ -60,6 +60,7 @@ class RowFilter:
         self._any_of: list[list[str]] = []
         self._none_of = [facets.EXPERIMENTAL] if served_only and not experimental else []
         self._is_for_agent = False
+        self._left_out: str | None = None
         self._is_loaded: Callable[[str], bool] | None = None
         self._days: tuple[str, str] | None = None
         self._base = facets.LIVE if served_only else facets.ALL
@@ -69,6 +70,10 @@ class RowFilter:
     def for_agent(self, is_loaded: Callable[[str], bool] | None) -> Self:
         """Also leave out the hooks' session notes, and rules from files that the host loads."""
         self._is_for_agent, self._is_loaded = True, is_loaded
+        return self
+
+    def without(self, context: str) -> Self:
+        self._left_out = context
         return self
 
     def _read(self, filters: Filters) -> None:
@@ -94,7 +99,8 @@ class RowFilter:
 
     def rows(self, index: Index) -> BitMap:
         """The caller must not change them."""
-        if self._context and self._context != index.context.name:
+        name = index.context.name
+        if name == self._left_out or (self._context and self._context != name):
             return BitMap()
         rows = index.postings.facet(self._base)
         for group in self._any_of:
@@ -112,8 +118,18 @@ class RowFilter:
             lines = index.postings.facets_starting(f"{tag}:").values()
             rows = rows & union([index.postings.facet(tag), *lines])
         if self._days:
-            rows = rows & index.postings.days(facets.CREATED, *self._days)
+            rows = rows & _created_on(index, *self._days)
         return index.records.containing(rows, self._search) if self._search else rows
+
+
+def _created_on(index: Index, first: str, last: str) -> BitMap:
+    """The facets count days in UTC, so the memories near a local midnight are looked up."""
+    start, end = local_day_span(first)[0], local_day_span(last)[1]
+    if start[:10] == end[:10]:
+        return index.records.created_between(start, end)
+    whole_days = index.postings.days(facets.CREATED, f"{start[:10]}~", end[:10])
+    late = index.records.created_between(end, f"{end[:10]}~")
+    return (whole_days - late) | index.records.created_between(start, f"{start[:10]}~")
 
 
 def _day(name: str, value: str | date) -> str:

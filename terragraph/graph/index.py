@@ -15,7 +15,14 @@ from terragraph.graph import facets, postings, records
 from terragraph.graph.postings import BLOCK_ROWS, Postings
 from terragraph.graph.records import Record, Records
 from terragraph.model.errors import StorageError
-from terragraph.model.events import FIELD_KINDS, Event, fold, has_text_under_tombstone, tombstone
+from terragraph.model.events import (
+    FIELD_KINDS,
+    Event,
+    capture_ids,
+    fold,
+    has_text_under_tombstone,
+    tombstone,
+)
 from terragraph.model.memory import SEARCHABLE_FIELDS, Memory
 from terragraph.model.progress import Progress
 from terragraph.store.contexts import Context
@@ -59,12 +66,17 @@ class Index:
         self.context = context
         self.log = log
         path = os.path.join(context.cache_folder, "index.sqlite")
-        self.cache = Cache(path, _SCHEMA, ANALYSIS_VERSION)
+        self.cache = Cache(path, _SCHEMA, ANALYSIS_VERSION + facets.VERSION)
         self.records = Records(self.cache, context.name)
         self.postings = Postings(self.cache, self.records)
         self.state = _new_state()
         self.version: tuple[int, int] | None = None
         self._progress = progress
+        self._was_cut_short = False
+
+    @property
+    def has_lost_events(self) -> bool:
+        return self._was_cut_short or os.path.exists(self.log.lost_path)
 
     def refresh(self, language: str = DEFAULT_LANGUAGE) -> bool:
         """Catch up with the log. False if there is none, and then nothing is created."""
@@ -112,10 +124,13 @@ class Index:
         self.log.append_all(lines)
         self.follow_own_write()
 
-    def erase(self, ids: list[str], *, moved: bool) -> None:
+    def erase(self, ids: list[str], *, moved: bool, **marks: str) -> None:
         """Leave only a tombstone of each memory, in the log and in here."""
         records = self.records.by_id(ids)
         tombstones = {memory_id: tombstone(memory_id, moved=moved) for memory_id in ids}
+        for memory_id, (_, events) in records.items() if self.log.is_only_copy else ():
+            capture = {"of": min(found)} if (found := capture_ids(events)) else {}
+            tombstones[memory_id] = tombstone(memory_id, moved=moved, **capture, **marks)
         bookmarks = self.log.erase(tombstones, self.state.bookmarks)
         try:
             with self.cache.writing():
@@ -176,6 +191,7 @@ class Index:
                     self._read_state()
                     self._read_on()
                 self._read_state()
+                self.log.note_length(self.state.events_read + len(self.state.damage))
 
     def _is_current(self, stamps: list[tuple[str, Stamp | None]], language: str) -> bool:
         return (
@@ -205,7 +221,10 @@ class Index:
         self._read_state()
         if self._is_current(self.log.stamps(), language):
             return
-        if not self.log.continues(self.state.bookmarks):
+        continues = self.log.continues(self.state.bookmarks)
+        if not (continues and self.state.bookmarks) and self.log.is_cut_short():
+            self._keep_lost_events()
+        if not continues:
             self.cache.discard()
             self._read_state()
         with self.cache.writing():
@@ -213,6 +232,13 @@ class Index:
                 self._add_language(language)
             self._read_on()
         self._read_state()
+
+    def _keep_lost_events(self) -> None:
+        """The index may now have their only copy."""
+        try:
+            self.log.keep_lost(event for record in self.records.all() for event in record.events)
+        except OSError:
+            self._was_cut_short = True
 
     def _add_language(self, language: str) -> None:
         self.version = None

@@ -112,6 +112,10 @@ class Records:
         with closing(found):
             return list(islice((age for age in found if age[1] in rows), count))
 
+    def created_between(self, start: str, end: str) -> BitMap:
+        sql = "SELECT row FROM records WHERE created >= ? AND created < ?"
+        return BitMap(row for (row,) in self._cache.rows(sql, start, end))
+
     def containing(self, rows: BitMap, search: str) -> BitMap:
         """Those of the rows whose text has every word of `search`, even inside a longer word."""
         # A row's text never changes, so it is read once for as long as the file lasts.

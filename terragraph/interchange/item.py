@@ -9,14 +9,15 @@ from terragraph.model.events import FIELD_TYPES, timestamp
 from terragraph.model.memory import TERRAPHIM_KEYS
 
 _ENVELOPE = frozenset({"id", "created_at", "created_by"})
-_OWN_ENVELOPE = _ENVELOPE | {"history", "context"}
+_OWN_ENVELOPE = _ENVELOPE | {"history", "context", "project", "wordings", "edited"}
 
 
 class Item(NamedTuple):
     """`place` is for messages. Nothing has been checked yet.
 
-    `file` is where it was read. Only an item of our own export `is_own`, and has a history or a
-    context.
+    `file` is where it was read. Only an item of our own export `is_own`, and has the fields
+    from `history` on. `project` is the origin or id of a repository that shared it, and `wordings`
+    are the terms of its concepts, by role.
     """
 
     place: str
@@ -28,6 +29,9 @@ class Item(NamedTuple):
     created_by: object = None
     history: object = None
     context: object = None
+    project: object = None
+    wordings: object = None
+    edited: object = None
 
 
 class Skipped(NamedTuple):

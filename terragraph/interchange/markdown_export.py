@@ -18,22 +18,22 @@ _OPENING_FENCE = re.compile(r"(?<=[\r\n])(`{3,})(text|json)[ \t]*(\r\n?|\n)")
 _PUNCTUATION = re.compile(r"[\\`*_\[\]<>&#!|~]")
 
 
-def chosen_fields(memory: Memory) -> dict[str, object]:
+def chosen_fields(memory: Memory, extras: dict[str, object]) -> dict[str, object]:
     """All but the content, less what is as it would be anyway."""
     record, blank = memory.as_json(), Memory("", memory.content)
     return {
         name: record[name]
         for name in Memory._fields
         if getattr(memory, name) != getattr(blank, name)
-    }
+    } | extras
 
 
-def write_markdown(memories: Iterable[Memory]) -> Iterator[bytes]:
+def write_markdown(memories: Iterable[tuple[Memory, dict[str, object]]]) -> Iterator[bytes]:
     yield f"{HEADING}\n".encode()
-    for memory in memories:
+    for memory, extras in memories:
         title = _PUNCTUATION.sub(r"\\\g<0>", snippet(memory.title or memory.id, 200))
         fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", memory.content))])
-        fields = orjson.dumps(chosen_fields(memory), option=orjson.OPT_INDENT_2).decode()
+        fields = orjson.dumps(chosen_fields(memory, extras), option=orjson.OPT_INDENT_2).decode()
         text = f"\n## {title}\n\n{fence}text\n{memory.content}\n{fence}\n\n```json\n{fields}\n```\n"
         yield text.encode()
 

@@ -90,7 +90,7 @@ def read_note(
     yield Item(path, fields, path, created_at=created_at)
 
 
-def note_file(memory: Memory, number: int) -> tuple[str, bytes]:
+def note_file(memory: Memory, extras: dict[str, object], number: int) -> tuple[str, bytes]:
     """A name and the content for one memory. JSON is YAML too, and has no surprises."""
     title = snippet(memory.title or memory.content, 60)
     header = {
@@ -102,6 +102,6 @@ def note_file(memory: Memory, number: int) -> tuple[str, bytes]:
         f"{key}: {json.dumps(value, ensure_ascii=not value.isprintable())}"
         for key, value in header.items()
     ]
-    lines.append(f"terragraph: {json.dumps(chosen_fields(memory))}")
+    lines.append(f"terragraph: {json.dumps(chosen_fields(memory, extras))}")
     slug = re.sub(r"[\W_]+", "-", title.casefold()).strip("-")[:40]
     return f"{number:04}-{slug}.md", "\n".join(("---", *lines, "---", memory.content)).encode()

@@ -16,7 +16,10 @@ MARKDOWN_SUFFIXES = (".md", ".markdown", ".mdc", ".cursorrules")
 
 
 class Tombstone(NamedTuple):
+    """`context` is None in an export from before they named it."""
+
     id: object
+    context: object = None
 
 
 Entry: TypeAlias = Item | Skipped | Tombstone
@@ -56,4 +59,10 @@ def _read_export(path: str, document: dict[str, Any]) -> Iterator[Entry]:
         raise NewerFormatError(f"{path} was exported by a later release. Upgrade terragraph.")
     yield from (item_from(*entry) for entry in terraphim.entries(path, document, "memory_items"))
     yield from (terraphim.lesson_from(*e) for e in terraphim.entries(path, document, "lessons"))
-    yield from (Tombstone(each) for _, each in terraphim.entries(path, document, "forgotten"))
+    if isinstance(by_context := document.get("forgotten_in"), dict):
+        for context in by_context:
+            yield from (
+                Tombstone(e, context) for _, e in terraphim.entries(path, by_context, context)
+            )
+    else:
+        yield from (Tombstone(each) for _, each in terraphim.entries(path, document, "forgotten"))

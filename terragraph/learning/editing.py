@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 
 from terragraph.disk.files import read_text, write_text
 from terragraph.thesaurus.folder import MAX_FILE_BYTES
@@ -38,9 +38,18 @@ def replace_sections(path: str, replacements: Mapping[int, str]) -> None:
 
 def prose_under(path: str, start: int) -> str:
     """What the owner wrote under a concept's heading, besides its directives."""
-    lines = _LINE.findall(read_text(path, MAX_FILE_BYTES))
-    section = lines[start : _section_end(lines, start)]
-    return "".join(line for line in section if not _DIRECTIVE.match(line)).strip()
+    return prose_in(read_text(path, MAX_FILE_BYTES))(start)
+
+
+def prose_in(text: str) -> Callable[[int], str]:
+    """As `prose_under`, for any number of one file's concepts."""
+    lines = _LINE.findall(text)
+
+    def under(start: int) -> str:
+        section = lines[start : _section_end(lines, start)]
+        return "".join(line for line in section if not _DIRECTIVE.match(line)).strip()
+
+    return under
 
 
 def _section_end(lines: list[str], start: int) -> int:

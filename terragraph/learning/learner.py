@@ -8,6 +8,7 @@ from pyroaring import BitMap
 from terragraph.graph.index import Index
 from terragraph.learning.mining import Miner
 from terragraph.learning.vocabulary import Vocabulary
+from terragraph.model.credentials import MASK, masked
 from terragraph.model.progress import Progress
 from terragraph.thesaurus.concept import Concept
 from terragraph.thesaurus.lexicon import Lexicon
@@ -64,9 +65,9 @@ class Learner:
             self.index.note_learned(self.vocabulary.folder)
 
     def texts(self, progress: Progress, label: str, after_row: int = 0) -> Iterator[list[str]]:
-        """In batches."""
+        """In batches, and without the credentials that someone chose to keep."""
         rows = BitMap(range(after_row + 1, self.index.state.events_read + 1))
-        texts = (text for _, text in self.index.records.texts(rows))
+        texts = (masked(text).replace(MASK, "|") for _, text in self.index.records.texts(rows))
         with progress(label, len(rows)) as advance:
             while batch := list(islice(texts, _ROWS_PER_BATCH)):
                 yield batch

@@ -43,6 +43,7 @@ class Unlearner:
         self._text = text
         self._tokeniser = tokeniser_for(DEFAULT_LANGUAGE)
         self._joined: dict[Tokeniser, str] = {}
+        self._unheld_keys: set[str] = set()
 
     def unlearn(self, folder: ConceptFolder) -> None:
         folder.refresh(Watch())
@@ -50,7 +51,11 @@ class Unlearner:
         keys = {match.key for match in thesaurus.matches(self._tokeniser.tokens(self._text))}
         names = {sense.concept.name for key in keys for sense in thesaurus.senses(key)}
         edits: dict[str, dict[int, str]] = defaultdict(dict)
-        for concept in (each for name in names for each in folder.concepts(name)):
+        concepts = [each for name in names for each in folder.concepts(name)]
+        # Each search reads all of the text, so there is one for all of the terms.
+        terms = [t for each in concepts for t in (*each.terms, *(t for t, _ in each.related))]
+        self._unheld_keys = self._unheld(map(self._key_of, terms), self._tokeniser)
+        for concept in concepts:
             if (rest := self._what_remains(concept, folder)) != concept:
                 edits[concept.file][concept.line] = render(rest) if rest else ""
         for path, replacements in edits.items():
@@ -81,7 +86,7 @@ class Unlearner:
         """Other memories have the concept, and keep the wordings that came with them."""
         if not (going := self._given.get(name := name_key(concept.name))):
             return concept
-        others = self._others(key_of(self._tokeniser.tokens(concept.name)), self._tokeniser)
+        others = self._others(self._key_of(concept.name), self._tokeniser)
         for memory in self._index.records.at(others).values():
             for given in concepts_given_with(memory.details):
                 going = (
@@ -95,15 +100,17 @@ class Unlearner:
 
     def _going(self, terms: Iterable[str]) -> set[str]:
         """Those of the terms that are in the forgotten text and in no other memory."""
-        keys = {term: key_of(self._tokeniser.tokens(term)) for term in terms}
-        unheld = self._unheld(keys.values(), self._tokeniser)
-        return {term for term, key in keys.items() if key in unheld}
+        return {term for term in terms if self._key_of(term) in self._unheld_keys}
+
+    def _key_of(self, term: str) -> str:
+        return key_of(self._tokeniser.tokens(term))
 
     def _unheld(self, keys: Iterable[str], tokeniser: Tokeniser) -> set[str]:
         if tokeniser not in self._joined:
             self._joined[tokeniser] = tokeniser.joined_tokens(self._text)
-        unheld = [key for key in filter(None, keys) if not self._others(key, tokeniser)]
-        return Matcher(unheld).keys_in(self._joined[tokeniser])
+        found = Matcher(filter(None, keys)).keys_in(self._joined[tokeniser])
+        self._index.postings.match_phrases(found, tokeniser)
+        return {key for key in found if not self._others(key, tokeniser)}
 
     def _others(self, key: str, tokeniser: Tokeniser) -> BitMap:
         return self._index.postings.holding([key], tokeniser) - self._rows
@@ -111,9 +118,9 @@ class Unlearner:
     def _clean_ledger(self, vocabulary: Vocabulary) -> None:
         entries = vocabulary.offered()
         keys = {entry.removeprefix(RELATED_PREFIX) for entry in entries} - {""}
-        matcher, going = Matcher(keys), set()
+        going: set[str] = set()
         for tokeniser in map(tokeniser_for, self._index.state.languages):
-            going |= self._unheld(matcher.keys_in(tokeniser.joined_tokens(self._text)), tokeniser)
+            going |= self._unheld(keys, tokeniser)
         if going:
             kept = (entry for entry in entries if entry.removeprefix(RELATED_PREFIX) not in going)
             write_text(vocabulary.ledger_path, "\n".join(sorted(kept)))

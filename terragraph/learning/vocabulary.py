@@ -47,7 +47,9 @@ class Vocabulary:
                 fresh.setdefault(key, concept)
         return fresh
 
-    def append(self, concepts: list[Concept]) -> None:
+    def append(self, concepts: list[Concept], prose: Iterable[str] = ()) -> None:
+        """`prose` has what the owner wrote under each of the concepts."""
+        notes = dict(zip(concepts, prose, strict=False))
         self.folder.refresh(Watch())
         number = 1
         while os.path.exists(self._path(number + 1)):
@@ -56,11 +58,13 @@ class Vocabulary:
             path, number = self._path(number), number + 1
             before = text_with_gap(path)
             if (room := CONCEPTS_PER_FILE - before.count("\nsynonyms::")) > 0:
-                self._append_to(path, before, concepts[:room])
+                self._append_to(path, before, concepts[:room], notes)
                 concepts = concepts[room:]
 
-    def _append_to(self, path: str, before: str, concepts: list[Concept]) -> None:
-        sections = list(map(render, concepts))
+    def _append_to(
+        self, path: str, before: str, concepts: list[Concept], notes: dict[Concept, str]
+    ) -> None:
+        sections = [render(c) + (f"{notes[c]}\n\n" if notes.get(c) else "") for c in concepts]
         after = before + "".join(sections)
         write_text(path, after)
         line, placed = before.count("\n") + 1, []

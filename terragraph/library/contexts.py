@@ -7,8 +7,8 @@ from terragraph.disk.files import write_text
 from terragraph.graph import facets
 from terragraph.library.workspace import Workspace, operation
 from terragraph.model.errors import InvalidInputError
-from terragraph.store.contexts import PROJECT, REPO, SHARED_FOLDER, Context
-from terragraph.store.repository import Repository
+from terragraph.store.contexts import PROJECT, REPO, Context
+from terragraph.store.repository import SHARED_FOLDER, Repository
 
 _SHARED_FILES = {
     "README.md": (
@@ -53,7 +53,7 @@ class Contexts:
         return _listed(self._workspace, with_others=not in_view)
 
     def link(self, project: str) -> Linked:
-        """Make this repository use an existing project, given by name or id."""
+        """Make this repository or folder use an existing project, given by name or id."""
         return _link(self._workspace, project)
 
     def share(self) -> str:
@@ -88,12 +88,16 @@ def _listed(workspace: Workspace, *, with_others: bool) -> tuple[ContextInfo, ..
 
 @operation
 def _link(workspace: Workspace, name: str) -> Linked:
-    repository, projects = _repository(workspace), workspace.place.projects
-    previous = projects.find(repository)
+    place, projects = workspace.place, workspace.place.projects
+    if place.is_isolated:
+        raise InvalidInputError("An isolated data root has no projects. Run this without one.")
+    if not place.repository and place.holds_home:
+        raise InvalidInputError("The home folder cannot be a project. Run this in a project's.")
+    previous = place.project_id()
     others = [each for each in projects.all() if each.id != previous]
     is_other = any(name.casefold() in (each.id, each.name.casefold()) for each in others)
     project = projects.named(name, other_than=previous if is_other else None)
-    projects.link(repository, project.id)
+    projects.link(place.checkout, project.id)
     return Linked(project.name, project.id, previous if previous != project.id else None)
 
 

@@ -15,6 +15,7 @@ from terragraph.model.errors import ConflictError, InvalidInputError
 from terragraph.model.events import AMENDED, REINFORCED, following_event
 from terragraph.model.fields import changes_to, with_settled_status
 from terragraph.model.memory import COMMITMENT_TYPES, Memory
+from terragraph.store.past import with_past
 
 # A replacement is about the same thing. The rest described the old text, or its life so far.
 _INHERITED = (
@@ -45,7 +46,7 @@ def amend(
             name: [m for m in unwanted[name] if m in getattr(memory, name)] for name in unwanted
         }
         removed = {name: members for name, members in held.items() if members}
-        memory = apply_fields(index, memory, history, cleaned, removed)
+        memory = apply_fields(workspace, index, memory, history, cleaned, removed)
     return presented(workspace, [memory])[0]
 
 
@@ -79,7 +80,7 @@ def supersede(
         else:
             arriving = [], capture_event(index.context, new_fields)
         leaving = following_event(history, AMENDED, index.context.author, {"status": "superseded"})
-        new, _ = commit(index, arriving, (history, leaving))
+        new, _ = commit(workspace, index, arriving, (history, leaving))
     return new
 
 
@@ -119,13 +120,15 @@ def _inherited(old: Memory, twin: Memory | None) -> dict[str, Any]:
 @operation
 def verify(workspace: Workspace, memory_id: str) -> Memory:
     with changing(workspace, memory_id) as found:
-        return apply_fields(*found, {"verified": today().isoformat()})
+        return apply_fields(workspace, *found, {"verified": today().isoformat()})
 
 
 @operation
 def reinforce(workspace: Workspace, memory_id: str) -> Memory:
     with changing(workspace, memory_id) as found:
-        memory = apply_fields(*found, {"reinforced": [today().isoformat()]}, kind=REINFORCED)
+        memory = apply_fields(
+            workspace, *found, {"reinforced": [today().isoformat()]}, kind=REINFORCED
+        )
     return presented(workspace, [memory])[0]
 
 
@@ -141,11 +144,12 @@ def resolve(
                 f"The memory {memory.id} is of type {memory.item_type}, and only commitments and "
                 "blockers can be resolved. To put it away, amend its status to retired."
             )
-        return apply_fields(index, memory, history, fields)
+        return apply_fields(workspace, index, memory, history, fields)
 
 
 @operation
 def history(workspace: Workspace, memory_id: str) -> tuple[Version, ...]:
     with workspace.reading() as indexes:
-        _, memory, events = locate(indexes, memory_id)
-    return versions_of(events, memory.context)
+        index, memory, events = locate(indexes, memory_id)
+    past = workspace.past_of(index.context, memory.id)
+    return versions_of(with_past(past, events), memory.context)

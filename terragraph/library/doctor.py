@@ -1,13 +1,16 @@
 """Check the stores, indexes and roles in view, and repair what can be without discarding any."""
 
+import os
 from contextlib import suppress
 from typing import NamedTuple
 
 from terragraph.disk.watch import Watch
 from terragraph.graph.index import Index
 from terragraph.library.workspace import Workspace, operation
-from terragraph.model.errors import NewerFormatError, TerragraphError
+from terragraph.library.writing import writing
+from terragraph.model.errors import NewerFormatError, StorageError, TerragraphError
 from terragraph.model.events import CAPTURED, FORGOTTEN
+from terragraph.model.text import counted
 from terragraph.store.log import Bookmark, Damage, is_damaged
 from terragraph.store.replica import Position
 
@@ -40,10 +43,15 @@ def examine(workspace: Workspace, *, repair: bool) -> Checkup:
         checked.append(f"{context.name}: {index.log.folder}")
         try:
             findings += _examine_store(workspace, index, repair=repair)
+            findings += _examine_losses(workspace, index, repair=repair)
             findings += _examine_index(workspace, index, repair=repair)
-        except NewerFormatError as error:
+        except StorageError as error:
+            if not (isinstance(error, NewerFormatError) or context.shared_folder):
+                raise
             findings.append(Finding("store", index.log.folder, str(error)))
     roles, role_findings = _examine_roles(workspace)
+    with suppress(TerragraphError):
+        findings += [Finding("role", "settings", each) for each in workspace.settings().problems]
     return Checkup((*checked, *roles), (*findings, *role_findings))
 
 
@@ -51,7 +59,7 @@ def examine(workspace: Workspace, *, repair: bool) -> Checkup:
 def _examine_store(workspace: Workspace, index: Index, *, repair: bool) -> list[Finding]:
     if not (repair and index.log.stamps()):
         return _read_store(index)[0]
-    with index.log.lock():
+    with index.writing():
         findings, damaged_files = _read_store(index)
         for path in damaged_files:
             with open(path, "rb") as file:
@@ -67,6 +75,21 @@ def _examine_store(workspace: Workspace, index: Index, *, repair: bool) -> list[
         else each
         for each in findings
     ]
+
+
+@operation
+def _examine_losses(workspace: Workspace, index: Index, *, repair: bool) -> list[Finding]:
+    if not (index.refresh() and index.has_lost_events):
+        return []
+    problem, path = "The log has lost some of what was saved.", index.log.lost_path
+    if not repair:
+        return [Finding("store", path, f"{problem} `doctor --repair` puts back what is here.")]
+    with writing(workspace, index.context), open(path, "rb") as file:
+        if lines := [line for line in file if not is_damaged(line)]:
+            index.append_all(lines)
+        os.remove(path)
+    outcome = f"{counted(len(lines), 'event')} came back from the index. A backup may have more."
+    return [Finding("store", index.log.folder, f"{problem} {outcome}", repaired=True)]
 
 
 def _read_store(index: Index) -> tuple[list[Finding], set[str]]:
@@ -116,11 +139,15 @@ def _examine_roles(workspace: Workspace) -> tuple[list[str], list[Finding]]:
             _compile_afresh(workspace, name)
         except TerragraphError as error:
             findings.append(Finding("role", name, str(error)))
+    with suppress(TerragraphError):
+        _compile_afresh(workspace, None)
+    if workspace.views.problem and not findings:
+        findings.append(Finding("role", "settings", workspace.views.problem))
     return [f"role: {name}" for name in names], findings
 
 
 @operation
-def _compile_afresh(workspace: Workspace, role: str) -> None:
+def _compile_afresh(workspace: Workspace, role: str | None) -> None:
     """Not all damage to a cache can be seen, and these are quick to make again."""
     view = workspace.views.view(role, workspace.place.contexts())
     workspace.views.forget()

@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterable, Iterator
 from heapq import merge
 from itertools import islice, repeat
+from typing import TypeAlias
 
 from pyroaring import BitMap
 
@@ -18,16 +19,25 @@ from terragraph.model import text
 from terragraph.model.addresses import is_server_name
 from terragraph.model.dates import today
 from terragraph.model.errors import InvalidInputError, MemoryNotFoundError
-from terragraph.model.events import Event, fold, is_forgotten, was_moved
+from terragraph.model.events import (
+    Event,
+    capture_ids,
+    fold,
+    is_forgotten,
+    is_stranded_change,
+    was_moved,
+)
 from terragraph.model.fields import checked_count, checked_text, is_blank
 from terragraph.model.memory import Memory
 from terragraph.store.hook_log import HookLog, LogEntry
 from terragraph.store.usage import Usage
 
+Located: TypeAlias = tuple[Index, Memory, list[Event]]
+
 _MAX_IDS_OFFERED = 5
 
 
-def locate(indexes: list[Index], memory_id: str) -> tuple[Index, Memory, list[Event]]:
+def locate(indexes: list[Index], memory_id: str) -> Located:
     """The memory with this id or, failing that, the only one whose id starts so.
 
     `CONTEXT:ID` tells apart two memories of one id.
@@ -46,8 +56,7 @@ def locate(indexes: list[Index], memory_id: str) -> tuple[Index, Memory, list[Ev
                 fate = "was forgotten"
             if memory := fold(record.events, index.context.name):
                 found.append((index, memory, record.events))
-    # Between the user's own contexts, twins are one memory whose move was cut short.
-    if len(found) > 1 and any(index.context.remote for index, _, _ in found):
+    if not all(is_left_by_move(found[0], each) for each in found[1:]):
         addresses = " or ".join(memory.address for _, memory, _ in found)
         raise MemoryNotFoundError(f"Several contexts have that id. Name one: {addresses}.")
     if found:
@@ -65,6 +74,12 @@ def locate(indexes: list[Index], memory_id: str) -> tuple[Index, Memory, list[Ev
     raise MemoryNotFoundError(
         f"No memory in view has the id {memory_id[:200]!r}. `terragraph memory list` shows the ids."
     )
+
+
+def is_left_by_move(first: Located, second: Located) -> bool:
+    """Whether two memories of one id are one, whose move between local contexts was cut short."""
+    is_local = not (first[0].context.remote or second[0].context.remote)
+    return is_local and not capture_ids(first[2]).isdisjoint(capture_ids(second[2]))
 
 
 def _start_of(indexes: list[Index], memory_id: str) -> str:
@@ -149,10 +164,13 @@ def warnings(workspace: Workspace) -> tuple[str, ...]:
         budgets = list(map(pinned_budget, indexes))
     found += [str(budget.warning) for budget in budgets if budget.used > budget.limit]
     for index in indexes:
-        for memory_id in index.state.unpurged[:1]:
+        unpurged = index.records.by_id(index.state.unpurged[:1]) if index.state.unpurged else {}
+        found += [_merge_warning(index, key, unpurged[key].events) for key in unpurged]
+        if index.has_lost_events:
             found.append(
-                f"A merge brought back text of the forgotten memory {memory_id}. The next write to "
-                f"{index.context.name} erases it, as does forgetting it again."
+                f"The log in {index.log.folder} has lost some of what was saved. What the index "
+                f"still had of it is in {index.log.lost_path}. `terragraph doctor --repair` puts "
+                "that back; if you shortened the log yourself, delete that file."
             )
         if damage := index.state.damage:
             more = f" and {len(damage) - 1} more" if len(damage) > 1 else ""
@@ -160,7 +178,22 @@ def warnings(workspace: Workspace) -> tuple[str, ...]:
                 f"Line {damage[0].line}{more} of {index.log.path_of(damage[0].file)} is no event: "
                 f"{damage[0].reason}. `terragraph doctor` says more."
             )
-    return (*found, *_sync_warnings(workspace))
+    return (*found, *workspace.notices(), *_sync_warnings(workspace))
+
+
+def _merge_warning(index: Index, memory_id: str, events: list[Event]) -> str:
+    name = index.context.name
+    if not is_stranded_change(events):
+        return (
+            f"A merge brought back text of the forgotten memory {memory_id}. The next write to "
+            f"{name} erases it, as does forgetting it again."
+        )
+    fields = {key: value for event in events for key, value in event.get("fields", {}).items()}
+    change = text.snippet(", ".join(f"{key}: {value}" for key, value in fields.items()), 300)
+    return (
+        f"Someone changed {memory_id} ({change or 'a removal'}) while it was moved out of {name}. "
+        f"Amend it if you want that, then run `terragraph memory forget {name}:{memory_id}`."
+    )
 
 
 def _sync_warnings(workspace: Workspace) -> Iterator[str]:
@@ -173,7 +206,13 @@ def _sync_warnings(workspace: Workspace) -> Iterator[str]:
         if context.remote and (unsent := Outbox(context.folder).read()):
             memories = text.counted(len(unsent), "memory", "memories")
             yield f"Changes to {memories} of {context.name} wait for `terragraph sync`."
-    if refused := Refusals(workspace.place.account.folder).read():
+    refusals = Refusals(workspace.place.account.folder)
+    if refusals.damaged_lines():
+        yield (
+            f"{refusals.path} has a damaged line, which was a change that the server refused. "
+            "Read it there; `terragraph sync --discard` deletes it."
+        )
+    if refused := refusals.read():
         yield (
             f"{refused[-1].context} did not take a change: {refused[-1].reason} "
             f"`terragraph sync --refused` shows the {len(refused):,} kept here."

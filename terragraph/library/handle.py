@@ -15,6 +15,8 @@ from terragraph.store.contexts import Place
 from terragraph.store.hook_log import HookLog, LogEntry
 
 if TYPE_CHECKING:
+    from terragraph.backup.restoring import Restored
+    from terragraph.backup.writing import BackedUp
     from terragraph.graph.answer import Answer
     from terragraph.graph.filters import Filters
     from terragraph.interchange.importing import ImportReport
@@ -73,6 +75,14 @@ class Terragraph:
         """Release the open files. A later call opens them again."""
         self._workspace.close()
 
+    def as_agent(self) -> Terragraph:
+        """The same memories, for calls that a model makes.
+
+        Through it, erasing, importing, accepting a proposal, teaching a role and any change to a
+        pinned memory raise AccessError. What it saves in a plain folder makes that a project.
+        """
+        return Terragraph(self._workspace.for_agent())
+
     @property
     def data_folder(self) -> str:
         """The isolated root, or else the user's data folder."""
@@ -84,7 +94,7 @@ class Terragraph:
 
     @property
     def project_folder(self) -> str:
-        """The top of the repository, or else the folder that was opened."""
+        """The top of the project, or else the folder that was opened."""
         return self._workspace.place.project_folder
 
     @property
@@ -116,10 +126,13 @@ class Terragraph:
     def init(self, *, repo: bool = False) -> Learned:
         """Have the `default` role learn from every memory, present and future.
 
-        `repo` also makes the repository's folder for shared memories and roles.
+        A folder without git becomes a project, unless it is the home folder. `repo` also makes the
+        repository's folder for shared memories and roles.
         """
         if repo:
             self.contexts.share()
+        with storage_errors("make this folder a project"):
+            self._workspace.place.make_project(even_inside_one=True)
         return self.roles.learn("default", follow=True)
 
     def capture(
@@ -135,9 +148,9 @@ class Terragraph:
         """Save a memory, on disk before this returns.
 
         The text of a live memory of the same context and type returns that memory, with the
-        fields applied. Each of `concepts` is "Name: term, term", and joins the vocabulary that
-        `role` has in this context. A credential raises CredentialError unless it is allowed, or
-        the source is hook or auto, and then it is masked.
+        fields applied, unless it has another due date. Each of `concepts` is "Name: term, term",
+        and joins the vocabulary that `role` has in this context. A credential raises
+        CredentialError unless it is allowed, or the source is hook or auto, and then it is masked.
         """
         from terragraph.library.saving import Capture, capture
 
@@ -204,9 +217,10 @@ class Terragraph:
         return forget(self._workspace, as_texts(ids))
 
     def move(self, memory_id: str, to: str, *, allow_secrets: bool = False) -> Moved:
-        """Move a memory to another context. A shared one gets only its current version.
+        """Move a memory to another context. New readers get only its current version.
 
-        A move to or from a server's context needs the server.
+        The earlier versions stay in your own `history` of it. A move to or from a server's
+        context needs the server.
         """
         return self.move_all([memory_id], to, allow_secrets=allow_secrets)[0]
 
@@ -356,11 +370,11 @@ class Terragraph:
 
         return reject(self._workspace, memory_id)
 
-    def retold_request(self, content: str) -> Memory | None:
+    def retold_request(self, content: str, concepts: Iterable[str] = ()) -> Memory | None:
         """The memory that the user lately asked for, if `content` only says it again."""
         from terragraph.library.conversations.proposals import retold_request
 
-        return retold_request(self._workspace, content)
+        return retold_request(self._workspace, content, as_texts(concepts))
 
     def hook_log(self, *, limit: int = 20) -> tuple[LogEntry, ...]:
         """What the hooks gave to agents in this project, and their errors, the newest first."""
@@ -389,6 +403,33 @@ class Terragraph:
 
         return export_to(self._workspace, path, format, context)
 
+    def export_omissions(
+        self, format: str = "json", *, context: str | None = None
+    ) -> tuple[str, ...]:
+        """A sentence for each kind of thing that such an export leaves out."""
+        from terragraph.library.transfer import omissions
+
+        return omissions(self._workspace, format, context)
+
+    def backup(self, path: PathLike) -> BackedUp:
+        """Write all that cannot be derived, of every project, to one file that only you can read.
+
+        It has no token and no replica, and nothing that a repository holds.
+        """
+        from terragraph.backup.writing import write_backup
+
+        return write_backup(self._workspace, path)
+
+    def restore(self, path: PathLike) -> Restored:
+        """Merge a backup into what is here. Each memory returns to its own context.
+
+        What was forgotten or moved since stays so, and repeating it changes nothing. Raises
+        InvalidInputError for a damaged file, before anything is changed.
+        """
+        from terragraph.backup.restoring import restore
+
+        return restore(self._workspace, path)
+
     def import_from(
         self,
         path: PathLike | Iterable[PathLike],
@@ -398,7 +439,9 @@ class Terragraph:
     ) -> ImportReport:
         """Add the memories of files or folders, all or none. Repeating it adds nothing.
 
-        Raises ConflictError if a known id comes with other text.
+        With no `context`, each memory of an export goes to the kind of context that it came from.
+        Raises InvalidInputError if that is not in view, and ConflictError if a known id comes with
+        other text.
         """
         from terragraph.library.transfer import import_paths
 

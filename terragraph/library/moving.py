@@ -1,28 +1,35 @@
 """Move a memory to another context."""
 
-import uuid
 from typing import NamedTuple
 
 from terragraph.disk.watch import Watch
 from terragraph.graph.index import Index
 from terragraph.learning.teaching import concepts_given_with, supply
 from terragraph.library.finding import locate, presented
-from terragraph.library.forgetting import gathered_folders, git_warning
+from terragraph.library.forgetting import gathered_folders, git_warnings
 from terragraph.library.workspace import Workspace, check_can_write, operation
-from terragraph.library.writing import apply_fields, cleaner_for, writing
+from terragraph.library.writing import apply_fields, check_may_change, cleaner_for, writing
 from terragraph.lifecycle.pinning import check_room
+from terragraph.model.addresses import TEAM_SIGN, USER_SIGN
+from terragraph.model.directory import ServerContext
 from terragraph.model.errors import ConflictError, InvalidInputError, ServerError, TerragraphError
 from terragraph.model.events import (
     CAPTURED,
     FIELD_TYPES,
     Event,
+    author_of,
+    capture_ids,
+    derived_id,
     fold,
     is_forgotten,
+    lacking_events,
+    living_history,
     new_event,
-    texts_of,
+    renamed,
 )
 from terragraph.model.memory import Memory, without_terms
 from terragraph.store.contexts import Context
+from terragraph.store.past import with_past
 from terragraph.store.refusals import Refusal, Refusals
 from terragraph.store.replica import Outbox
 from terragraph.thesaurus.concept import SUPPLIED
@@ -43,6 +50,7 @@ class _Move(NamedTuple):
     source: Context
     target: Context
     allow_secrets: bool
+    widens: bool
 
 
 def move_all(
@@ -57,6 +65,9 @@ def move_all(
             raise ServerError(f"Nothing was moved, since that needs the server. {error}") from None
         # A context may turn out to be gone, or to have another owner.
         plans = _planned(workspace, names, to, allow_secrets)
+    if any(plan.source.remote and plan.target.remote for plan in plans):
+        known = {each.name: each for each in workspace.server_contexts()}
+        plans = [plan._replace(widens=_adds_readers(plan, known)) for plan in plans]
     for plan in plans:
         try:
             moves.append(_move(workspace, plan))
@@ -72,20 +83,36 @@ def _planned(
 ) -> list[_Move]:
     workspace.place.checked_name(to)
     with workspace.reading() as indexes:
-        found = {memory: index.context for index, memory, _ in (locate(indexes, n) for n in names)}
-    target, plans = workspace.place.context_for_writing(to), []
+        located = [locate(indexes, name) for name in names]
+    found = {memory: index.context for index, memory, _ in located}
+    histories = {memory: living_history(events) for _, memory, events in located}
+    target, plans = workspace.context_for_writing(to), []
     for memory, source in found.items():
         if source != target:
             check_can_write(source)
-            plans.append(_Move(memory.id, source, target, allow_secrets))
+            check_may_change(workspace, memory)
+            plans.append(_Move(memory.id, source, target, allow_secrets, target.is_shared))
             try:
-                _arriving(memory, [], plans[-1])
+                _arriving(memory, histories[memory], plans[-1])
             except InvalidInputError as error:
                 raise type(error)(f"{memory.id}: {error}") from None
     if names and not plans:
         which = f"The memory {memory.id} is" if len(found) == 1 else "They are"
         raise ConflictError(f"{which} already in {target.name}.")
     return plans
+
+
+def _adds_readers(plan: _Move, known: dict[str, ServerContext]) -> bool:
+    """Only someone who administers a server's context is told all the teams that read it."""
+    source, target = known.get(plan.source.name), known.get(plan.target.name)
+    if not (source and target and target.administers):
+        return plan.widens
+    mover = USER_SIGN + plan.target.author
+    return not _readers(target) <= {mover, *_readers(source)}
+
+
+def _readers(context: ServerContext) -> set[str]:
+    return {context.name.partition("/")[0], *(TEAM_SIGN + team for team in context.shared_with)}
 
 
 def _needs_server(workspace: Workspace, plan: _Move) -> bool:
@@ -97,7 +124,8 @@ def _move(workspace: Workspace, plan: _Move) -> Moved:
         memory, warnings = _move_through_server(workspace, plan)
     else:
         memory, warnings = _copy(workspace, plan, leaves=True)[0], ()
-    warnings += git_warning(workspace, plan.memory_id) if plan.source.shared_folder else ()
+    if plan.source.shared_folder:
+        warnings += git_warnings(workspace, [plan.memory_id]).get(plan.memory_id, ())
     return Moved(memory, plan.memory_id, plan.source.name, warnings)
 
 
@@ -140,10 +168,19 @@ def _copy(workspace: Workspace, plan: _Move, *, leaves: bool) -> tuple[Memory, l
     first, second = sorted((plan.source, plan.target), key=lambda context: context.name)
     with writing(workspace, first), writing(workspace, second):
         source, memory, events = locate([workspace.index(plan.source)], plan.memory_id)
-        arrived = _arrive(workspace.index(plan.target), _arriving(memory, events, plan))
-        _copy_supplied(workspace, memory, plan)
+        whole = with_past(workspace.past_of(plan.source, memory.id), events)
+        arriving = _arriving(
+            memory, living_history(events) if plan.target.is_shared else whole, plan
+        )
+        arrived = _arrive(workspace, workspace.index(plan.target), arriving)
+        if len(whole) > len(arriving):
+            workspace.keep_past(plan.target, arrived.id, renamed(whole, arrived.id))
+        copy_supplied(workspace, [memory], plan.source, plan.target)
         if leaves:
-            workspace.erase(source, [memory.id], moved=True)
+            # If the branch is abandoned, an export can bring it back.
+            may_return = plan.target.shared_folder and arrived.id == memory.id
+            marks = {"to": str(workspace.place.project_id())} if may_return else {}
+            workspace.erase(source, [memory.id], moved=True, **marks)
     return presented(workspace, [arrived])[0], events
 
 
@@ -156,45 +193,65 @@ def _leave(workspace: Workspace, plan: _Move, copied: list[Event]) -> bool:
 
 
 def _arriving(memory: Memory, events: list[Event], plan: _Move) -> list[Event]:
-    """Earlier versions were written in private, and stay out of a shared context."""
-    if not plan.target.is_shared:
+    """Earlier versions were not written for new readers, who get only the current one."""
+    if plan.widens:
+        if plan.target.shared_folder:
+            memory = memory._replace(details=without_terms(memory.details))
+        blank = Memory("", "")
+        values = {name: getattr(memory, name) for name in FIELD_TYPES}
+        fields = {name: value for name, value in values.items() if value != getattr(blank, name)}
+        fields = cleaner_for(None, allow_secrets=plan.allow_secrets).clean(fields)
+        first = next(event for event in events if event["kind"] == CAPTURED)
+        envelope = CAPTURED, memory.id, 1, memory.created_at, memory.created_by
+        events = [new_event(*envelope, id=first["id"], fields=fields)]
+    if not plan.target.remote:
         return events
-    if plan.target.shared_folder:
-        memory = memory._replace(details=without_terms(memory.details))
-    blank = Memory("", "")
-    fields = {n: getattr(memory, n) for n in FIELD_TYPES if getattr(memory, n) != getattr(blank, n)}
-    fields = cleaner_for(None, allow_secrets=plan.allow_secrets).clean(fields)
-    by = plan.target.author if plan.target.remote else memory.created_by
-    return [new_event(CAPTURED, memory.id, 1, memory.created_at, by, fields=fields)]
+    # A server records its user as the sender. The author of a private memory is that user too.
+    mover = plan.target.author
+    return [
+        {**event, "by": mover, "author": author_of(event)}
+        if author_of(event) != mover and (plan.source.is_shared or "author" in event)
+        else {**event, "by": mover}
+        for event in events
+    ]
 
 
-def _arrive(index: Index, events: list[Event]) -> Memory:
-    memory_id = events[0]["memory"]
-    known = index.records.events_of(memory_id)
-    there = fold(known, index.context.name) if index.context.is_shared else None
-    if there and there.content in texts_of(events):
+def _arrive(workspace: Workspace, index: Index, events: list[Event]) -> Memory:
+    memory_id, known = place_for(index, events)
+    there = fold(known, index.context.name)
+    if there and index.context.is_shared and len(events) == 1:
         # An earlier try left this copy, which gets what has changed since.
-        return apply_fields(index, there, known, events[0]["fields"])
-    if there or is_forgotten(known):
-        memory_id, known = str(uuid.uuid4()), []
-    events = [{**event, "memory": memory_id} for event in events]
+        return apply_fields(workspace, index, there, known, events[0]["fields"])
+    events = lacking_events(known, renamed(events, memory_id))
     memory = fold([*known, *events], index.context.name)
     assert memory is not None
-    check_room(index, filter(None, [fold(known)]), [memory])
+    check_room(index, filter(None, [there]), [memory])
     # If this is cut short the source still has it all, and moving again completes it.
     index.append(*events)
     return memory
 
 
-def _copy_supplied(workspace: Workspace, memory: Memory, plan: _Move) -> None:
-    """To and from a server go only its own terms: a concept's others came with other memories."""
-    if not memory.concepts:
+def place_for(index: Index, events: list[Event]) -> tuple[str, list[Event]]:
+    """The id that a memory gets in a context, and what an earlier try has left there under it."""
+    memory_id = events[0]["memory"]
+    while known := index.records.events_of(memory_id):
+        if not is_forgotten(known) and not capture_ids(known).isdisjoint(capture_ids(events)):
+            break
+        memory_id = derived_id(min(capture_ids(events)), memory_id)
+    return memory_id, known
+
+
+def copy_supplied(
+    workspace: Workspace, memories: list[Memory], source: Context, target: Context
+) -> None:
+    """To and from a server go only their own terms: a concept's others came with other memories."""
+    if not (names := dict.fromkeys(name for memory in memories for name in memory.concepts)):
         return
-    if plan.source.remote or plan.target.remote:
-        folder = workspace.views.supplied_to(plan.target, workspace.views.role(DEFAULT_ROLE))
-        supply(folder, concepts_given_with(memory.details))
+    if source.remote or target.remote:
+        folder = workspace.views.supplied_to(target, workspace.views.role(DEFAULT_ROLE))
+        supply(folder, [each for m in memories for each in concepts_given_with(m.details)])
         return
-    for role, folder in gathered_folders(workspace, plan.source, SUPPLIED):
+    for role, folder in gathered_folders(workspace, source, SUPPLIED):
         folder.refresh(Watch())
-        if concepts := [each for name in memory.concepts for each in folder.concepts(name)]:
-            supply(workspace.views.supplied_to(plan.target, role), concepts)
+        if concepts := [each for name in names for each in folder.concepts(name)]:
+            supply(workspace.views.supplied_to(target, role), concepts)

@@ -5,7 +5,7 @@ from contextlib import suppress
 from datetime import date
 from typing import NamedTuple
 
-from terragraph.disk.files import PathLike
+from terragraph.disk.files import PathLike, is_in_worktree
 from terragraph.disk.watch import Watch
 from terragraph.graph import facets
 from terragraph.graph.index import Index
@@ -24,7 +24,7 @@ from terragraph.model.fields import checked_count
 from terragraph.model.memory import COMMITMENT_STATUSES
 from terragraph.model.text import BRIEFING_FILE
 from terragraph.store.contexts import PROJECT, Context
-from terragraph.store.settings import is_in_worktree, read_settings
+from terragraph.store.settings import read_settings
 
 
 class Emitted(NamedTuple):
@@ -123,12 +123,14 @@ def status(workspace: Workspace) -> Status:
     with workspace.reading() as indexes:
         contexts = tuple(reports.context_status(index, settings) for index in reversed(indexes))
         defects = tuple(defect for index in indexes for defect in reports.defects(index))
+        retired = tuple(memory for i in reversed(indexes) for memory in reports.retired_unused(i))
         text, _, _, left_out, *_ = render_briefing(indexes, settings, today(), Layout())
     size = BriefingSize(text.count("\n"), len(text.encode()), MAX_LINES, MAX_BYTES, left_out)
     total = sum(context.memories for context in contexts)
-    names, account = settings.server_contexts, workspace.place.account.read()
+    names = (*settings.server_contexts, *workspace.place.suggested_contexts())
+    account = workspace.place.account.read()
     absent = tuple(name for name in names if not (account and account.find(name)))
-    return Status(settings.opted_in, total, contexts, names, defects, size, absent)
+    return Status(settings.opted_in, total, contexts, names, defects, size, absent, retired)
 
 
 def emitted_files(workspace: Workspace) -> EmittedFiles:
@@ -157,6 +159,10 @@ def _for_file(workspace: Workspace, path: str, as_of: date) -> tuple[Briefing, b
 
     indexes, settings = workspace.current_indexes(), workspace.settings()
     if is_tracked := would_be_tracked(path):
+        if skipped := [
+            workspace.news[c] for c in workspace.place.contexts() if c in workspace.news
+        ]:
+            raise ConflictError(skipped[0])
         # Teammates must get the same file, so no personal setting applies either.
         indexes = [index for index in indexes if index.context.shared_folder]
         files = workspace.place.settings_files(workspace.place.contexts())

@@ -2,6 +2,7 @@
 
 import uuid
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from datetime import date
 from typing import Any, NamedTuple, TypedDict
 
@@ -13,7 +14,7 @@ from terragraph.library.workspace import Workspace, operation
 from terragraph.library.writing import apply_fields, cleaner_for, commit, writing
 from terragraph.lifecycle.pinning import PinnedBudget, check_size, pinned_budget
 from terragraph.model.errors import TerragraphError
-from terragraph.model.events import CAPTURED, Event, new_event, timestamp
+from terragraph.model.events import CAPTURED, FIELD_TYPES, Event, new_event, timestamp
 from terragraph.model.fields import with_settled_status
 from terragraph.model.memory import TERMS_DETAIL, Memory
 from terragraph.store.contexts import Context
@@ -50,6 +51,7 @@ class Receipt(NamedTuple):
     `created` is false if the text was already there. `redacted` and `masked` say whether private
     parts and credentials were taken out. `concepts` are those through which `role` can find the
     memory. `similar` is a near-identical memory. `warnings` are sentences for the user.
+    `previous` is the memory as it was, if it was already there and this save changed it.
     """
 
     memory: Memory
@@ -61,6 +63,26 @@ class Receipt(NamedTuple):
     similar: Memory | None = None
     budget: PinnedBudget | None = None
     warnings: tuple[str, ...] = ()
+    previous: Memory | None = None
+
+    @property
+    def changes(self) -> tuple[str, ...]:
+        """A sentence for each field that this save changed in a memory that was already there."""
+        if not self.previous:
+            return ()
+        values = {n: (getattr(self.previous, n), getattr(self.memory, n)) for n in FIELD_TYPES}
+        return tuple(_change(name, old, new) for name, (old, new) in values.items() if old != new)
+
+
+def _change(name: str, old: object, new: object) -> str:
+    label = {"due": "due date", "item_type": "type"}.get(name, name.replace("_", " "))
+    if isinstance(old, tuple) and isinstance(new, tuple):
+        return f"Added to its {label}: {', '.join(each for each in new if each not in old)}."
+    if isinstance(new, bool):
+        return f"It is {'now' if new else 'no longer'} {label}."
+    if isinstance(new, Mapping):
+        return f"Changed its {label}."
+    return f"Changed its {label} from {old or 'none'!r} to {new or 'none'!r}."
 
 
 class Capture(NamedTuple):
@@ -99,19 +121,19 @@ def capture(workspace: Workspace, request: Capture) -> Receipt:
     if supplied:
         fields["concepts"] = [concept.name for concept in supplied]
     is_personal = request.context is None and fields.get("item_type") == "User"
-    place = workspace.place
-    context = place.context_for_writing(place.personal_name if is_personal else request.context)
+    name = workspace.place.personal_name if is_personal else request.context
+    context = workspace.context_for_writing(name)
     with writing(workspace, context) as index:
         twin = live_twin(index, fields)
         if not context.shared_folder and any(concept.synonyms for concept in supplied):
             details = {**(twin.details if twin else {}), **fields.get("details", {})}
             fields["details"] = _with_terms(details, supplied)
-        memory = (
-            _apply_to(index, twin, fields)
-            if twin
-            else commit(index, ([], capture_event(context, fields)))[0]
-        )
+        if twin:
+            memory = _apply_to(workspace, index, twin, fields)
+        else:
+            memory = commit(workspace, index, ([], capture_event(context, fields)))[0]
     receipt = Receipt(memory, not twin, bool(cleaner.redacted), bool(cleaner.masked))
+    receipt = receipt._replace(previous=twin if twin != memory else None)
     if role and supplied:
         _supply(workspace, index, role, supplied)
     return receipt
@@ -136,18 +158,27 @@ def link_to_session(workspace: Workspace, fields: dict[str, Any]) -> None:
 def live_twin(index: Index, fields: dict[str, Any]) -> Memory | None:
     item_type = fields.get("item_type", Memory._field_defaults["item_type"])
     for memory in index.records.with_content(fields["content"]):
-        if memory.is_live and memory.status != "resolved" and memory.item_type == item_type:
+        is_open = memory.is_live and memory.status != "resolved"
+        # The same promise for another day is a second promise.
+        is_for_same_day = not memory.due or fields.get("due") in (None, memory.due)
+        if is_open and memory.item_type == item_type and is_for_same_day:
             return memory
     return None
 
 
-def _apply_to(index: Index, twin: Memory, fields: dict[str, Any]) -> Memory:
+def _apply_to(workspace: Workspace, index: Index, twin: Memory, fields: dict[str, Any]) -> Memory:
+    with suppress(OSError):
+        workspace.place.note_saved(index.context, [twin.id])
     # Once a person has saved it, it is theirs, and nothing automatic may change it.
     if fields.get("source", "manual") != "manual":
         return twin
     fields = {name: fields[name] for name in fields if name != "content"}
-    fields["source"] = "manual"
-    return apply_fields(index, twin, index.records.events_of(twin.id), fields)
+    if workspace.is_agent and (provenance := fields.pop("provenance", None)):
+        # Saying it again does not make the agent its source.
+        fields["tags"] = [tag for tag in fields["tags"] if tag != f"provenance:{provenance}"]
+    if not (workspace.is_agent and twin.pinned):
+        fields["source"] = "manual"
+    return apply_fields(workspace, index, twin, index.records.events_of(twin.id), fields)
 
 
 def _parsed(texts: list[str], role: Role | None) -> list[Concept]:

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from datetime import date
 from functools import wraps
-from typing import TYPE_CHECKING, Concatenate, ParamSpec, TypeVar
+from typing import TYPE_CHECKING, Concatenate, ParamSpec, Self, TypeVar
 
 from terragraph.disk.cache import CacheResetError
 from terragraph.disk.files import PathLike, checked_path, storage_error
@@ -17,9 +17,9 @@ from terragraph.library.roles.views import RoleView, RoleViews
 from terragraph.lifecycle.retirement import retire_unused
 from terragraph.model.dates import today
 from terragraph.model.errors import AccessError, InvalidInputError, StorageError
-from terragraph.model.events import tombstone
+from terragraph.model.events import Event, tombstone
 from terragraph.model.progress import Progress
-from terragraph.store.contexts import Context, Place
+from terragraph.store.contexts import PROJECT, Context, Place
 from terragraph.store.log import EventLog
 from terragraph.store.settings import Settings
 from terragraph.thesaurus.concept import LEARNED, Concept
@@ -29,6 +29,7 @@ from terragraph.thesaurus.stemming import DEFAULT_LANGUAGE
 if TYPE_CHECKING:
     from terragraph.graph.ranking import Ranker
     from terragraph.learning.learner import Learner
+    from terragraph.model.directory import ServerContext
 
 Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
@@ -38,23 +39,77 @@ _MAX_ATTEMPTS = 32
 _OFFLINE_SECONDS = 60
 
 
+class _Calls:
+    """What the calls on one handle have in common, whoever makes them."""
+
+    def __init__(self) -> None:
+        self.depth = 0
+        self.written: set[Context] = set()
+        self.offline_until = 0.0
+
+
 class Workspace:
     """A team server has its own kind, whose changes go to the database."""
 
     has_own_changes = True
+    is_agent = False
 
     def __init__(self, place: Place, config: PathLike | None, progress: Progress) -> None:
         self.place = place
         self.progress = progress
         self.views = RoleViews(place, config)
         self.lock = threading.RLock()
-        self.depth = 0
-        self.written: set[Context] = set()
-        self._offline_until = 0.0
+        self.calls = _Calls()
+        # Sentences for the user, by what they are about.
+        self.news: dict[object, str] = {}
         self._tidied_at: dict[Index, tuple[object, date]] = {}
         self._followed: dict[Role, tuple[object, ...]] = {}
         self._indexes: dict[Context, Index] = {}
         self._rankers: dict[Role, tuple[tuple[object, ...], Ranker]] = {}
+
+    def for_agent(self) -> Self:
+        """The same open files, for a caller that is not the user."""
+        twin = object.__new__(type(self))
+        vars(twin).update(vars(self), is_agent=True)
+        return twin
+
+    def check_is_user(self, deed: str) -> None:
+        if self.is_agent:
+            raise AccessError(f"An agent cannot {deed}; only the user can.")
+
+    def context_for_writing(self, name: str | None) -> Context:
+        """What an agent saves in a plain folder must not reach every other project."""
+        if self.is_agent and name in (None, PROJECT):
+            self.place.make_project()
+        return self.place.context_for_writing(name)
+
+    def past_of(self, context: Context, memory_id: str) -> list[Event]:
+        """The versions that the user kept back when they moved this memory here."""
+        from terragraph.store.past import Past
+
+        return Past(context).read(memory_id) if context.is_shared else []
+
+    def keep_past(self, context: Context, memory_id: str, events: list[Event]) -> None:
+        from terragraph.store.past import Past
+
+        Past(context).keep(memory_id, events)
+
+    def server_contexts(self) -> "list[ServerContext]":
+        """Those that the user can read, as the server has them now."""
+        from terragraph.library.replicas.server import Server
+
+        return list(Server(self).contexts())
+
+    def notices(self) -> list[str]:
+        """Sentences about what the repository asks for in vain, and about a change of project."""
+        settings, account = self.place.settings(), self.place.account.read()
+        found = [*settings.problems, *self.news.values(), *filter(None, [self.views.problem])]
+        if account and (names := self.place.suggested_contexts()):
+            found.append(
+                f"The repository's settings name {', '.join(names)}. Only you can bring a context "
+                "into view, with `terragraph context use NAME`."
+            )
+        return found
 
     def index(self, context: Context) -> Index:
         if context not in self._indexes:
@@ -70,7 +125,7 @@ class Workspace:
         check_can_write(context)
         yield
         if context.remote:
-            self.written.add(context)
+            self.calls.written.add(context)
 
     def check_is_held(self, context: Context) -> None:
         """Needs the lock: a sync may have removed the replica while this writer waited for it."""
@@ -80,7 +135,7 @@ class Workspace:
         if not account or context.remote.id not in (each.id for each in account.held):
             raise AccessError(f"{context.name} has just left this machine. Nothing was changed.")
 
-    def erase(self, index: Index, ids: list[str], *, moved: bool = False) -> None:
+    def erase(self, index: Index, ids: list[str], *, moved: bool = False, **marks: str) -> None:
         """For everyone who shares the context. Needs its claim and lock."""
         from terragraph.library.forgetting import erase_here
         from terragraph.store.replica import Outbox
@@ -89,7 +144,7 @@ class Workspace:
             # With a move go the ids of the events that were copied, for the server to compare.
             seen = [e for r in index.records.by_id(ids).values() for e in r.events] if moved else []
             Outbox(index.context.folder).add([*seen, *(tombstone(i, moved=moved) for i in ids)])
-        erase_here(self, index, ids, moved=moved)
+        erase_here(self, index, ids, moved=moved, **marks)
 
     def teach_context(self, context: Context, concept: Concept, kind: str) -> None:
         """Add a concept to the role that a server's context carries."""
@@ -101,8 +156,8 @@ class Workspace:
         """Send what was just written to replicas, unless the server has lately failed to answer."""
         from terragraph.library.replicas.syncing import send_promptly
 
-        if time.monotonic() >= self._offline_until and not send_promptly(self, contexts):
-            self._offline_until = time.monotonic() + _OFFLINE_SECONDS
+        if time.monotonic() >= self.calls.offline_until and not send_promptly(self, contexts):
+            self.calls.offline_until = time.monotonic() + _OFFLINE_SECONDS
 
     def settings(self) -> Settings:
         return self.place.settings().with_environment()
@@ -177,7 +232,11 @@ class Workspace:
             self._followed.clear()
 
     def refreshed(self, contexts: list[Context], language: str = DEFAULT_LANGUAGE) -> list[Index]:
-        indexes = [index for index in map(self.index, contexts) if index.refresh(language)]
+        if any(context.name == PROJECT for context in contexts):
+            # A store that cannot be written is still read.
+            with suppress(OSError, StorageError):
+                self.finish_handovers()
+        indexes = [index for index in map(self.index, contexts) if self._refresh(index, language)]
         for index in indexes:
             if self._tidied_at.get(index) != (index.version, today()):
                 # A store that cannot be written is still read.
@@ -186,6 +245,23 @@ class Workspace:
                     self._follow_others_forgetting(index)
                 self._tidied_at[index] = index.version, today()
         return indexes
+
+    def finish_handovers(self) -> None:
+        if any(self.place.projects.handovers()):
+            from terragraph.library.handover import finish_handovers
+
+            finish_handovers(self)
+
+    def _refresh(self, index: Index, language: str) -> bool:
+        """What is wrong with a repository must not keep the user from their own memories."""
+        self.news.pop(index.context, None)
+        try:
+            return index.refresh(language)
+        except (StorageError, OSError) as error:
+            if not index.context.shared_folder:
+                raise
+            self.news[index.context] = f"The repository's memories were skipped. {error}"
+            return False
 
     def _follow_others_forgetting(self, index: Index) -> None:
         """A tombstone that git brings must reach this machine's learned words and briefings too."""
@@ -229,14 +305,14 @@ def operation(
         workspace: Workspace, /, *args: Arguments.args, **kwargs: Arguments.kwargs
     ) -> Result:
         with workspace.lock:
-            workspace.depth += 1
+            workspace.calls.depth += 1
             try:
                 result = attempt(workspace, *args, **kwargs)
             finally:
-                workspace.depth -= 1
-            if workspace.depth or not workspace.written:
+                workspace.calls.depth -= 1
+            if workspace.calls.depth or not workspace.calls.written:
                 return result
-            written, workspace.written = workspace.written, set()
+            written, workspace.calls.written = workspace.calls.written, set()
         # Other threads need not wait for the network.
         workspace.deliver(written)
         return result

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from datetime import date
 from typing import NamedTuple
 
@@ -12,11 +13,12 @@ from terragraph.graph.filters import RowFilter
 from terragraph.graph.index import Index
 from terragraph.graph.postings import union
 from terragraph.lifecycle.commitments import Commitment, assessed, commitment_rows, urgency
-from terragraph.lifecycle.injection import inert
+from terragraph.lifecycle.injection import FROM_REPOSITORY, inert
 from terragraph.lifecycle.staleness import is_unexamined, last_stale_day
 from terragraph.model.credentials import credentials_in, masked
 from terragraph.model.memory import IMPORTANCES, Memory
 from terragraph.model.text import GENERATED_MARK, counted, snippet
+from terragraph.store.contexts import REPO
 from terragraph.store.settings import Settings
 
 MAX_LINES = 199
@@ -29,7 +31,7 @@ _ADVICE = (
     "in full, and `terragraph memory retrieve` searches all. UNEXAMINED means unchecked, not false."
 )
 _SECTION_NAMES = {
-    "repo": "Shared in this repository",
+    REPO: f"Shared in this repository (from {FROM_REPOSITORY})",
     "project": "This project",
     "global": "All projects",
     "isolated": "Memories",
@@ -70,16 +72,16 @@ class _Section:
         self.total = total
         self.command = command
         self.shown: list[tuple[Memory, str]] = []
-        self.folded = 0
+        self.folded = self.fewest_days = 0
 
-    def render(self, shown: int, reinforced_min: int | None) -> str:
+    def render(self, shown: int) -> str:
         if not (self.total or self.folded):
             return ""
         text = f"\n## {self.title}\n" + "".join(entry for _, entry in self.shown)
         if left_out := self.total - shown:
             text += f"- {left_out:,} more left out for length: `terragraph memory {self.command}`\n"
         if self.folded:
-            days = counted(reinforced_min or 0, "day")
+            days = counted(self.fewest_days, "day")
             text += f"- {self.folded:,} more, reinforced on under {days}, are still searchable\n"
         return text
 
@@ -91,30 +93,41 @@ def render_briefing(
     served = RowFilter({}, served_only=True, experimental=settings.experimental)
     served = served.for_agent(layout.is_loaded)
     rows = {i: served.rows(i) - i.postings.facet(facets.DEFECTIVE) for i in reversed(indexes)}
-    urgent, others = [_pinned_section(rows)], []
+    # The user's own come first, then a team's, and a repository's only in the room that is left.
+    own_first = sorted(rows, key=lambda index: not index.context.is_own)
+    trusted = {index: rows[index] for index in own_first if index.context.name != REPO}
+    from_repo = {index: rows[index] for index in rows if index.context.name == REPO}
+    suffix = f" in this repository (from {FROM_REPOSITORY})"
+    urgent, repos = (
+        [_pinned_section("Pinned", trusted)],
+        [_pinned_section("Pinned" + suffix, from_repo)],
+    )
+    others = []
     if not layout.pinned_only:
-        urgent.append(_commitment_section(rows, as_of))
+        urgent.append(_commitment_section("Commitments and blockers", trusted, as_of))
+        repos.append(_commitment_section("Commitments" + suffix, from_repo, as_of))
         others = [_context_section(index, rows[index], settings, as_of) for index in rows]
     head = (
         f"{GENERATED_MARK} on {as_of}. Change the memories, not this file. -->\n" * layout.is_file
     )
     head += f"# Memory\n{_ADVICE}\n"
-    sections = [*urgent, *others]
+    sections = [*urgent, *repos, *others]
     # Every section's heading and counts are sure of their room, as if all were left out.
-    frame = head + "".join(section.render(0, settings.reinforced_min) for section in sections)
+    frame = head + "".join(section.render(0) for section in sections)
     room = _Room(
         MAX_LINES - frame.count("\n"), min(MAX_BYTES, layout.max_bytes) - len(frame.encode())
     )
-    for section in urgent:
-        section.shown = [entry for entry in section.waiting if room.take(entry[1])]
+    _fill_in_order(urgent, room)
+    with room.half():
+        _fill_in_order(repos, room)
     _fill_in_turns(others, room)
-    text = head + "".join(
-        each.render(len(each.shown), settings.reinforced_min) for each in sections
-    )
+    _fill_in_order(repos, room)
+    text = head + "".join(each.render(len(each.shown)) for each in sections)
     shown = [memory for section in sections for memory, _ in section.shown]
     left_out = sum(section.total for section in sections) - len(shown)
     secrets = tuple(each.id for each in shown if credentials_in(_shown_part(each)))
-    folded, pinned = sum(section.folded for section in others), [m for m, _ in urgent[0].shown]
+    folded = sum(section.folded for section in others)
+    pinned = [memory for memory, _ in (*urgent[0].shown, *repos[0].shown)]
     return Briefing(text, len(shown), folded, left_out, secrets, tuple(pinned))
 
 
@@ -130,6 +143,23 @@ class _Room:
         self._lines, self._size = lines, size
         return True
 
+    @contextmanager
+    def half(self) -> Iterator[None]:
+        """Keep the other half back until the block ends."""
+        lines, size = self._lines // 2, self._size // 2
+        self._lines, self._size = self._lines - lines, self._size - size
+        yield
+        self._lines, self._size = self._lines + lines, self._size + size
+
+
+def _fill_in_order(sections: list[_Section], room: _Room) -> None:
+    """What does not fit keeps waiting."""
+    for section in sections:
+        left: list[tuple[Memory, str]] = []
+        for entry in section.waiting:
+            (section.shown if room.take(entry[1]) else left).append(entry)
+        section.waiting = iter(left)
+
 
 def _fill_in_turns(sections: list[_Section], room: _Room) -> None:
     """So that a large context does not crowd out a small one."""
@@ -141,14 +171,14 @@ def _fill_in_turns(sections: list[_Section], room: _Room) -> None:
                 sections = [other for other in sections if other is not section]
 
 
-def _pinned_section(rows: dict[Index, BitMap]) -> _Section:
+def _pinned_section(title: str, rows: dict[Index, BitMap]) -> _Section:
     pinned = {index: rows[index] & index.postings.facet(facets.PINNED) for index in rows}
     memories = [memory for index in pinned for memory in _best_first(index, pinned[index])]
     entries = ((memory, _pinned_entry(memory)) for memory in memories)
-    return _Section("Pinned", entries, sum(map(len, pinned.values())), "pinned")
+    return _Section(title, entries, sum(map(len, pinned.values())), "pinned")
 
 
-def _commitment_section(rows: dict[Index, BitMap], as_of: date) -> _Section:
+def _commitment_section(title: str, rows: dict[Index, BitMap], as_of: date) -> _Section:
     commitments: list[Commitment] = []
     for index in rows:
         unpinned = rows[index] - index.postings.facet(facets.PINNED)
@@ -156,18 +186,21 @@ def _commitment_section(rows: dict[Index, BitMap], as_of: date) -> _Section:
         commitments += (assessed(memory, as_of) for memory in memories)
     soonest = sorted(commitments, key=urgency)[:MAX_COMMITMENTS]
     entries = ((each.memory, _commitment_entry(each)) for each in soonest)
-    return _Section("Commitments and blockers", entries, len(commitments), "commitments")
+    return _Section(title, entries, len(commitments), "commitments")
 
 
 def _context_section(index: Index, rows: BitMap, settings: Settings, as_of: date) -> _Section:
     every = listed = rows - index.postings.facet(facets.PINNED) - commitment_rows(index)
-    if settings.reinforced_min:
+    fewest_days = settings.reinforced_min
+    if index.context.name == REPO:
+        fewest_days = settings.repo_reinforced_min or fewest_days
+    if fewest_days:
         counts = index.postings.facets_starting(facets.REINFORCED)
-        listed = every & union([counts[n] for n in counts if int(n) >= settings.reinforced_min])
+        listed = every & union([counts[n] for n in counts if int(n) >= fewest_days])
     cutoff, name = last_stale_day(settings.stale_after_days, as_of), index.context.name
     entries = ((memory, _entry(memory, cutoff)) for memory in _best_first(index, listed))
     section = _Section(_SECTION_NAMES.get(name, name), entries, len(listed), "list")
-    section.folded = len(every) - len(listed)
+    section.folded, section.fewest_days = len(every) - len(listed), fewest_days or 0
     return section
 
 
@@ -191,20 +224,24 @@ def _best_first(index: Index, rows: BitMap) -> Iterator[Memory]:
 def _pinned_entry(memory: Memory) -> str:
     title = f"**{_on_one_line(memory.title, _TOPIC_WIDTH)}**: " if memory.title else ""
     # Indented, the later lines of the body cannot pass for a heading or another entry.
-    body = "\n      ".join(_inert(masked(memory.content)).strip().splitlines())
-    return f"- {title}{body} {entry_mark(memory.id)}\n"
+    body = "\n      ".join(masked(memory.content).strip().splitlines())
+    return _line(memory, title + body)
 
 
 def _commitment_entry(commitment: Commitment) -> str:
     memory = commitment.memory
     due = f", {'OVERDUE since' if commitment.overdue else 'due'} {memory.due}" if memory.due else ""
-    return f"- {memory.item_type}{due}: {_topic(memory)} {entry_mark(memory.id)}\n"
+    return _line(memory, f"{snippet(memory.item_type, _TOPIC_WIDTH)}{due}: {_topic(memory)}")
 
 
 def _entry(memory: Memory, cutoff: str) -> str:
     checked = f"{'verified' if memory.verified else 'saved'} {memory.last_checked}"
     checked += ", UNEXAMINED" if is_unexamined(memory, cutoff) else ""
-    return f"- {_topic(memory)} [{checked}] {entry_mark(memory.id)}\n"
+    return _line(memory, f"{_topic(memory)} [{checked}]")
+
+
+def _line(memory: Memory, text: str) -> str:
+    return f"- {_inert(text, memory.context)} {entry_mark(memory.id)}\n"
 
 
 def _topic(memory: Memory) -> str:
@@ -216,7 +253,7 @@ def _topic(memory: Memory) -> str:
 
 def entry_mark(memory_id: str) -> str:
     """Ends a memory's entry, which is how forgetting finds it in a file."""
-    return f"(id {_inert(memory_id)})"
+    return f"(id {_inert(' '.join(memory_id.splitlines()), REPO)})"
 
 
 def _shown_part(memory: Memory) -> str:
@@ -224,9 +261,9 @@ def _shown_part(memory: Memory) -> str:
 
 
 def _on_one_line(text: str, width: int) -> str:
-    return _inert(snippet(masked(text[: 40 * width]), width))
+    return snippet(masked(text[: 40 * width]), width)
 
 
-def _inert(text: str) -> str:
+def _inert(text: str, context: str) -> str:
     """Hosts drop HTML comments, so one that is left open would swallow the entries after it."""
-    return re.sub("<(?=!--)", "&lt;", inert(text))
+    return re.sub("<(?=!--)", "&lt;", inert(text, context))

@@ -8,7 +8,13 @@ from datetime import date
 import orjson
 
 from terragraph.disk.documents import read_record
-from terragraph.disk.files import checksum_of, locked, opened_input, write_text
+from terragraph.disk.files import (
+    checksum_of,
+    locked,
+    opened_input,
+    remove_abandoned_drafts,
+    write_text,
+)
 from terragraph.model.errors import ConflictError
 from terragraph.model.text import GENERATED_MARK
 
@@ -66,6 +72,7 @@ class EmittedFiles:
             known = read_record(self._list_path)
             places = (os.path.join(self._worktree or self._folder, name) for name in known)
             for path in {*places, *self._usual}:
+                remove_abandoned_drafts(os.path.dirname(path))
                 with suppress(ConflictError):
                     text = (read_emitted(path) or ("",))[0]
                     entries = re.split(r"(?m)^(?! {6})", text)

@@ -2,12 +2,15 @@
 
 from typing import NamedTuple
 
-from terragraph.model.events import FIELD_TYPES, Event, fold, in_order
+from terragraph.model.events import FIELD_TYPES, Event, author_of, fold, in_order
 from terragraph.model.memory import Memory
 
 
 class Version(NamedTuple):
-    """The memory as an event left it. `changed` names the fields that differ from before."""
+    """The memory as an event left it. `changed` names the fields that differ from before.
+
+    `moved_by` is set if someone other than its author brought this version to a server's context.
+    """
 
     number: int
     kind: str
@@ -15,6 +18,7 @@ class Version(NamedTuple):
     by: str
     changed: tuple[str, ...]
     memory: Memory
+    moved_by: str | None = None
 
 
 def versions_of(events: list[Event], context: str) -> tuple[Version, ...]:
@@ -24,6 +28,7 @@ def versions_of(events: list[Event], context: str) -> tuple[Version, ...]:
         if memory := fold(ordered[:count], context):
             before = versions[-1].memory if versions else Memory(memory.id, "")
             changed = tuple(n for n in FIELD_TYPES if getattr(memory, n) != getattr(before, n))
-            kind, at, by = event["kind"], event["at"], event["by"]
-            versions.append(Version(len(versions) + 1, kind, at, by, changed, memory))
+            kind, at, by = event["kind"], event["at"], author_of(event)
+            mover = event["by"] if event["by"] != by else None
+            versions.append(Version(len(versions) + 1, kind, at, by, changed, memory, mover))
     return tuple(versions)

@@ -50,6 +50,14 @@ _SWITCH_OFF = (
     rf"|(?:{_STOP}|\bno) (?:the |all |any )?memor(?:y|ies),? "
     rf"(?:(?:for|in|during) )?(?:the rest of )?{_SCOPE}"
 )
+_MAX_OTHER_CHARACTERS = 200
+_MENTIONS_A_TEXT = (
+    r"(?i)\b(?:article|blog|post|essay|tutorial|guide|excerpt|paragraph|passage|transcript|thread"
+    r"|e-?mail|website|past(?:e|ed|ing)|summari[sz]e|translate|proofread|tl;?dr|what do you"
+    r"|thoughts|is (?:this|that|it) (?:right|true|correct|good|safe))\b|://|: |:$|“…”"
+)
+_GREETING = r"(?i)(?:hi|hello|hey|thanks|thank you|ok|okay|great|good|nice|yes|no)\W*$"
+_SPEAKS_TO_AN_AGENT = r"(?i)(?:ok|okay|also|oh|btw|please|pls|can you|could you)\b"
 _SWITCH_ON = r"(?i)(?<!n.t )(?<!not )\buse your memor(?:y|ies) again|turn (?:your )?memory back on"
 
 
@@ -117,6 +125,34 @@ def asked_to_remember(words: str) -> list[str]:
             if request and (request["politely"] or not sentence.endswith("?")):
                 facts.append(request["fact"].removesuffix("?"))
     return [fact for fact in facts if len(fact.split()) > 1 and not re.search(_NO_FACT, fact)]
+
+
+def is_plainly_own(prompt: str) -> bool:
+    """Whether a request to remember is the user's own, and no line of something that they pasted.
+
+    Pasted prose has no marks around it. So the request must be most of the prompt, less its code
+    blocks, and nothing else in the prompt may point to another text.
+    """
+    text = re.sub(
+        _BLOCK, "\n", without_private(prompt, hide_unclosed=True)[:MAX_CHARACTERS]
+    ).strip()
+    facts = asked_to_remember(text)
+    sentences = [each for each in sentences_of(text) if not re.match(_GREETING, each)]
+    requests = [each for each in sentences if _request_in(each)]
+    others = [s for s in sentences if s not in requests and not any(s in fact for fact in facts)]
+    if not (requests and others):
+        return bool(requests)
+    if sum(map(len, others)) > _MAX_OTHER_CHARACTERS or len(prompt) > MAX_CHARACTERS:
+        return False
+    if any(re.search(_MENTIONS_A_TEXT, each) for each in others):
+        return False
+    if all(re.match(_SPEAKS_TO_AN_AGENT, each) for each in requests):
+        return True
+    # An article tells its reader what to do, and a user tells of themselves and their project.
+    if any(re.search(r"(?i)\byour?\b", fact) for fact in facts):
+        return False
+    is_personal = all(re.search(r"(?i)\b(?:we|our|us|i|my|me)\b", fact) for fact in facts)
+    return is_personal or "\n" not in text or sentences[0] in requests
 
 
 def asks_for_no_memory(words: str) -> bool:

@@ -3,11 +3,10 @@
 from terragraph.graph import facets
 from terragraph.graph.index import Index
 from terragraph.model.dates import days_ago
-from terragraph.model.events import AMENDED, following_event
+from terragraph.model.events import AMENDED, AUTOMATIC, following_event
 from terragraph.store.usage import Usage
 
 UNUSED_DAYS = 90
-AUTHOR = "terragraph"
 
 
 def retire_unused(index: Index, language: str) -> None:
@@ -17,7 +16,7 @@ def retire_unused(index: Index, language: str) -> None:
     with index.writing(language):
         histories = (record.events for record in index.records.by_id(_unused(index)).values())
         change = {"status": "retired"}
-        index.append(*(following_event(each, AMENDED, AUTHOR, change) for each in histories))
+        index.append(*(following_event(each, AMENDED, AUTOMATIC, change) for each in histories))
 
 
 def _unused(index: Index) -> list[str]:

@@ -37,6 +37,7 @@ class ContextStatus(NamedTuple):
     reinforced: int
     overdue: int
     pinned: PinnedBudget
+    retired_unused: int = 0
 
 
 class BriefingSize(NamedTuple):
@@ -51,6 +52,7 @@ class Status(NamedTuple):
     """`server_contexts` are those that the settings name, in reading order.
 
     `without_replica` are those of them that have not been synced to this machine.
+    `retired` are the newest automatic memories that retired because nobody had a use for them.
     """
 
     opted_in: bool
@@ -60,6 +62,7 @@ class Status(NamedTuple):
     defects: tuple[Defect, ...]
     briefing: BriefingSize
     without_replica: tuple[str, ...] = ()
+    retired: tuple[Memory, ...] = ()
 
 
 def context_status(index: Index, settings: Settings) -> ContextStatus:
@@ -77,7 +80,12 @@ def context_status(index: Index, settings: Settings) -> ContextStatus:
         sum(map(len, postings.facets_starting(facets.REINFORCED).values())),
         sum(assessed(memory, today()).overdue for memory in still_open),
         pinned_budget(index),
+        len(postings.facet(facets.RETIRED_UNUSED)),
     )
+
+
+def retired_unused(index: Index) -> list[Memory]:
+    return _some(index, facets.RETIRED_UNUSED)
 
 
 def malformed(index: Index) -> list[Defect]:

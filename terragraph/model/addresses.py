@@ -5,6 +5,7 @@ import re
 from terragraph.model.errors import InvalidInputError
 
 USER_SIGN, TEAM_SIGN, ME = "@", "+", "me"
+PERSONAL_CONTEXT = "notes"
 
 
 def is_server_name(name: str) -> bool:

@@ -26,6 +26,8 @@ _PLAIN_CHARACTERS = b"abcdefghijklmnopqrstuvwxyz_-.~+/="
 _AS_RUNS = bytes.maketrans(
     bytes(range(256)) + _TOKEN_CHARACTERS, b" " * 256 + b"a" * len(_TOKEN_CHARACTERS)
 )
+_AS_WORDS = bytes.maketrans(b"_-.~+/=", b" " * 7)
+_LONGER_THAN_WORDS = 20
 _SHORTEST_RUN = b"a" * 16
 
 _URL_PASSWORD = r"://[^\s/:@]{0,200}:(?!\d{1,5}[?#])([^\s/]{1,200})@[\w\[]"
@@ -183,7 +185,7 @@ def masked(text: str) -> str:
 
 
 def _token_like_runs(text: str) -> bytes:
-    """The long runs of a token's characters that have more digits and capitals than a path."""
+    """The long runs of a token's characters that do not read as a path or a name."""
     encoded = text.encode("ascii", "replace")
     outline = encoded.translate(_AS_RUNS)
     start = outline.find(_SHORTEST_RUN)
@@ -193,8 +195,10 @@ def _token_like_runs(text: str) -> bytes:
     while start >= 0:
         end = outline.find(b" ", start)
         end = len(outline) if end < 0 else end
-        if len(encoded[start:end].translate(None, _PLAIN_CHARACTERS)) >= 4:
-            runs.append(encoded[start:end])
+        run = encoded[start:end]
+        longest_word = max(map(len, run.translate(_AS_WORDS).split()), default=0)
+        if len(run.translate(None, _PLAIN_CHARACTERS)) >= 4 or longest_word >= _LONGER_THAN_WORDS:
+            runs.append(run)
         start = outline.find(_SHORTEST_RUN, end)
     return b" ".join(runs)
 

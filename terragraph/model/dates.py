@@ -1,7 +1,7 @@
 """Days, as people write them."""
 
 import re
-from datetime import date, datetime, timedelta
+from datetime import UTC, date, datetime, timedelta
 from functools import lru_cache
 
 from terragraph.model.errors import InvalidInputError
@@ -19,6 +19,17 @@ def today() -> date:
 def days_ago(days: int, as_of: date | None = None) -> str:
     day = as_of or today()
     return (day - timedelta(min(days, day.toordinal() - 1))).isoformat()
+
+
+def local_day_span(day: str) -> tuple[str, str]:
+    """When a day starts here, and when the next one does, as times in UTC."""
+    try:
+        start = datetime.fromisoformat(day)
+        first, last = (each.astimezone(UTC) for each in (start, start + timedelta(1)))
+    except (OverflowError, OSError, ValueError):
+        # The first and last days of the calendar cannot be shifted.
+        return day, f"{day}~"
+    return first.isoformat()[:19], last.isoformat()[:19]
 
 
 @lru_cache(maxsize=4_096)

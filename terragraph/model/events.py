@@ -4,7 +4,7 @@ An event is a JSON object, kept as a dict so that keys and kinds from later rele
 """
 
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from datetime import UTC, datetime
 from types import NoneType
 from typing import Any, TypeAlias
@@ -13,6 +13,8 @@ from terragraph.model.errors import NewerFormatError
 from terragraph.model.memory import Details, Memory
 
 FORMAT_VERSION = 1
+# The author of changes that no person or agent asked for.
+AUTOMATIC = "terragraph"
 CAPTURED, AMENDED, REINFORCED, FORGOTTEN = "captured", "amended", "reinforced", "forgotten"
 
 Event: TypeAlias = dict[str, Any]
@@ -27,6 +29,7 @@ FIELD_TYPES: dict[str, type | tuple[type, ...]] = {
     "details": dict,
 }
 _MOVED = "moved"
+_ID_NAMESPACE = "e3dffbfb-73cf-515c-831b-a134a590142e"
 _MAX_COUNTER = 2**53
 FIELD_KINDS = (CAPTURED, AMENDED, REINFORCED)
 _ENVELOPE = {"v": int, "id": str, "kind": str, "memory": str, "n": int, "at": str, "by": str}
@@ -53,14 +56,83 @@ def new_event(
     }
 
 
-def tombstone(memory_id: str, *, moved: bool = False) -> Event:
-    """It holds only the id, so two branches that forget one memory make the same change."""
-    return new_event(FORGOTTEN, memory_id, 0, "", "", id=_MOVED if moved else FORGOTTEN)
+def tombstone(memory_id: str, *, moved: bool = False, **marks: str) -> Event:
+    """It holds only the id, so two branches that forget one memory make the same change.
+
+    In a private context it has marks too: `of` is the id of the memory's capture, and `to` is the
+    project into whose repository the memory moved.
+    """
+    return new_event(FORGOTTEN, memory_id, 0, "", "", id=_MOVED if moved else FORGOTTEN, **marks)
 
 
 def was_moved(events: list[Event]) -> bool:
     """Whether the memory left for another context, and so was not meant to be erased."""
-    return {event["id"] for event in events if event["kind"] == FORGOTTEN} == {_MOVED}
+    return _tombstone_ids(events) == {_MOVED} and not _outlives_move(events)
+
+
+def _tombstone_ids(events: Iterable[Event]) -> set[str]:
+    return {event["id"] for event in events if event["kind"] == FORGOTTEN}
+
+
+def _outlives_move(events: list[Event]) -> bool:
+    """Someone edited the text on one branch while the memory was moved away on another."""
+    return (
+        _tombstone_ids(events) == {_MOVED}
+        and any(map(_sets_text, events))
+        and all(event["kind"] != CAPTURED for event in events)
+    )
+
+
+def is_stranded_change(events: list[Event]) -> bool:
+    """Someone changed only the fields of a memory that another branch moved away."""
+    return was_moved(events) and not any(map(_sets_text, events))
+
+
+def living_history(events: list[Event]) -> list[Event]:
+    """The events of a memory that is not forgotten, in order and starting with a capture."""
+    ordered = in_order(events)
+    if not _outlives_move(ordered):
+        return ordered
+    changes = [event for event in ordered if event["kind"] != FORGOTTEN]
+    first = next(filter(_sets_text, changes))
+    return [{**first, "kind": CAPTURED} if event is first else event for event in changes]
+
+
+def capture_ids(events: Iterable[Event]) -> set[str]:
+    """They identify a memory wherever it has moved, and whatever its id has become."""
+    marks = (event["id"] if event["kind"] == CAPTURED else event.get("of") for event in events)
+    return {mark for mark in marks if isinstance(mark, str)}
+
+
+def are_one_memory(first: list[Event], second: list[Event]) -> bool:
+    """For two histories of one id. Two imports can choose the same id, but not the same UUID."""
+    return is_uuid(first[0]["memory"]) or not capture_ids(first).isdisjoint(capture_ids(second))
+
+
+def is_uuid(memory_id: str) -> bool:
+    return [len(part) for part in memory_id.split("-")] == [8, 4, 4, 4, 12]
+
+
+def author_of(event: Event) -> str:
+    """A server records who sent an event. One that came with a move also names who wrote it."""
+    author = event.get("author")
+    return author if isinstance(author, str) else str(event["by"])
+
+
+def derived_id(source: str, text: str) -> str:
+    """An id that is the same each time, so that repeating the work adds nothing."""
+    import uuid
+
+    return str(uuid.uuid5(uuid.UUID(_ID_NAMESPACE), f"{source}\0{text}"))
+
+
+def lacking_events(known: Iterable[Event], events: Iterable[Event]) -> list[Event]:
+    have = {event["id"] for event in known}
+    return [event for event in events if event["id"] not in have]
+
+
+def renamed(events: Iterable[Event], memory_id: str) -> list[Event]:
+    return [{**event, "memory": memory_id} for event in events]
 
 
 def following_event(
@@ -128,8 +200,8 @@ def in_order(events: Iterable[Event]) -> list[Event]:
     return list({event["id"]: event for event in ranked}.values())
 
 
-def is_forgotten(events: Iterable[Event]) -> bool:
-    return any(event["kind"] == FORGOTTEN for event in events)
+def is_forgotten(events: Collection[Event]) -> bool:
+    return any(event["kind"] == FORGOTTEN for event in events) and not _outlives_move([*events])
 
 
 def has_text_under_tombstone(events: list[Event]) -> bool:
@@ -150,7 +222,7 @@ def fold(events: list[Event], context: str = "") -> Memory | None:
     if len(events) > 1:
         if is_forgotten(events):
             return None
-        events = [event for event in in_order(events) if event["kind"] in FIELD_KINDS]
+        events = [event for event in living_history(events) if event["kind"] in FIELD_KINDS]
     first = next((event for event in events if event["kind"] == CAPTURED), None)
     if first is None:
         return None
@@ -161,11 +233,12 @@ def fold(events: list[Event], context: str = "") -> Memory | None:
         first["memory"],
         **fields,
         created_at=first["at"],
-        created_by=first["by"],
+        created_by=author_of(first),
         updated_at=events[-1]["at"],
-        updated_by=events[-1]["by"],
+        updated_by=author_of(events[-1]),
         conflicted=len(events) > 1 and _is_conflicted(events),
         context=context,
+        edited=len(events) > 1 and any(map(_is_edit, events)),
     )
 
 
@@ -194,6 +267,10 @@ def _latest_texts(events: list[Event]) -> list[Event]:
     edits = [event for event in texts if event["kind"] != CAPTURED]
     replaced = {event_id for event in edits for event_id in event.get("replaces", ())}
     return [event for event in edits or texts if event["id"] not in replaced]
+
+
+def _is_edit(event: Event) -> bool:
+    return bool(event["kind"] == AMENDED and event["by"] != AUTOMATIC)
 
 
 def _is_conflicted(events: list[Event]) -> bool:

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping, Sized
 from datetime import date
 from typing import Any, Literal, TypeAlias
 
-from terragraph.model.credentials import credentials_in, masked
+from terragraph.model.credentials import MASK, credentials_in, masked
 from terragraph.model.dates import due_day, is_day
 from terragraph.model.errors import CredentialError, InvalidInputError, suggestion
 from terragraph.model.events import FIELD_TYPES, SET_FIELDS
@@ -129,9 +129,10 @@ class FieldCleaner:
         return cleaned
 
     def text(self, name: str, value: object) -> str:
-        given = checked_text(
-            name, value, MAX_TEXT_BYTES if name in _LONG_FIELDS else MAX_FIELD_BYTES
-        )
+        # A mask can be longer than its secret, and what was let in once must be let in again.
+        measured = value.replace(MASK, "*") if isinstance(value, str) else value
+        checked_text(name, measured, MAX_TEXT_BYTES if name in _LONG_FIELDS else MAX_FIELD_BYTES)
+        given = str(value)
         public = without_private(given, hide_unclosed=self._hide_unclosed)
         self.redacted += len(public) != len(given)
         if self.secrets == "keep" or not (found := credentials_in(public)):

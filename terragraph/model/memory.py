@@ -64,6 +64,7 @@ class Memory(NamedTuple):
     conflicted: bool = False
     context: str = ""
     unexamined: bool = False
+    edited: bool = False
 
     def __hash__(self) -> int:
         return hash((self.id, self.updated_at))
@@ -85,11 +86,11 @@ class Memory(NamedTuple):
 
     @property
     def retires_if_unused(self) -> bool:
-        """Only what was captured automatically does, unless a person has since singled it out."""
+        """What was captured automatically does, until someone accepts, changes or verifies it."""
         return (
             self.source != "manual"
             and self.status == "active"
-            and not (self.pinned or self.favourite)
+            and not (self.pinned or self.favourite or self.edited or self.verified)
         )
 
     @property

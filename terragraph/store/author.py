@@ -17,9 +17,12 @@ def current_author(shared_folder: str | None = None) -> str:
 
 
 def _name_in_git(folder: str) -> str:
-    from terragraph.store.git import git_output
+    from terragraph.store.git import GitError, git_output
 
-    return git_output(folder, "config", "user.name").decode(errors="replace").strip()
+    try:
+        return git_output(folder, "config", "user.name", no=1).decode(errors="replace").strip()
+    except GitError:
+        return ""
 
 
 def _account_name() -> str:

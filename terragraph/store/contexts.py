@@ -3,24 +3,27 @@
 import os
 import sys
 import zlib
+from collections.abc import Iterable
 from typing import NamedTuple
 
 from terragraph.disk.files import PathLike, checked_path
 from terragraph.disk.watch import Watch
-from terragraph.model.addresses import full_name, is_server_name
+from terragraph.model.addresses import ME, USER_SIGN, full_name, is_server_name
 from terragraph.model.errors import InvalidInputError, StorageError, suggestion
+from terragraph.model.text import snippet
 from terragraph.store.account import Account, AccountFile, Held
 from terragraph.store.author import current_author
 from terragraph.store.log import EventLog
-from terragraph.store.projects import Projects
-from terragraph.store.repository import Repository, find_repository
+from terragraph.store.projects import Marker, Projects
+from terragraph.store.repository import SHARED_FOLDER, Repository, find_repository
 from terragraph.store.settings import Settings, SettingsFile, read_settings
 from terragraph.store.shared_log import SharedLog
 
 GLOBAL, PROJECT, REPO, ISOLATED = "global", "project", "repo", "isolated"
 ROOT_VARIABLES = ("TERRAGRAPH_DATA", "TERRAPHIM_DEFAULT_DATA_PATH")
 SETTINGS_FILE = "settings.toml"
-SHARED_FOLDER = ".terragraph"
+PAST_FOLDER = "past"
+_MAX_SUGGESTED = 20
 
 
 class Remote(NamedTuple):
@@ -45,6 +48,13 @@ class Context(NamedTuple):
         return bool(self.shared_folder or self.remote)
 
     @property
+    def is_own(self) -> bool:
+        """Whether only the user writes to it."""
+        if self.remote:
+            return self.name.startswith(f"{USER_SIGN}{self.remote.handle}/")
+        return not self.shared_folder
+
+    @property
     def author(self) -> str:
         if self.remote:
             return self.remote.handle
@@ -54,6 +64,14 @@ class Context(NamedTuple):
     def role_folder(self) -> str:
         """Where a server's context has the role that it carries."""
         return os.path.join(self.folder, "role")
+
+    @property
+    def past_folder(self) -> str:
+        """Has the private history of what was moved here. It must outlast a replica."""
+        if not self.remote:
+            return os.path.join(self.folder, PAST_FOLDER)
+        server_folder = os.path.dirname(os.path.dirname(self.folder))
+        return os.path.join(server_folder, PAST_FOLDER, self.remote.id)
 
     @property
     def cache_folder(self) -> str:
@@ -100,16 +118,72 @@ class Place:
         is_unimported = os.path.isfile(foreign) and not self.home_context.log().stamps()
         self.terraphim_store = foreign if is_unimported else None
         self._named_project = None
+        self._is_elsewhere = False
+        self._found: tuple[Watch, str | None, Marker | None] | None = None
         if project is not None:
             if self.is_isolated:
                 raise InvalidInputError("An isolated data root has no projects. Name one or other.")
+            own = self.project_id()
             self._named_project = self.projects.named(project).id
-            if self.repository and self.projects.find(self.repository) != self._named_project:
-                self.repository = None
+            if own != self._named_project:
+                self._is_elsewhere, self.repository, self._found = True, None, None
 
     @property
     def project_folder(self) -> str:
-        return self.repository.worktree if self.repository else self.folder
+        return self._find()[0] or (self.repository.worktree if self.repository else self.folder)
+
+    @property
+    def checkout(self) -> Repository | str:
+        """The repository or plain folder that has, or would have, a project."""
+        return self._find()[0] or self.repository or self.folder
+
+    @property
+    def is_in_project(self) -> bool:
+        return bool(self.repository or self.project_id())
+
+    @property
+    def holds_home(self) -> bool:
+        return os.path.join(_home_folder(), "").startswith(os.path.join(self.folder, ""))
+
+    def _find(self) -> tuple[str | None, Marker | None]:
+        """The plain folder that is the project here, if one is, and the project's marker."""
+        if self.is_isolated or self._is_elsewhere:
+            return None, None
+        if not self._found or self._found[0].has_changed():
+            watch = Watch()
+            if not (self.repository and os.path.isdir(self.repository.common_folder)):
+                self._look_for_repository(watch)
+            top = self.repository.worktree if self.repository else None
+            folder = self.projects.folder_project(self.folder, top, watch)
+            place = folder or self.repository
+            self._found = watch, folder, self.projects.find(place, watch) if place else None
+        return self._found[1:]
+
+    def _look_for_repository(self, watch: Watch) -> None:
+        """A handle can stay open while `git init` runs."""
+        known = self._found[1] if self._found else None
+        for folder in {self.folder, known or self.folder}:
+            watch.note(os.path.join(folder, ".git"))
+        self.repository = find_repository(self.folder)
+
+    def make_project(self, *, even_inside_one: bool = False) -> None:
+        """Make this plain folder a project, unless it is the home folder or holds it."""
+        if self.is_isolated or self._named_project or self.holds_home:
+            return
+        is_in_folder_project = self._find()[0] is not None
+        # A repository of dotfiles in the home folder does not make all its folders one project.
+        is_in_repository = (
+            self.repository is not None and self.repository.worktree != _home_folder()
+        )
+        if not is_in_repository and (even_inside_one or not is_in_folder_project):
+            self.projects.register(self.folder)
+            self._found = None
+
+    def note_saved(self, context: Context, memory_ids: Iterable[str]) -> None:
+        """If this clone ever leaves the project, these memories go with it."""
+        marker = self._find()[1] if context.name == PROJECT else None
+        if marker and marker.clone and context.folder == self.projects.folder_of(marker.project):
+            self.projects.note_saved(marker.project, marker.clone, memory_ids)
 
     def relative_name(self, path: str) -> str:
         """A file's path from the project's folder, with forward slashes."""
@@ -118,7 +192,8 @@ class Place:
         return name.replace(os.sep, "/").encode(errors="replace").decode()
 
     def project_id(self) -> str | None:
-        return self._named_project or (self.repository and self.projects.find(self.repository))
+        marker = self._find()[1]
+        return marker.project if marker else self._named_project
 
     @property
     def personal_name(self) -> str:
@@ -128,7 +203,7 @@ class Place:
     @property
     def default_name(self) -> str:
         """The context that takes writes."""
-        return PROJECT if self.repository or self._named_project else self.home_context.name
+        return PROJECT if self.is_in_project else self.home_context.name
 
     def contexts(self) -> list[Context]:
         """Those in view, widest first. A project that was never written to is not among them."""
@@ -149,6 +224,14 @@ class Place:
 
     def settings(self) -> Settings:
         return self._settings_of(self._own_contexts())
+
+    def suggested_contexts(self) -> list[str]:
+        """The server's contexts that the repository names, and that the user has not."""
+        settings, account = self.settings(), self.account.read()
+        handle = account.handle if account else ME
+        own = {full_name(name, handle) for name in settings.server_contexts}
+        names = (full_name(name, handle) for name in settings.suggested_contexts)
+        return [snippet(name, 130) for name in names if name not in own][:_MAX_SUGGESTED]
 
     def _settings_of(self, own: list[Context]) -> Settings:
         if not self._settings or self._settings[0] != own or self._settings[1].has_changed():
@@ -198,12 +281,11 @@ class Place:
             cause = "an isolated data root is the only context"
         elif wanted == REPO and self.repository:
             cause = f"there is no real folder {SHARED_FOLDER}; `terragraph init --repo` makes one"
-        elif wanted in (PROJECT, REPO):
-            cause = (
-                "this is not a git repository of that project"
-                if self._named_project
-                else "this is not a git repository"
-            )
+        elif wanted == PROJECT:
+            cause = "this is not a git repository; `terragraph init` makes a folder a project"
+        elif wanted == REPO:
+            cause = "this is not a git repository"
+            cause += " of that project" if self._named_project else ""
         else:
             cause = "there is no such name"
         raise InvalidInputError(
@@ -213,8 +295,9 @@ class Place:
 
     def context_for_writing(self, name: str | None) -> Context:
         wanted = self.checked_name(name)
-        if wanted in (PROJECT, REPO) and self.repository:
-            self.projects.register(self.repository)
+        if wanted in (PROJECT, REPO) and not self.project_id():
+            self.projects.register(self.checkout)
+            self._found = None
         return next(context for context in self.contexts() if context.name == wanted)
 
     def settings_files(self, contexts: list[Context]) -> list[SettingsFile]:
@@ -229,9 +312,15 @@ class Place:
     def _registered_if_possible(self, repository: Repository) -> str:
         """A shared log's index needs a private folder. Without one it is built in memory."""
         try:
-            return self.projects.register(repository)
-        except (OSError, StorageError):
+            self.projects.register(repository)
+        except (OSError, StorageError, InvalidInputError):
             return _digest(repository.common_folder)
+        self._found = None
+        return str(self.project_id())
+
+
+def _home_folder() -> str:
+    return os.path.realpath(os.path.expanduser("~"))
 
 
 def _user_folder(variable: str, on_linux: str) -> str:

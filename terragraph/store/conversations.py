@@ -2,14 +2,16 @@
 
 import os
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 
 import orjson
 
 from terragraph.disk.files import file_name_for, locked, private_opener
 
 _KEPT_SECONDS = 30 * 24 * 3600
+_DRAFT_ENDING = ".new"
+_TYPES: dict[type, type | tuple[type, ...]] = {float: (float, int), type(None): list}
 
 
 class State:
@@ -31,10 +33,28 @@ class State:
         self.files: list[str] = []
         self.commits: list[str] = []
         self.open_points: list[str] | None = None
+        self.told: list[str] = []
+
+    def words(self) -> list[str]:
+        """All of it that someone said."""
+        lines = (line for turn in self.turns for line in turn.split("\n"))
+        return [*lines, self.goal, *self.commits, *(self.open_points or ())]
+
+    def remove_words(self, unwanted: set[str]) -> None:
+        turns = ([line for line in t.split("\n") if line not in unwanted] for t in self.turns)
+        self.turns = list(filter(None, map("\n".join, turns)))
+        self.goal = "" if self.goal in unwanted else self.goal
+        # Its hash stays, so that the commit is not noted again.
+        self.commits = [c.partition(" ")[0] if c in unwanted else c for c in self.commits]
+        self.open_points = self.open_points and [p for p in self.open_points if p not in unwanted]
 
 
 class Conversations:
+    """Where it cannot write, a state lasts as long as this object, and `failure` says why."""
+
     def __init__(self, home: str) -> None:
+        self.failure: OSError | None = None
+        self._unsaved: dict[str, State] = {}
         self._folder = os.path.join(home, "hooks", "conversations")
 
     @staticmethod
@@ -43,25 +63,57 @@ class Conversations:
         return file_name_for(conversation_id)
 
     def read(self, key: str) -> State:
+        if key in self._unsaved:
+            return self._unsaved[key]
         state = State()
         path = os.path.join(self._folder, key)
-        with suppress(FileNotFoundError, ValueError, TypeError), open(path, "rb") as file:
-            vars(state).update(orjson.loads(file.read()))
+        with suppress(OSError, ValueError, TypeError), open(path, "rb") as file:
+            stored = dict(orjson.loads(file.read()))
+            for name, usual in vars(state).items():
+                if isinstance(stored.get(name), _TYPES.get(type(usual), type(usual))):
+                    setattr(state, name, stored[name])
         return state
 
     @contextmanager
     def changing(self, key: str) -> Iterator[State]:
         """Keep the block short: every conversation's hooks wait for it."""
-        path = os.path.join(self._folder, key)
-        with locked(os.path.join(self._folder, ".lock")):
+        with ExitStack() as stack:
+            with suppress(OSError):
+                stack.enter_context(self._lock())
             yield (state := self.read(key))
-            # Losing this in a power cut costs one repeated injection, so it is not synced.
-            with open(f"{path}.new", "wb", opener=private_opener) as file:
-                file.write(orjson.dumps(vars(state)))
-            os.replace(f"{path}.new", path)
+            try:
+                self._write(key, state)
+                self._unsaved.pop(key, None)
+            except OSError as error:
+                self.failure, self._unsaved[key] = error, state
+
+    def remove_words(self, unwanted_among: Callable[[list[str]], set[str]]) -> None:
+        """Take what is being forgotten out of every conversation."""
+        if not os.path.isdir(self._folder):
+            return
+        with self._lock():
+            names = [name for name in os.listdir(self._folder) if name[0] != "."]
+            for name in (each for each in names if each.endswith(_DRAFT_ENDING)):
+                os.remove(os.path.join(self._folder, name))
+            states = {name: self.read(name) for name in names if not name.endswith(_DRAFT_ENDING)}
+            unwanted = unwanted_among([each for state in states.values() for each in state.words()])
+            for key, state in states.items():
+                if not unwanted.isdisjoint(state.words()):
+                    state.remove_words(unwanted)
+                    self._write(key, state)
 
     def remove_old(self) -> None:
-        with suppress(FileNotFoundError), os.scandir(self._folder) as entries:
+        with suppress(OSError), os.scandir(self._folder) as entries:
             for entry in entries:
                 if entry.name[0] != "." and entry.stat().st_mtime < time.time() - _KEPT_SECONDS:
                     os.remove(entry.path)
+
+    def _lock(self) -> AbstractContextManager[None]:
+        return locked(os.path.join(self._folder, ".lock"))
+
+    def _write(self, key: str, state: State) -> None:
+        path = os.path.join(self._folder, key)
+        # Losing this in a power cut costs one repeated injection, so it is not synced.
+        with open(path + _DRAFT_ENDING, "wb", opener=private_opener) as file:
+            file.write(orjson.dumps(vars(state)))
+        os.replace(path + _DRAFT_ENDING, path)

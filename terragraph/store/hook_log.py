@@ -42,13 +42,13 @@ class HookLog:
 
     def entries(self) -> Iterator[LogEntry]:
         """The oldest first."""
-        for path in filter(os.path.exists, self._paths):
+        for path in filter(os.path.isfile, self._paths):
             yield from _entries_in(path)
 
     def remove(self, ids: Collection[str]) -> None:
         """A reason names concepts, which can be a forgotten memory's words."""
         gone = set(ids)
-        for path in filter(os.path.exists, self._paths):
+        for path in filter(os.path.isfile, self._paths):
             with replacing(path) as draft:
                 kept = (each for each in _entries_in(path) if gone.isdisjoint(each.given))
                 draft.writelines(orjson.dumps(tuple(each)) + b"\n" for each in kept)

@@ -20,12 +20,15 @@ from terragraph.disk.files import (
     sync_folder,
 )
 from terragraph.model.errors import StorageError
-from terragraph.model.events import Event, defect_of
+from terragraph.model.events import FORGOTTEN, Event, defect_of
 
 MAIN_FILE = "cli-agent.jsonl"
 SET_ASIDE_FILE = "damaged.txt"
+LOST_FILE = "lost.jsonl"
 _BLOCK_BYTES = 1 << 20
 _MANY_BRACKETS = 200
+# Up to this many, looking for each id in a line is quicker than parsing it.
+_FEW_IDS = 20
 
 
 class Damage(NamedTuple):
@@ -71,6 +74,8 @@ def _is_torn(line: bytes) -> bool:
 
 def _owner_among(spellings: dict[bytes, str], line: bytes) -> str | None:
     """Which of some memories, by their ids as JSON, a line belongs to. It may be damaged."""
+    if len(spellings) > _FEW_IDS and not isinstance(event := parse_line(line), str):
+        return spellings.get(orjson.dumps(event["memory"]))
     for spelling, memory_id in spellings.items():
         is_named = spelling in line
         # Another program may have spelled the id with escapes.
@@ -81,9 +86,9 @@ def _owner_among(spellings: dict[bytes, str], line: bytes) -> str | None:
     return None
 
 
-def naming_of(memory_id: str) -> str:
-    """How the line of a memory's capture can be found. Its tombstone reads otherwise."""
-    return f'"kind":"captured","memory":{orjson.dumps(memory_id).decode()}'
+def naming_of(memory_id: str | None) -> str:
+    """How the line of a memory's capture, or of any, can be found. A tombstone reads otherwise."""
+    return f'"kind":"captured","memory":{orjson.dumps(memory_id).decode() if memory_id else ""}'
 
 
 def line_of(event: Event) -> bytes:
@@ -95,10 +100,14 @@ class EventLog:
     """The files of one store. Call the methods that write only while holding `lock()`."""
 
     is_private = True
+    # Git and a server have the other copies of theirs, and both take events away on purpose.
+    is_only_copy = True
 
     def __init__(self, folder: str, private_folder: str) -> None:
         self.folder = folder
         self.set_aside_path = os.path.join(private_folder, SET_ASIDE_FILE)
+        self.lost_path = os.path.join(private_folder, LOST_FILE)
+        self._length_path = os.path.join(private_folder, "length")
         self._main_path = os.path.join(folder, MAIN_FILE)
         # The lock is a file of its own, so that it outlives the log being replaced.
         self._lock_path = os.path.join(private_folder, "write.lock")
@@ -170,6 +179,37 @@ class EventLog:
                     checksum = zlib.crc32(line, checksum)
             bookmarks[position] = Bookmark(name, stamp, offset, lines, checksum)
 
+    def note_length(self, lines: int) -> None:
+        """Remember how many lines were written, so that a log which is cut short shows it."""
+        if self.is_only_copy:
+            with suppress(OSError), open(self._length_path, "w", opener=private_opener) as file:
+                file.write(str(lines))
+
+    def is_cut_short(self) -> bool:
+        """Reads all of the log."""
+        written = 0
+        with suppress(OSError, ValueError), open(self._length_path) as note:
+            written = int(note.read())
+        for name, _ in self.stamps() if written else ():
+            with open(self.path_of(name), "rb") as file:
+                written -= sum(not (line.isspace() or _is_torn(line)) for line in file)
+        return written > 0
+
+    def keep_lost(self, events: Iterable[Event]) -> None:
+        """Keep those of the events that the log no longer has. The file is also the warning."""
+        have, gone = set(), set()
+        for event, _ in self.read([], []):
+            have.add((event["memory"], event["id"]))
+            if event["kind"] == FORGOTTEN:
+                gone.add(event["memory"])
+        with open(self.lost_path, "ab", opener=private_opener) as file:
+            for event in events:
+                if event["memory"] not in gone and (event["memory"], event["id"]) not in have:
+                    file.write(line_of(event))
+            file.flush()
+            os.fsync(file.fileno())
+        self.note_length(0)
+
     def append(self, lines: Iterable[bytes]) -> None:
         """Put a few lines on disk, or leave the log as it was. A crash can keep just the first."""
         self.receive(lines)
@@ -207,12 +247,25 @@ class EventLog:
         self, path: str, is_unwanted: Callable[[bytes], bool], instead: Iterable[bytes] = ()
     ) -> None:
         self.remove_drafts()
+        self.note_length(0)
         with (
             replacing(os.path.realpath(path), private=self.is_private) as draft,
             open(path, "rb") as file,
         ):
             draft.writelines(line.rstrip(b"\n") + b"\n" for line in file if not is_unwanted(line))
             draft.writelines(instead)
+
+    def replace_events(self, events: list[Event]) -> None:
+        """Put each event in place of the one that has its id."""
+        lines = {(event["memory"], event["id"]): line_of(event) for event in events}
+        spellings = {orjson.dumps(memory_id): memory_id for memory_id, _ in lines}
+        for name, _ in self.stamps():
+            path = os.path.realpath(self.path_of(name))
+            with replacing(path) as draft, open(path, "rb") as file:
+                for line in file:
+                    event = parse_line(line) if _owner_among(spellings, line) else ""
+                    key = ("", "") if isinstance(event, str) else (event["memory"], event["id"])
+                    draft.write(lines.get(key, line))
 
     def erase(self, tombstones: dict[str, Event], bookmarks: list[Bookmark]) -> list[Bookmark]:
         """Put a tombstone in place of each line of these memories, and keep every other's place.
@@ -221,8 +274,8 @@ class EventLog:
         """
         self.remove_drafts()
         spellings = {orjson.dumps(memory_id): memory_id for memory_id in tombstones}
-        if os.path.exists(self.set_aside_path):
-            with replacing(self.set_aside_path) as draft, open(self.set_aside_path, "rb") as file:
+        for path in filter(os.path.exists, (self.set_aside_path, self.lost_path)):
+            with replacing(path) as draft, open(path, "rb") as file:
                 draft.writelines(line for line in file if not _owner_among(spellings, line))
         return [self._erase_in(mark, spellings, tombstones) for mark in bookmarks]
 

@@ -8,11 +8,14 @@ from typing import NamedTuple
 import orjson
 
 from terragraph.disk.files import locked, replacing
-from terragraph.model.events import Event, is_forgotten, texts_of
+from terragraph.model.events import Event, defect_of, is_forgotten, texts_of
 
 
 class Refusal(NamedTuple):
-    """`events` are the changes to one memory, in the store's format."""
+    """`events` are the changes to one memory, in the store's format.
+
+    `context` is the name that the context had when they were made.
+    """
 
     context: str
     context_id: str
@@ -33,12 +36,23 @@ class Refusal(NamedTuple):
 
 class Refusals:
     def __init__(self, folder: str) -> None:
-        self._path = os.path.join(folder, "refused.jsonl")
+        self.path = os.path.join(folder, "refused.jsonl")
 
     def read(self) -> list[Refusal]:
-        with suppress(FileNotFoundError), open(self._path, "rb") as file:
-            rows = map(orjson.loads, filter(bytes.strip, file))
-            return [Refusal(**{**row, "events": tuple(row["events"])}) for row in rows]
+        return list(filter(None, map(_parsed, self._lines())))
+
+    def damaged_lines(self) -> list[bytes]:
+        """They stay in the file until the user discards them, since they may be the only copy."""
+        return [line for line in self._lines() if not _parsed(line)]
+
+    def clear(self) -> None:
+        if self._lines():
+            with locked(self.path + ".lock"):
+                os.remove(self.path)
+
+    def _lines(self) -> list[bytes]:
+        with suppress(FileNotFoundError), open(self.path, "rb") as file:
+            return [line.rstrip() + b"\n" for line in file if line.strip()]
         return []
 
     def add(self, refusals: Sequence[Refusal]) -> None:
@@ -55,8 +69,18 @@ class Refusals:
             self.remove(lambda each: each.context_id == context_id and each.memory_id in ids)
 
     def _change(self, change: Callable[[list[Refusal]], Iterable[Refusal]]) -> None:
-        with locked(self._path + ".lock"), replacing(self._path) as draft:
+        with locked(self.path + ".lock"), replacing(self.path) as draft:
+            draft.writelines(self.damaged_lines())
             draft.writelines(orjson.dumps(each._asdict()) + b"\n" for each in change(self.read()))
+
+
+def _parsed(line: bytes) -> Refusal | None:
+    with suppress(ValueError, TypeError, KeyError):
+        row = orjson.loads(line)
+        refusal = Refusal(**{**row, "events": tuple(row["events"])})
+        has_texts = all(isinstance(each, str) for each in refusal[:4])
+        return refusal if has_texts and not any(map(defect_of, refusal.events)) else None
+    return None
 
 
 def _key(refusal: Refusal) -> tuple[str, ...]:

@@ -95,6 +95,8 @@ class Outbox:
 class ReplicaLog(EventLog):
     """What is written here bears the user's handle, and waits in the outbox."""
 
+    is_only_copy = False
+
     def __init__(self, folder: str, name: str, handle: str) -> None:
         super().__init__(os.path.join(folder, "evolution"), folder)
         self._outbox = Outbox(folder)

@@ -1,37 +1,32 @@
 """Recognise the git repository around a folder, without starting git."""
 
 import os
-import re
 from typing import NamedTuple
+
+SHARED_FOLDER = ".terragraph"
 
 
 class Repository(NamedTuple):
-    """`common_folder` is the git folder that all worktrees of a repository share."""
+    """`common_folder` is the git folder that all worktrees of a repository share.
+
+    A worktree is stranded when its repository is no longer there, as after a rename of the main
+    folder. `stranded_as` is then its name among that repository's worktrees.
+    """
 
     worktree: str
     common_folder: str
+    stranded_as: str | None = None
 
     @property
     def name(self) -> str:
         parent, name = os.path.split(self.common_folder)
         return os.path.basename(parent) if name.startswith(".") else name.removesuffix(".git")
 
-    def origin(self) -> str | None:
-        """The origin as `host/path`, the same over SSH and HTTPS, and with no credentials."""
-        section = re.search(
-            r'^\s*\[remote "origin"\][^[]*?^\s*url\s*=\s*"?([^"\r\n]+)',
-            _read(os.path.join(self.common_folder, "config")),
-            re.MULTILINE,
-        )
-        if not section:
-            return None
-        url = section[1].strip()
-        remote = re.fullmatch(r"(?:[\w+]+://)?(?:[^/]*@)?([\w.-]{2,})(?::\d+/|[:/])/*(.+)", url)
-        if remote and ":" in url:
-            url = f"{remote[1]}/{remote[2]}".casefold()
-        else:
-            url = os.path.realpath(os.path.join(self.worktree, url.removeprefix("file://")))
-        return url.rstrip("/").removesuffix(".git")
+    def is_worktree_of(self, git_folder: str) -> bool:
+        """Whether a stranded worktree's repository is now there."""
+        own = os.path.join(git_folder, "worktrees", self.stranded_as or "")
+        link = os.path.join(own, _read(os.path.join(own, "gitdir")).strip())
+        return os.path.realpath(link) == os.path.join(self.worktree, ".git")
 
 
 def find_repository(folder: str) -> Repository | None:
@@ -41,6 +36,9 @@ def find_repository(folder: str) -> Repository | None:
         folder = parent
     if os.path.isfile(entry):
         entry = os.path.join(folder, _read(entry).removeprefix("gitdir:").strip())
+        worktrees, name = os.path.split(os.path.realpath(entry))
+        if os.path.basename(worktrees) == "worktrees" and not os.path.isdir(entry):
+            return Repository(folder, os.path.dirname(worktrees), name)
     common = os.path.join(entry, _read(os.path.join(entry, "commondir")).strip())
     return Repository(folder, os.path.realpath(common))
 

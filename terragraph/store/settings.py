@@ -5,12 +5,12 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from terragraph.disk.documents import check_keys, read_toml
+from terragraph.disk.files import check_in_worktree, is_in_worktree
 from terragraph.disk.watch import Watch
 from terragraph.model.errors import InvalidInputError
 
 EXPERIMENTAL_VARIABLE = "TERRAGRAPH_EXPERIMENTAL"
 OFF_VARIABLE = "TERRAGRAPH_OFF"
-
 _KEYS = {"role": str, "experimental": bool, "memory": dict, "capture": dict}
 _CAPTURE_KEYS = {
     **dict.fromkeys(("commits", "sessions", "extraction", "remember"), bool),
@@ -43,7 +43,12 @@ class CaptureSettings(NamedTuple):
 
 
 class Settings(NamedTuple):
-    """`opted_in` is whether any file has a `[memory]` table. It turns nothing on or off."""
+    """`opted_in` is whether any file has a `[memory]` table. It turns nothing on or off.
+
+    What a repository asks for is kept apart where it could reach the user's own memories:
+    `repo_role`, `repo_reinforced_min` and `suggested_contexts`. `problems` are sentences about
+    what was ignored in its file.
+    """
 
     role: str | None = None
     experimental: bool = False
@@ -54,6 +59,10 @@ class Settings(NamedTuple):
     stale_after_days: int = 90
     reinforced_min: int | None = None
     capture: CaptureSettings = CaptureSettings()
+    repo_role: str | None = None
+    repo_reinforced_min: int | None = None
+    suggested_contexts: tuple[str, ...] = ()
+    problems: tuple[str, ...] = ()
 
     @property
     def server_contexts(self) -> tuple[str, ...]:
@@ -72,21 +81,52 @@ def read_settings(files: list[SettingsFile], watch: Watch) -> Settings:
     capture: dict[str, Any] = {}
     for file in files:
         if watch.note(file.path):
-            table = read_toml(file.path)
-            check_keys(table, _KEYS, file.path)
-            if "memory" in table:
-                values |= {"opted_in": True, **_memory_table(table.pop("memory"), file)}
-            capture |= _capture_table(table.pop("capture", {}), file)
+            table = _repositorys_table(file, file.worktree) if file.worktree else _users_table(file)
+            capture |= table.pop("capture", {})
             values |= table
     return Settings(**values, capture=CaptureSettings(**capture))
 
 
-def _capture_table(table: dict[str, Any], file: SettingsFile) -> dict[str, Any]:
-    """A repository can turn a capture off, but neither turn one on nor name a command."""
-    check_keys(table, _CAPTURE_KEYS, place := f"{file.path}, [capture]")
-    if file.worktree and "extractor" in table:
-        raise InvalidInputError(f"{place}: a repository cannot name a command. Remove 'extractor'.")
-    return {key: value for key, value in table.items() if not (file.worktree and value)}
+def _users_table(file: SettingsFile) -> dict[str, Any]:
+    table = _table(file)
+    overridden = {f"repo_{key}": None for key in ("role", "reinforced_min") if key in table}
+    return table | overridden
+
+
+def _repositorys_table(file: SettingsFile, worktree: str) -> dict[str, Any]:
+    """Anyone can write a repository, so its file may only narrow what happens on this machine."""
+    try:
+        check_in_worktree(file.path, worktree)
+        table = _table(file)
+        if "extractor" in table.get("capture", {}):
+            raise InvalidInputError(
+                f"{file.path}, [capture]: a repository cannot name a command. Remove 'extractor'."
+            )
+        if "index_path" in table and not is_in_worktree(table["index_path"], worktree):
+            raise InvalidInputError(
+                f"{file.path}, [memory]: 'index_path' leads outside the repository's own files. "
+                "Set such a path in your own settings."
+            )
+    except InvalidInputError as error:
+        return {"problems": (f"The repository's settings were skipped. {error}",)}
+    table["capture"] = {key: False for key, is_on in table.get("capture", {}).items() if not is_on}
+    table |= {f"repo_{key}": table.pop(key) for key in ("role", "reinforced_min") if key in table}
+    names = (*table.pop("shared_contexts", ()), *table.pop("project_contexts", ()))
+    table["suggested_contexts"] = tuple(dict.fromkeys(names))
+    if table.get("experimental"):
+        del table["experimental"]
+        table["problems"] = (f"{file.path}: a repository cannot turn 'experimental' on.",)
+    return table
+
+
+def _table(file: SettingsFile) -> dict[str, Any]:
+    """Checked, and with the keys of `[memory]` at the top."""
+    table = read_toml(file.path)
+    check_keys(table, _KEYS, file.path)
+    check_keys(table.get("capture", {}), _CAPTURE_KEYS, f"{file.path}, [capture]")
+    if "memory" in table:
+        table |= {"opted_in": True, **_memory_table(table.pop("memory"), file)}
+    return table
 
 
 def _memory_table(table: dict[str, Any], file: SettingsFile) -> dict[str, Any]:
@@ -99,25 +139,9 @@ def _memory_table(table: dict[str, Any], file: SettingsFile) -> dict[str, Any]:
     for key in ("stale_after_days", "reinforced_min"):
         if table.get(key, 1) < 1:
             raise InvalidInputError(f"{place}: {key!r} must be 1 or more.")
-    if "index_path" in table:
-        table["index_path"] = _index_path(table["index_path"], file, place)
+    if (given := table.get("index_path")) is not None:
+        if not given.strip() or "\0" in given:
+            raise InvalidInputError(f"{place}: 'index_path' must name a file.")
+        path = os.path.join(os.path.dirname(file.path), os.path.expanduser(given))
+        table["index_path"] = os.path.realpath(path)
     return {key: tuple(value) if isinstance(value, list) else value for key, value in table.items()}
-
-
-def _index_path(given: str, file: SettingsFile, place: str) -> str:
-    if not given.strip() or "\0" in given:
-        raise InvalidInputError(f"{place}: 'index_path' must name a file.")
-    path = os.path.realpath(os.path.join(os.path.dirname(file.path), os.path.expanduser(given)))
-    if file.worktree and not is_in_worktree(path, file.worktree):
-        raise InvalidInputError(
-            f"{place}: 'index_path' leads outside the repository's own files. "
-            "Set such a path in your own settings."
-        )
-    return path
-
-
-def is_in_worktree(path: str, worktree: str) -> bool:
-    """Also when links are followed, and not in git's own folder."""
-    real = os.path.realpath(path)
-    parts = real.removeprefix(worktree).casefold().split(os.sep)
-    return real.startswith(os.path.join(worktree, "")) and ".git" not in parts

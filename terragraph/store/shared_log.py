@@ -11,7 +11,7 @@ from terragraph.store.log import EventLog
 class SharedLog(EventLog):
     """Each change is a new file, so branches merge with no conflict and no merge driver."""
 
-    is_private = False
+    is_private = is_only_copy = False
 
     def stamps(self) -> list[tuple[str, Stamp | None]]:
         # A link that came with the repository could lead to anyone's private log.

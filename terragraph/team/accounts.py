@@ -6,7 +6,7 @@ from hashlib import sha256
 
 from sqlalchemy import Connection, delete, insert, select, update
 
-from terragraph.model.addresses import ME, USER_SIGN, checked_word
+from terragraph.model.addresses import ME, PERSONAL_CONTEXT, USER_SIGN, checked_word
 from terragraph.model.directory import ServerUser, Token
 from terragraph.model.errors import (
     ConflictError,
@@ -18,7 +18,7 @@ from terragraph.model.errors import (
 from terragraph.model.events import timestamp
 from terragraph.model.fields import checked_text
 from terragraph.team import schema
-from terragraph.team.contexts import PERSONAL_CONTEXT, create_context
+from terragraph.team.contexts import create_context
 from terragraph.team.rights import Caller
 
 SESSION_SECONDS = 30 * 24 * 3_600

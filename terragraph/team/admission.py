@@ -154,6 +154,8 @@ class _Admission:
         if removed := event.get("remove"):
             sets = {name: removed[name] for name in SET_FIELDS.intersection(removed)}
             body["remove"] = cleaner_for(None, allow_secrets=True).clean(sets)
+        if isinstance(event.get("author"), str):
+            body["author"] = self._cleaner.text("author", event["author"])
         if "replaces" in event:
             known = {each["id"] for each in history}
             body["replaces"] = [each for each in event["replaces"] if each in known]

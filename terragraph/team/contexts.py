@@ -5,14 +5,20 @@ from typing import Any
 
 from sqlalchemy import delete, insert, select, update
 
-from terragraph.model.addresses import TEAM_SIGN, USER_SIGN, checked_owner, checked_word, split_name
+from terragraph.model.addresses import (
+    PERSONAL_CONTEXT,
+    TEAM_SIGN,
+    USER_SIGN,
+    checked_owner,
+    checked_word,
+    split_name,
+)
 from terragraph.model.directory import ServerContext
 from terragraph.model.errors import AccessError, ConflictError, UnknownNameError
 from terragraph.team import journal, schema
 from terragraph.team.rights import Caller
 from terragraph.thesaurus.stemming import DEFAULT_LANGUAGE
 
-PERSONAL_CONTEXT = "notes"
 _MAX_IDS = 1_000
 _CONTEXTS, _SHARES = schema.contexts.c, schema.shares.c
 

@@ -8,10 +8,10 @@ import secrets
 from typing import Any
 
 import orjson
-from sqlalchemy import Connection, func, insert, select, update
+from sqlalchemy import Connection, delete, func, insert, select, update
 
 from terragraph.model.events import Event, tombstone
-from terragraph.team.schema import contexts, events
+from terragraph.team.schema import contexts, events, pasts
 
 _PAGE_EVENTS = 5_000
 _PAGE_BYTES = 4_000_000
@@ -49,6 +49,22 @@ def forget(connection: Connection, context_id: str, ids: list[str], *, moved: bo
     theirs = (events.c.context_id == context_id) & events.c.memory.in_(ids)
     connection.execute(update(events).where(theirs).values(line=b""))
     append(connection, context_id, [tombstone(each, moved=moved) for each in ids])
+    connection.execute(
+        delete(pasts).where(pasts.c.context_id == context_id, pasts.c.memory.in_(ids))
+    )
+
+
+def past_of(connection: Connection, context_id: str, memory_id: str, handle: str) -> list[Event]:
+    key = {"context_id": context_id, "memory": memory_id, "handle": handle}
+    return list(orjson.loads(connection.scalar(select(pasts.c.events).filter_by(**key)) or b"[]"))
+
+
+def keep_past(
+    connection: Connection, context_id: str, memory_id: str, handle: str, past: list[Event]
+) -> None:
+    key = {"context_id": context_id, "memory": memory_id, "handle": handle}
+    connection.execute(delete(pasts).filter_by(**key))
+    connection.execute(insert(pasts).values(**key, events=orjson.dumps(past)))
 
 
 def cursor_of(connection: Connection, context_id: str) -> str:

@@ -79,6 +79,15 @@ shares = Table(
     _reference("context_id", "contexts.id", is_key=True),
     _reference("team", "teams.name", is_key=True),
 )
+# The earlier versions of a memory that a user moved here on the page. Only that user sees them.
+pasts = Table(
+    "pasts",
+    metadata,
+    _reference("context_id", "contexts.id", is_key=True),
+    Column("memory", Text, primary_key=True),
+    _reference("handle", "users.handle", is_key=True),
+    Column("events", LargeBinary, nullable=False),
+)
 # Forgetting empties `line` and keeps the row, so that a cursor at it stays valid.
 events = Table(
     "events",

@@ -16,14 +16,15 @@ from sqlalchemy import Connection
 from terragraph.graph.index import Index
 from terragraph.library.replicas import receiving
 from terragraph.library.workspace import Workspace
-from terragraph.model.addresses import USER_SIGN, full_name
+from terragraph.model.addresses import PERSONAL_CONTEXT, USER_SIGN, full_name
 from terragraph.model.directory import ServerContext, ServerUser
 from terragraph.model.errors import TerragraphError, UnknownNameError
+from terragraph.model.events import Event
 from terragraph.model.progress import no_progress
 from terragraph.store.contexts import Context, Place, Remote
 from terragraph.store.log import EventLog
 from terragraph.store.replica import events_by
-from terragraph.team import carried_roles, contexts, journal
+from terragraph.team import carried_roles, journal
 from terragraph.team.database import Database
 from terragraph.team.rights import Caller
 from terragraph.thesaurus.concept import Concept
@@ -50,7 +51,7 @@ class TeamPlace(Place):
 
     @property
     def personal_name(self) -> str:
-        return f"{USER_SIGN}{self.handle}/{contexts.PERSONAL_CONTEXT}"
+        return f"{USER_SIGN}{self.handle}/{PERSONAL_CONTEXT}"
 
     default_name = personal_name
 
@@ -66,6 +67,13 @@ class TeamPlace(Place):
         return wanted
 
 
+class _Transaction:
+    """The change that is under way, whether the user makes it or their agent."""
+
+    connection: Connection | None = None
+    has_erased = False
+
+
 class TeamWorkspace(Workspace):
     """Hold its lock from `refresh` to the end of the request."""
 
@@ -76,8 +84,7 @@ class TeamWorkspace(Workspace):
         super().__init__(self._place, None, no_progress)
         self.user = user
         self._database = database
-        self._connection: Connection | None = None
-        self._has_erased = False
+        self._open = _Transaction()
 
     def refresh(self) -> None:
         """Take up the user's rights, and the database's contents, as they are now."""
@@ -106,13 +113,27 @@ class TeamWorkspace(Workspace):
             yield
 
     def record(self, context: Context, lines: Iterable[bytes]) -> None:
-        assert self._connection and context.remote
-        journal.append(self._connection, context.remote.id, events_by(self.user.handle, lines))
+        assert self._open.connection and context.remote
+        journal.append(self._open.connection, context.remote.id, events_by(self.user.handle, lines))
 
-    def erase(self, index: Index, ids: list[str], *, moved: bool = False) -> None:
-        assert self._connection and index.context.remote
-        journal.forget(self._connection, index.context.remote.id, ids, moved=moved)
-        self._has_erased = True
+    def erase(self, index: Index, ids: list[str], *, moved: bool = False, **marks: str) -> None:
+        assert self._open.connection and index.context.remote
+        journal.forget(self._open.connection, index.context.remote.id, ids, moved=moved)
+        self._open.has_erased = True
+
+    def past_of(self, context: Context, memory_id: str) -> list[Event]:
+        assert context.remote
+        with self._caller() as caller:
+            return journal.past_of(caller.connection, context.remote.id, memory_id, caller.handle)
+
+    def keep_past(self, context: Context, memory_id: str, events: list[Event]) -> None:
+        assert self._open.connection and context.remote
+        key = context.remote.id, memory_id, self.user.handle
+        journal.keep_past(self._open.connection, *key, events)
+
+    def server_contexts(self) -> list[ServerContext]:
+        with self._caller() as caller:
+            return caller.contexts
 
     def teach_context(self, context: Context, concept: Concept, kind: str) -> None:
         with self._changing() as connection:
@@ -122,16 +143,16 @@ class TeamWorkspace(Workspace):
     @contextmanager
     def _changing(self) -> Iterator[Connection]:
         """A move changes two contexts in one transaction."""
-        if self._connection:
-            yield self._connection
+        if self._open.connection:
+            yield self._open.connection
             return
         try:
-            with self._database.transaction(writes=True) as self._connection:
-                yield self._connection
+            with self._database.transaction(writes=True) as self._open.connection:
+                yield self._open.connection
         finally:
-            self._connection = None
-        if self._has_erased:
-            self._has_erased = False
+            self._open.connection = None
+        if self._open.has_erased:
+            self._open.has_erased = False
             self._database.wipe_leftovers()
         try:
             self.refresh()
@@ -141,8 +162,8 @@ class TeamWorkspace(Workspace):
 
     @contextmanager
     def _caller(self) -> Iterator[Caller]:
-        if self._connection:
-            yield Caller(self._connection, self.user)
+        if self._open.connection:
+            yield Caller(self._open.connection, self.user)
         else:
             with self._database.transaction() as connection:
                 yield Caller(connection, self.user)
@@ -155,6 +176,8 @@ class TeamWorkspace(Workspace):
 
 
 class _MirrorLog(EventLog):
+    is_only_copy = False
+
     def __init__(self, context: Context, workspace: TeamWorkspace) -> None:
         super().__init__(context.log().folder, context.folder)
         self._context = context

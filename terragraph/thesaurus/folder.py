@@ -12,7 +12,14 @@ from typing import NamedTuple
 import orjson
 
 from terragraph.disk.cache import Cache, as_list, sealed
-from terragraph.disk.files import Stamp, decoded, opened_input, read_limited, stamp_of
+from terragraph.disk.files import (
+    Stamp,
+    check_in_worktree,
+    decoded,
+    opened_input,
+    read_limited,
+    stamp_of,
+)
 from terragraph.disk.watch import Watch, is_settled
 from terragraph.model.errors import InvalidInputError
 from terragraph.thesaurus.concept import AUTHORED, LEARNED, SOFTWARE, SUPPLIED, Concept, name_key
@@ -66,7 +73,16 @@ def anchor_of(key: str) -> str:
 
 
 class ConceptFolder:
-    def __init__(self, path: str, kind: str, tokeniser: Tokeniser, caches: str | None) -> None:
+    def __init__(
+        self,
+        path: str,
+        kind: str,
+        tokeniser: Tokeniser,
+        caches: str | None,
+        worktree: str | None = None,
+    ) -> None:
+        """With a `worktree`, no link may lead out of it."""
+        self._worktree = worktree
         self.path = path
         self.kind = kind
         self._tokeniser = tokeniser
@@ -85,7 +101,10 @@ class ConceptFolder:
     def refresh(self, watch: Watch) -> None:
         """Catch up with the files. Raises InvalidInputError for one that cannot be read."""
         self.cache.follow_file()
-        found = {os.fsencode(path): watch.note(path) for path in _concept_files(self.path, watch)}
+        found = {
+            os.fsencode(path): watch.note(path)
+            for path in _concept_files(self.path, watch, self._worktree)
+        }
         known = dict(self.cache.rows("SELECT path, stamp FROM files"))
         stale = [path for path, stamp in found.items() if known.get(path) != orjson.dumps(stamp)]
         gone = known.keys() - found.keys()
@@ -213,7 +232,7 @@ def _content_of(name: bytes) -> bytes | None:
         raise
 
 
-def _concept_files(root: str, watch: Watch) -> Iterator[str]:
+def _concept_files(root: str, watch: Watch, worktree: str | None) -> Iterator[str]:
     if os.path.isfile(root):
         yield root
         return
@@ -233,6 +252,8 @@ def _concept_files(root: str, watch: Watch) -> Iterator[str]:
                 name = entry.name.casefold()
                 if name.startswith(".") or name in _SKIPPED:
                     continue
+                if entry.is_symlink():
+                    check_in_worktree(entry.path, worktree)
                 if entry.is_dir():
                     folders.append(entry.path)
                 elif name.endswith((".md", ".markdown", "thesaurus.json")) and entry.is_file():

@@ -9,6 +9,7 @@ from typing import NamedTuple
 from unicodedata import normalize
 
 from terragraph.disk.documents import check_keys, read_toml
+from terragraph.disk.files import check_in_worktree, is_in_worktree
 from terragraph.disk.watch import Watch
 from terragraph.model.addresses import is_server_name
 from terragraph.model.errors import InvalidInputError, RoleNotFoundError, suggestion
@@ -26,7 +27,10 @@ _MAX_NAME_CHARACTERS = 60
 
 
 class Role(NamedTuple):
-    """`key` names the folders of its learned concepts. `extends` is flattened, nearest first."""
+    """`key` names the folders of its learned concepts. `extends` is flattened, nearest first.
+
+    A role that came with a repository may read no file outside `worktree`.
+    """
 
     name: str
     key: str
@@ -34,6 +38,7 @@ class Role(NamedTuple):
     path: str | None
     language: str = DEFAULT_LANGUAGE
     extends: tuple["Role", ...] = ()
+    worktree: str | None = None
 
     @property
     def kind(self) -> str:
@@ -62,20 +67,21 @@ def shipped_roles_folder() -> str:
 class RoleFinder:
     """Looks in the config file, then in each folder of roles. The first role of a name wins.
 
+    Each of `folders` is an origin, a path, and the worktree if it is a repository's.
     `carried` are the roles of the server contexts in view. The default role extends them.
     """
 
     def __init__(
         self,
         config: Config,
-        folders: list[tuple[str, str]],
+        folders: list[tuple[str, str, str | None]],
         carried: list[Role],
         watch: Watch,
         *,
         takes_paths: bool,
     ) -> None:
         self._config = config
-        self._folders = [*folders, (SHIPPED, shipped_roles_folder())]
+        self._folders = [*folders, (SHIPPED, shipped_roles_folder(), None)]
         self._carried = {role.name: role for role in carried}
         self._watch = watch
         self._takes_paths = takes_paths
@@ -90,9 +96,10 @@ class RoleFinder:
     def knows(self, name: str) -> bool:
         return self._by_name(name, ()) is not None
 
-    def find(self, name: str) -> Role:
-        """Raises RoleNotFoundError."""
-        role = self._by_name(name, ()) or self._by_path(os.path.expanduser(name))
+    def find(self, name: str, worktree: str | None = None) -> Role:
+        """`worktree` is that of the repository that names it. Raises RoleNotFoundError."""
+        path = os.path.join(worktree or "", os.path.expanduser(name))
+        role = self._by_name(name, ()) or self._by_path(path, worktree)
         if role is None:
             raise self._not_found(name)
         if role.origin == CONFIG and not (role.path and self._watch.note(role.path)):
@@ -106,10 +113,13 @@ class RoleFinder:
     def _candidates(self) -> Iterator[Role]:
         for name, _, path in self._config.roles:
             yield Role(name, role_key(name), CONFIG, path)
-        for origin, folder in self._folders:
-            for name in sorted(os.listdir(folder)) if self._watch.note(folder) else ():
+        for origin, folder, worktree in self._folders:
+            is_usable = self._watch.note(folder) and os.path.isdir(folder)
+            if worktree and not is_in_worktree(folder, worktree):
+                continue
+            for name in sorted(os.listdir(folder)) if is_usable else ():
                 if name[0] != "." and os.path.isdir(path := os.path.join(folder, name)):
-                    yield Role(name, role_key(name), origin, path)
+                    yield Role(name, role_key(name), origin, path, worktree=worktree)
         yield Role(DEFAULT_ROLE, DEFAULT_ROLE, SHIPPED, None)
 
     def _by_name(self, name: str, descendants: tuple[Role, ...]) -> Role | None:
@@ -132,20 +142,23 @@ class RoleFinder:
             return self._settings(role).get("name") or role.name
         return role.name
 
-    def _by_path(self, path: str) -> Role | None:
+    def _by_path(self, path: str, worktree: str | None) -> Role | None:
         if not self._takes_paths:
             return None
         if not path or "\0" in path or not self._watch.note(path := os.path.realpath(path)):
             return None
+        check_in_worktree(path, worktree)
         for role in self._candidates():
             if role.path and os.path.realpath(role.path) == path:
                 return role
         name = os.path.basename(path).encode(errors="replace").decode()
-        return Role(name, f"{role_key(name)}-{zlib.crc32(os.fsencode(path)):08x}", PATH, path)
+        key = f"{role_key(name)}-{zlib.crc32(os.fsencode(path)):08x}"
+        return Role(name, key, PATH, path, worktree=worktree)
 
     def _settings(self, role: Role) -> dict[str, str]:
         if not role.path or not self._watch.note(path := os.path.join(role.path, ROLE_FILE)):
             return {}
+        check_in_worktree(path, role.worktree)
         settings = read_toml(path)
         check_keys(settings, _ROLE_KEYS, path)
         try:
@@ -158,6 +171,7 @@ class RoleFinder:
         if role in descendants:
             circle = " -> ".join(each.name for each in (*descendants, role))
             raise InvalidInputError(f"Roles extend each other in a circle: {circle}. Break it.")
+        check_in_worktree(role.path or "", role.worktree)
         settings = self._settings(role)
         named = settings.get("extends", [SOFTWARE] if role.key == DEFAULT_ROLE else [])
         parents = [
@@ -177,7 +191,7 @@ class RoleFinder:
         child = descendants[-1]
         parent = self._by_name(name, descendants)
         if parent is None and is_path(name):
-            parent = self._by_path(os.path.join(child.path or "", name))
+            parent = self._by_path(os.path.join(child.path or "", name), child.worktree)
         if parent is None:
             raise self._not_found(name, f", which {child.name!r} extends")
         return parent

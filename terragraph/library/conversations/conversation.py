@@ -4,8 +4,10 @@ import os
 import re
 import time
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from typing import TYPE_CHECKING, NamedTuple
 
+from terragraph.disk.files import file_name_for, storage_error
 from terragraph.library.conversations import injecting
 from terragraph.library.conversations.injecting import Audience
 from terragraph.library.workspace import Workspace
@@ -15,11 +17,14 @@ from terragraph.lifecycle.own_words import (
     asked_to_remember,
     asks_for_memory_again,
     asks_for_no_memory,
+    is_plainly_own,
     own_words,
 )
+from terragraph.model.errors import TerragraphError
 from terragraph.model.fields import FieldCleaner, is_blank
+from terragraph.model.memory import Memory
 from terragraph.model.privacy import without_private
-from terragraph.model.text import counted, snippet
+from terragraph.model.text import counted, snippet, visible
 from terragraph.store.conversations import Conversations
 from terragraph.store.hook_log import HookLog
 from terragraph.store.settings import OFF_VARIABLE
@@ -31,6 +36,8 @@ PINNED_EVERY_PROMPTS = 25
 _MAX_ERROR_CHARACTERS = 2_000
 _MAX_TURNS_WAITING = 50
 _MAX_FILES = 500
+_MAX_SWITCH_CHARACTERS = 500
+_MAX_NOTICE_CHARACTERS = 1_000
 _MAX_NOTE_BYTES = 2_500
 _MAX_COMMAND_CHARACTERS = 10_000
 _COMMIT = r"(?m)(?:^|[;&|(] *)git(?: -[cC] \S+| --\S+){0,5} (?:commit|revert|cherry-pick)(?![\w-])"
@@ -59,14 +66,13 @@ class Conversation:
         is_loaded: Callable[[str], bool] | None,
         catching_up: bool,
     ) -> None:
-        self._workspace = workspace
+        self._workspace = workspace.for_agent()
         self._states = Conversations(workspace.place.home)
         self._switch_key = self._states.key_of(conversation_id)
         # An agent can change folder, and what it did in one project must not be noted in another.
-        repository = workspace.place.repository
-        self._key = self._states.key_of(
-            f"{conversation_id} in {repository and repository.common_folder}"
-        )
+        checkout = workspace.place.checkout
+        folder = checkout if isinstance(checkout, str) else checkout.common_folder
+        self._key = self._states.key_of(f"{conversation_id} in {folder}")
         self._budget = budget
         self._is_loaded = is_loaded
         self._catching_up = catching_up
@@ -88,7 +94,8 @@ class Conversation:
                 if time.time() - state.briefed_at < unless_briefed_within:
                     return Injection()
                 state.owes_briefing, state.briefed_at = True, time.time()
-        return self._brief("start", self._budget)
+        briefing = self._brief("start", self._budget)
+        return _joined([briefing, self._state_notice(), self._news()])
 
     def compacted(self) -> None:
         """The agent loses what it was given, so the briefing is due again."""
@@ -103,10 +110,14 @@ class Conversation:
 
     def prompt(self, text: str, *, is_from_user: bool = True) -> Injection:
         words = own_words(text) if is_from_user else ""
-        if asks_for_no_memory(words) or asks_for_memory_again(words):
+        # A line of pasted text may turn memory off, but not on.
+        is_asked_back = len(text) <= _MAX_SWITCH_CHARACTERS and asks_for_memory_again(words)
+        if asks_for_no_memory(words) or is_asked_back:
             with self._states.changing(self._switch_key) as state:
                 state.is_off = asks_for_no_memory(words)
             self._drop_words()
+            if self._states.failure:
+                return self._state_notice()
             if self.is_off:
                 return Injection(notice="terragraph: memory is off for this conversation.")
         if self.is_off or is_blank(text):
@@ -117,7 +128,7 @@ class Conversation:
                 state.prompts_since_pinned += 1
                 if words and (switches.extraction or switches.sessions):
                     state.turns = [*state.turns, words][-_MAX_TURNS_WAITING:]
-        parts = [self._remember(asked_to_remember(words) if switches.remember else [])]
+        parts = [self._remember(asked_to_remember(words), text)]
         if state.owes_briefing:
             parts.append(self._brief("start", self._budget * 2 // 3))
         elif state.prompts_since_pinned >= PINNED_EVERY_PROMPTS:
@@ -125,10 +136,7 @@ class Conversation:
         room = self._budget - sum(len(part.text.encode()) for part in parts)
         query = _head_and_tail(without_private(text, hide_unclosed=True), MAX_CHARACTERS)
         parts.append(self._recall("prompt", query, "", room))
-        notices = " ".join(part.notice for part in parts if part.notice)
-        return Injection(
-            "".join(part.text for part in parts), notices.replace(". terragraph:", ";")
-        )
+        return _joined([*parts, self._news()])
 
     def command_ended(
         self, command: str, error: str | None = None, *, agent: str = ""
@@ -171,10 +179,7 @@ class Conversation:
 
         if (points := open_points_in(reply)) is not None:
             self.planned(points)
-        if not (count := self._notes().catch_up()):
-            return Injection()
-        proposed = counted(count, "memory", "memories")
-        return Injection(notice=f"terragraph: proposed {proposed}; see `terragraph memory review`.")
+        return _proposed(self._notes().catch_up())
 
     def end(self, *, is_final: bool = True) -> None:
         """Also call it before compaction, not as final, so that the note is current."""
@@ -200,12 +205,43 @@ class Conversation:
     def _notes(self) -> "Notes":
         from terragraph.library.conversations.noting import Notes
 
-        return Notes(self._workspace, self._key)
+        return Notes(self._workspace, self._states, self._key)
 
-    def _remember(self, facts: list[str]) -> Injection:
+    def _news(self) -> Injection:
+        """What the user should know of the repository or the project, once in a conversation."""
+        told = self._states.read(self._key).told
+        news = [each for each in self._workspace.notices() if file_name_for(each) not in told]
+        if not news or self._catching_up:
+            return Injection()
+        with self._states.changing(self._key) as state:
+            state.told += map(file_name_for, news)
+        return Injection(notice=f"terragraph: {visible(' '.join(news))[:_MAX_NOTICE_CHARACTERS]}")
+
+    def _state_notice(self) -> Injection:
+        if not (error := self._states.failure):
+            return Injection()
+        problem = storage_error("keep track of this conversation", error)
+        return Injection(
+            notice=f"terragraph: {problem} Until then, memories may be repeated, none is proposed, "
+            f"and only {OFF_VARIABLE}=1 turns memory off."
+        )
+
+    def _remember(self, facts: list[str], prompt: str) -> Injection:
+        """A save that fails must not keep the agent from what is already saved."""
         if not facts:
             return Injection()
-        saved = self._notes().remember(facts)
+        try:
+            if not self._workspace.settings().capture.remember:
+                return Injection(notice="terragraph: not saved, since capture.remember is off.")
+            if is_plainly_own(prompt):
+                return self._saved(self._notes().remember(facts))
+            return _proposed(self._notes().propose(facts))
+        except TerragraphError as error:
+            text = "What the user asked to remember could not be saved. Tell them so.\n"
+            notice = f'terragraph: could not save "{snippet(facts[0], 60)}". {error}'
+            return Injection(enclosed(text), notice)
+
+    def _saved(self, saved: list[Memory]) -> Injection:
         self._note_given(
             "remember", {m.id: (m.updated_at, "the user asked to save it") for m in saved}, ""
         )
@@ -275,10 +311,22 @@ class Conversation:
                 state.owes_briefing, state.prompts_since_pinned = False, 0
         if is_new or is_briefing:
             place = self._workspace.place
-            HookLog(place.home).add(
-                place.project_id(), event, {i: why for i, (_, why) in given.items()}
-            )
+            reasons = {memory_id: why for memory_id, (_, why) in given.items()}
+            with suppress(OSError):
+                HookLog(place.home).add(place.project_id(), event, reasons)
         return is_new
+
+
+def _joined(parts: list[Injection]) -> Injection:
+    notices = " ".join(part.notice for part in parts if part.notice)
+    return Injection("".join(part.text for part in parts), notices.replace(". terragraph:", ";"))
+
+
+def _proposed(count: int) -> Injection:
+    if not count:
+        return Injection()
+    proposed = counted(count, "memory", "memories")
+    return Injection(notice=f"terragraph: proposed {proposed}; see `terragraph memory review`.")
 
 
 def makes_a_commit(command: str) -> bool:

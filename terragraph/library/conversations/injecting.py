@@ -12,11 +12,12 @@ from terragraph.graph.query import term_matches
 from terragraph.library import finding
 from terragraph.library.workspace import Workspace, operation
 from terragraph.lifecycle.injection import MIN_BUDGET_BYTES, Applied, enclosed, inert, render
-from terragraph.model.credentials import masked
+from terragraph.model.credentials import MASK, masked
 from terragraph.model.dates import today
 from terragraph.model.errors import InvalidInputError
 from terragraph.model.fields import checked_count, checked_text, is_blank
 from terragraph.model.memory import Memory
+from terragraph.store.contexts import REPO
 
 DEFAULT_BUDGET_BYTES = 8_000
 DEFAULT_LIMIT = 5
@@ -51,9 +52,13 @@ def for_prompt(
     checked_count("budget", audience.budget, MIN_BUDGET_BYTES)
     if is_blank(checked_text("prompt", prompt)):
         raise InvalidInputError("The prompt is blank. Give its text.")
+    # What matches is logged, and a credential must not be.
+    query = masked(prompt).replace(MASK, "|")
     answer = finding.retrieve(
-        workspace, prompt, role, (limit, 0), audience.rows(workspace), for_prompt=True
+        workspace, query, role, (limit, 0), audience.rows(workspace), for_prompt=True
     )
+    if any(hit.memory.context == REPO for hit in answer):
+        answer = _with_own_hits(workspace, query, role, audience, answer, limit)
 
     def first_match(hit: Hit) -> int:
         matches = term_matches(masked(hit.memory.content), workspace.view(role)[0].thesaurus)
@@ -64,6 +69,21 @@ def for_prompt(
     wanted = tuple(hit for hit in answer if hit not in surplus and audience.lacks(hit.memory))
     text, hits = render(wanted, audience.budget, first_match)
     return Applied(text, hits, (), answer)
+
+
+def _with_own_hits(
+    workspace: Workspace,
+    query: str,
+    role: PathLike | None,
+    audience: Audience,
+    answer: Answer,
+    limit: int,
+) -> Answer:
+    """The user gets what they would without the repository, which has the places that are left."""
+    rows = audience.rows(workspace).without(REPO)
+    own = finding.retrieve(workspace, query, role, (limit, 0), rows, for_prompt=True)
+    theirs = [hit for hit in answer if hit.memory.context == REPO]
+    return Answer([*own, *theirs][:limit], answer.role, answer.query_concepts)
 
 
 @operation
@@ -86,8 +106,8 @@ def for_paths(workspace: Workspace, paths: list[str], audience: Audience) -> App
                 for memory in finding.presented(
                     workspace, index.records.newest(rows, _MAX_FOR_A_PATH)
                 ):
-                    hits[memory.id] = Hit(memory, len(glob), (glob,), "path", (), ())
-    answer = Answer(sorted(hits.values(), key=lambda hit: -hit.score))
+                    hits[memory.address] = Hit(memory, len(glob), (glob,), "path", (), ())
+    answer = Answer(sorted(hits.values(), key=lambda hit: (hit.memory.context == REPO, -hit.score)))
     new = [hit for hit in answer if audience.lacks(hit.memory)][: 2 * DEFAULT_LIMIT]
     text, given = render(tuple(new), min(audience.budget, DEFAULT_BUDGET_BYTES), lambda hit: 0)
     finding.note_use(workspace, [hit.memory for hit in given])

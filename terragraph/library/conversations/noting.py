@@ -6,18 +6,18 @@ from contextlib import suppress
 
 from terragraph.library import finding
 from terragraph.library.conversations import proposals
-from terragraph.library.saving import Capture, Fields, capture, capture_event
+from terragraph.library.saving import Capture, Fields, capture, capture_event, live_twin
 from terragraph.library.workspace import Workspace, operation
 from terragraph.library.writing import apply_fields, cleaner_for, commit, writing
 from terragraph.lifecycle.extraction import durable_statements, statements_by_command
 from terragraph.lifecycle.own_words import asked_to_remember, sentences_of
 from terragraph.lifecycle.session_note import SessionNote
 from terragraph.model.errors import MemoryNotFoundError
-from terragraph.model.events import fold
+from terragraph.model.events import AUTOMATIC, derived_id, fold, is_forgotten
 from terragraph.model.memory import Memory
 from terragraph.model.text import snippet
 from terragraph.store.conversations import Conversations, State
-from terragraph.store.git import git_output
+from terragraph.store.git import GitError, git_output
 from terragraph.store.settings import OFF_VARIABLE
 
 _MAX_COMMITS_AT_ONCE = 5
@@ -31,25 +31,34 @@ _GOAL_WIDTH = 200
 class Notes:
     """Each step can be repeated, since a hook that runs out of time is run again detached."""
 
-    def __init__(self, workspace: Workspace, key: str) -> None:
+    def __init__(self, workspace: Workspace, states: Conversations, key: str) -> None:
         self._workspace = workspace
         self._key = key
-        self._states = Conversations(workspace.place.home)
+        self._states = states
         self._switches = workspace.settings().capture
 
     def remember(self, facts: list[str]) -> list[Memory]:
         fields: Fields = {"provenance": proposals.ASKED}
-        saved = [self._capture(fact, fields) for fact in facts]
+        saved = [
+            capture(self._workspace, Capture(fact, fields, None, None, (), False)).memory
+            for fact in facts
+        ]
         with self._states.changing(self._key) as state:
             state.decisions += [each.id for each in saved if each.id not in state.decisions]
         return saved
+
+    def propose(self, facts: list[str]) -> int:
+        """For a request that may be a line of pasted text. Returns the number of new proposals."""
+        return self._propose([(fact, "Experience") for fact in facts])
 
     def record_commits(self, worktree: str) -> None:
         """Git says what was committed. The command's text cannot: it may have failed."""
         state = self._states.read(self._key)
         since = f"--since={int(time.time()) - _COMMIT_AGE_SECONDS}"
         layout = ("--format=%x00%h%x00%ct%x00%B%x00", "--name-only", "--no-show-signature")
-        log = git_output(worktree, "log", f"-{_MAX_COMMITS_AT_ONCE}", since, *layout)
+        log = git_output(
+            worktree, "log", f"-{_MAX_COMMITS_AT_ONCE}", since, *layout, "--ignore-missing", "HEAD"
+        )
         parts = log.decode(errors="replace").split("\0")[1:]
         commits = list(zip(parts[::4], parts[1::4], parts[2::4], parts[3::4], strict=True))
         summaries = []
@@ -57,25 +66,24 @@ class Notes:
             if at and int(moment) <= state.started:
                 continue
             message = cleaner_for("hook").text("content", message).strip()[:_MAX_MESSAGE_CHARACTERS]
-            summary = f"{short} {message}".partition("\n")[0]
-            if summary not in state.commits and self._switches.commits:
-                files = ", ".join(filter(None, names.split("\n")[: _MAX_FILES_OF_A_COMMIT + 2]))
-                fields: Fields = {
-                    "source": "hook",
-                    "item_type": "WorkflowEvent",
-                    "provenance": "git",
-                }
-                self._capture(f"Commit {short}: {message}\nFiles: {files or 'none'}", fields)
-            summaries.append(summary)
+            files = ", ".join(filter(None, names.split("\n")[: _MAX_FILES_OF_A_COMMIT + 2]))
+            text = f"Commit {short}: {message}\nFiles: {files or 'none'}"
+            memory_id = derived_id("commit", f"{short[:7]} {moment}")
+            is_noted = any(each.partition(" ")[0] == short for each in state.commits)
+            if not is_noted and (
+                not self._switches.commits or _save_commit(self._workspace, memory_id, text)
+            ):
+                summaries.append(f"{short} {message}".partition("\n")[0])
         with self._states.changing(self._key) as state:
             state.commits += [summary for summary in summaries if summary not in state.commits]
 
     def record_changed_files(self, worktree: str) -> None:
         """Those that a shell command changed, of which no edit tool has told."""
         started = self._states.read(self._key).started
-        listed = git_output(
-            worktree, "ls-files", "-z", "--modified", "--others", "--exclude-standard"
-        )
+        listed = b""
+        with suppress(GitError):
+            which = "--modified", "--others", "--exclude-standard"
+            listed = git_output(worktree, "ls-files", "-z", *which)
         changed = []
         for name in filter(None, listed.decode(errors="replace").split("\0")):
             with suppress(OSError):
@@ -137,8 +145,18 @@ class Notes:
             text = f"{text}\n".replace(f"- {memory_id}\n", words).rstrip("\n")
         return text
 
-    def _capture(self, content: str, fields: Fields) -> Memory:
-        return capture(self._workspace, Capture(content, fields, None, None, (), False)).memory
+
+@operation
+def _save_commit(workspace: Workspace, memory_id: str, text: str) -> bool:
+    """False if the user has forgotten this commit, which then stays out of notes too."""
+    fields = {"content": text, "source": "hook", "item_type": "WorkflowEvent", "provenance": "git"}
+    fields = cleaner_for("hook").clean(fields)
+    with writing(workspace, workspace.context_for_writing(None)) as index:
+        if history := index.records.events_of(memory_id):
+            return not is_forgotten(history)
+        if not live_twin(index, fields):
+            commit(workspace, index, ([], capture_event(index.context, fields, memory_id)))
+    return True
 
 
 def _goal_in(turns: list[str], statements: list[str]) -> str:
@@ -153,10 +171,11 @@ def _goal_in(turns: list[str], statements: list[str]) -> str:
 
 @operation
 def _write_note(workspace: Workspace, key: str, state: State) -> None:
-    with writing(workspace, workspace.place.context_for_writing(None)) as index:
+    with writing(workspace, workspace.context_for_writing(None)) as index:
         history = index.records.events_of(key)
         old = fold(history, index.context.name)
-        if history and not old:
+        # Once the user has forgotten or changed the note, it is no longer the hooks' to write.
+        if history and (not old or old.edited):
             return
         details = old.details if old else {}
         points = details.get("open_points", []) if state.open_points is None else state.open_points
@@ -167,14 +186,7 @@ def _write_note(workspace: Workspace, key: str, state: State) -> None:
             {"content": note.text(), "details": {"goal": note.goal, "open_points": points}}
         )
         if old:
-            apply_fields(index, old, history, fields)
+            apply_fields(workspace, index, old, history, fields, by=AUTOMATIC)
         else:
-            commit(
-                index,
-                (
-                    [],
-                    capture_event(
-                        index.context, {**fields, "item_type": "Session", "source": "hook"}, key
-                    ),
-                ),
-            )
+            fields |= {"item_type": "Session", "source": "hook"}
+            commit(workspace, index, ([], capture_event(index.context, fields, key)))

@@ -23,7 +23,7 @@ _NAMESPACE = uuid.uuid5(uuid.NAMESPACE_URL, "terragraph:proposal")
 _RECENT_REQUESTS = 10
 _RECENT_SECONDS = 3_600
 # An agent retells "I use tabs" as "The user uses tabs", and may say what for.
-_RETELLING = "a an the i we my our this that is are am be"
+_RETELLING = "a an the i we my our this that is are am be user for"
 _NEGATIONS = "no not never don doesn t without except only unless instead"
 
 
@@ -39,24 +39,32 @@ def propose(
             return None
     fields = {"content": statement, "item_type": item_type, "distilled_from": session}
     fields = cleaner_for("auto").clean({**fields, "source": "auto", "status": "proposed"})
-    with writing(workspace, workspace.place.context_for_writing(None)) as index:
+    with writing(workspace, workspace.context_for_writing(None)) as index:
         if not index.records.by_id([memory_id]):
-            commit(index, ([], capture_event(index.context, fields, memory_id)))
+            commit(workspace, index, ([], capture_event(index.context, fields, memory_id)))
     return memory_id
 
 
 @operation
-def retold_request(workspace: Workspace, content: str) -> Memory | None:
-    """The memory that the user has just asked for, if `content` says the same again."""
+def retold_request(workspace: Workspace, content: str, concepts: tuple[str, ...]) -> Memory | None:
+    """The memory that the user has just asked for, if `content` adds no word and moves none.
+
+    The words of `concepts` do not count as added, since they are kept with the memory.
+    """
     with workspace.reading() as indexes:
         recent = [memory for i in indexes if not i.context.remote for memory in _latest_requests(i)]
     tokeniser = tokeniser_for(DEFAULT_LANGUAGE)
-    told, negations = tokeniser.distinct_tokens(content), tokeniser.distinct_tokens(_NEGATIONS)
+    idle, subjects = map(tokeniser.distinct_tokens, (_RETELLING, " ".join(concepts)))
+    subjects = subjects - tokeniser.distinct_tokens(_NEGATIONS)
+
+    def gist(text: str) -> list[str]:
+        return [each for each in tokeniser.tokens(text) if is_word(each) and each not in idle]
+
+    told = gist(content)
     since = timestamp(datetime.now(UTC) - timedelta(seconds=_RECENT_SECONDS))
     for memory in (each for each in recent if each.created_at > since):
-        asked = set(filter(is_word, tokeniser.tokens(memory.content)))
-        gist = asked - tokeniser.distinct_tokens(_RETELLING)
-        if gist <= told and asked & negations == told & negations:
+        asked = gist(memory.content)
+        if told[: len(asked)] == asked and subjects.issuperset(told[len(asked) :]):
             return memory
     return None
 
@@ -69,6 +77,7 @@ def _latest_requests(index: Index) -> list[Memory]:
 
 
 def accept(workspace: Workspace, memory_id: str, content: str | None) -> Memory:
+    workspace.check_is_user("accept a proposal")
     proposal = _proposal(workspace, memory_id)
     fields = {"status": "active", "verified": today()}
     return correcting.amend(workspace, proposal.address, content, fields, {}, False)

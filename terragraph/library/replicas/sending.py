@@ -45,7 +45,7 @@ def send(
             break
         events = by_memory(list(chain.from_iterable(changes)))
         refused = [
-            Refusal(context.name, context.remote.id, each, reason, tuple(events[each]))
+            Refusal(name, context.remote.id, each, reason, tuple(events[each]))
             for each, reason in answer["refused"].items()
         ]
         _abide(workspace, context, {each: unsent[each] for each in ids}, answer, refused)

@@ -8,7 +8,7 @@ from terragraph.disk.watch import Watch
 from terragraph.library.replicas import syncing
 from terragraph.library.replicas.syncing import SyncReport, account_of
 from terragraph.library.workspace import Workspace, operation
-from terragraph.model.addresses import full_name, split_name
+from terragraph.model.addresses import USER_SIGN, full_name, split_name
 from terragraph.model.directory import MEMBER, ServerContext, ServerUser, Team, Token, record_of
 from terragraph.model.errors import InvalidInputError, LoginError, UnknownNameError, suggestion
 from terragraph.model.fields import checked_text
@@ -36,7 +36,10 @@ class Server:
         self._workspace = workspace
 
     def login(self, url: str, token: str, *, allow_http: bool = False) -> Login:
-        """Check the token, and keep it. Another account's replicas are removed."""
+        """Check the token, and keep it. Another account's replicas are removed.
+
+        Logging in from a repository also uses the contexts that it names, other than your own.
+        """
         url, token = checked_url(checked_text("URL", url)), checked_text("token", token).strip()
         if is_in_clear(url) and not allow_http:
             raise InvalidInputError(
@@ -51,6 +54,12 @@ class Server:
             if (before := file.read()) and before[:2] == account[:2]:
                 account = account._replace(held=before.held)
             syncing.hold(self._workspace, account, before)
+            suggested = self._workspace.place.suggested_contexts()
+        if suggested:
+            own = f"{USER_SIGN}{account.handle}/"
+            for name in (each.name for each in self.contexts() if each.name in suggested):
+                if not name.startswith(own):
+                    _name_in_settings(self._workspace, name, everywhere=False, stop=False)
         return Login(url, account.handle)
 
     def logout(self) -> Login:
@@ -86,7 +95,7 @@ class Server:
         """Delete those changes, and return them."""
         discarded = self.refused()
         with storage_errors("discard the refused changes"):
-            Refusals(self._workspace.place.account.folder).remove(lambda each: True)
+            Refusals(self._workspace.place.account.folder).clear()
         return discarded
 
     def contexts(self) -> tuple[ServerContext, ...]:

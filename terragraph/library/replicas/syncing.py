@@ -7,7 +7,7 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from terragraph.disk.files import locked, storage_errors
-from terragraph.library.replicas import receiving, sending
+from terragraph.library.replicas import receiving, rerouting, sending
 from terragraph.library.workspace import Workspace, operation
 from terragraph.library.writing import writing
 from terragraph.model.addresses import full_name
@@ -94,6 +94,13 @@ def sync(workspace: Workspace, *, retry: bool = False, wait_seconds: float = 300
                 synced.append(_sync_one(workspace, context, latest[held.id], connection, refused))
             except InvalidInputError as error:
                 warnings.append(f"{context.name} was not synced. {error}")
+        if rerouted := rerouting.reroute(workspace, account, latest, connection):
+            warnings += rerouted.values()
+            refused = [each for each in refused if each.memory_id not in rerouted]
+            latest = {each.id: each for each in readable_contexts(connection)}
+            for held, context in zip(account.held, contexts, strict=True):
+                if held.id in latest:
+                    receiving.catch_up(workspace, context, latest[held.id], connection.call)
         kept = Refusals(file.folder).read()
     kept_ids = {each.memory_id for each in kept}
     return SyncReport(
@@ -242,7 +249,8 @@ def _retry(workspace: Workspace, context: Context) -> None:
     waiting = [
         each
         for each in refusals.read()
-        if each.context_id == key or (each.reason == _LOST and each.context == context.name)
+        if (each.context_id == key and not rerouting.is_misdirected(each, context.name))
+        or (each.reason == _LOST and each.context == context.name)
     ]
     if not (waiting and context.remote.can_write):
         return
@@ -261,4 +269,4 @@ def _retry(workspace: Workspace, context: Context) -> None:
         done = {(each.context_id, each.memory_id) for each in retried}
         refusals.remove(lambda each: (each.context_id, each.memory_id) in done)
     # This sync is about to send them.
-    workspace.written.discard(context)
+    workspace.calls.written.discard(context)

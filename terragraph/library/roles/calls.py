@@ -38,9 +38,20 @@ class Roles:
         """Its own, those of the roles it extends, and those gathered in the contexts in view."""
         return reports.concepts(self._workspace, role)
 
-    def teach(self, role: PathLike | None, concept: str, terms: Iterable[str] = ()) -> Taught:
-        """Add a concept, or terms to one, in the role's own files. Creates the role if needed."""
-        return changes.teach(self._workspace, role, concept, as_texts(terms))
+    def teach(
+        self,
+        role: PathLike | None,
+        concept: str,
+        terms: Iterable[str] = (),
+        *,
+        everywhere: bool = False,
+    ) -> Taught:
+        """Add a concept to a role, or terms to one. Creates the role if needed.
+
+        Inside a project it holds for that project, unless `everywhere` puts it in the role's own
+        files. So does naming a role by its path, or naming one that a repository shares.
+        """
+        return changes.teach(self._workspace, role, concept, as_texts(terms), everywhere)
 
     def learn(
         self,
@@ -74,9 +85,9 @@ class Roles:
         """Each place where a text names one of the role's concepts."""
         return reports.matches(self._workspace, role, text)
 
-    def promote(self, role: PathLike | None, concept: str) -> Taught:
-        """Move a learned or supplied concept into the role's own files."""
-        return changes.promote(self._workspace, role, concept)
+    def promote(self, role: PathLike | None, concept: str, *, everywhere: bool = False) -> Taught:
+        """Make a learned or supplied concept an authored one, for this project or `everywhere`."""
+        return changes.promote(self._workspace, role, concept, everywhere)
 
     def check(self, role: PathLike | None = None) -> RoleReport:
         """Clashing terms, dangling links, unused concepts and unreachable memories."""

@@ -9,7 +9,14 @@ from typing import TYPE_CHECKING, NamedTuple
 from pyroaring import BitMap
 
 from terragraph.disk.documents import set_toml_values
-from terragraph.disk.files import PathLike, locked, make_private_folder, touch_private, write_text
+from terragraph.disk.files import (
+    PathLike,
+    check_in_worktree,
+    locked,
+    make_private_folder,
+    touch_private,
+    write_text,
+)
 from terragraph.disk.watch import Watch
 from terragraph.learning import teaching
 from terragraph.learning.editing import prose_under, replace_sections
@@ -18,11 +25,12 @@ from terragraph.library.roles.views import role_name
 from terragraph.library.workspace import Workspace, operation
 from terragraph.model.errors import AccessError, InvalidInputError, RoleNotFoundError
 from terragraph.model.fields import FieldCleaner
-from terragraph.store.settings import is_in_worktree
+from terragraph.store.contexts import PROJECT, Context
 from terragraph.thesaurus.concept import AUTHORED, LEARNED, SUPPLIED, Concept
 from terragraph.thesaurus.matcher import is_family
 from terragraph.thesaurus.roles import (
     DEFAULT_ROLE,
+    PATH,
     REPO,
     ROLE_FILE,
     SERVER,
@@ -37,6 +45,9 @@ from terragraph.thesaurus.text import tokeniser_for
 
 if TYPE_CHECKING:
     from terragraph.learning.related import Relater
+
+ROLES_LOCK = "roles.lock"
+_LOCAL = (PROJECT, REPO)
 
 
 class Learned(NamedTuple):
@@ -80,7 +91,7 @@ def learn(workspace: Workspace, name: PathLike | None, options: LearnOptions) ->
         if is_new or language != role.language:
             folder = _own_folder(workspace, role)
         if language != role.language:
-            _check_stays_in_repository(workspace, role, path := os.path.join(folder, ROLE_FILE))
+            check_in_worktree(path := os.path.join(folder, ROLE_FILE), role.worktree)
             set_toml_values(path, {"language": language})
         _set_following(workspace.views.follow_marker(role), options.follow)
         make_private_folder(workspace.place.home_context.cache_folder)
@@ -106,10 +117,28 @@ def _relater(workspace: Workspace) -> "Relater":
 
 @operation
 def teach(
-    workspace: Workspace, name: PathLike | None, concept: str, terms: Iterable[str]
+    workspace: Workspace,
+    name: PathLike | None,
+    concept: str,
+    terms: Iterable[str],
+    everywhere: bool,
 ) -> Taught:
+    workspace.check_is_user("change a role's own concepts")
     role, is_new = _found_or_new(workspace, name)
-    return _write(workspace, role, is_new, _checked_concept(concept, terms, role))
+    given = _checked_concept(concept, terms, role)
+    # To name a folder, or a role that is there to be shared, is to say where it goes.
+    is_named = name is not None and role.key != DEFAULT_ROLE
+    project = _project_for(
+        workspace, role, everywhere or (is_named and role.origin in (PATH, REPO))
+    )
+    return _write(workspace, role, is_new, given, project)
+
+
+def _project_for(workspace: Workspace, role: Role, everywhere: bool) -> Context | None:
+    """The project that keeps what is taught here. None if the role's own files do."""
+    if everywhere or role.origin == SERVER or not workspace.place.is_in_project:
+        return None
+    return workspace.place.context_for_writing(PROJECT)
 
 
 @operation
@@ -122,7 +151,7 @@ def supply(
 ) -> Concept:
     role = workspace.views.role(name)
     given = _checked_concept(concept, terms, role)
-    context = workspace.place.context_for_writing(context_name)
+    context = workspace.context_for_writing(context_name)
     if context.remote:
         workspace.teach_context(context, given, SUPPLIED)
     else:
@@ -137,7 +166,8 @@ def _checked_concept(name: str, terms: Iterable[str], role: Role) -> Concept:
 
 
 @operation
-def promote(workspace: Workspace, name: PathLike | None, term: str) -> Taught:
+def promote(workspace: Workspace, name: PathLike | None, term: str, everywhere: bool) -> Taught:
+    workspace.check_is_user("change a role's own concepts")
     view, indexes = workspace.view(name)
     tokeniser = view.thesaurus.tokeniser
     named = [each for each in view.thesaurus.named(term) if each.kind in (LEARNED, SUPPLIED)]
@@ -157,8 +187,10 @@ def promote(workspace: Workspace, name: PathLike | None, term: str) -> Taught:
         related=tuple(entry for each in written for entry in each.related),
     )
     prose = "\n\n".join(filter(None, (prose_under(each.file, each.line) for each in written)))
-    taught = _write(workspace, view.role, False, concept, prose)
-    for context in workspace.place.contexts():
+    project = _project_for(workspace, view.role, everywhere or view.role.origin == PATH)
+    taught = _write(workspace, view.role, False, concept, project, prose)
+    # Other projects still need what was learned from the contexts that they see too.
+    for context in (c for c in workspace.place.contexts() if not project or c.name in _LOCAL):
         for kind in (SUPPLIED, LEARNED):
             if (folder := workspace.views.gathered(view.role, context, kind)) in folders:
                 with workspace.index(context).log.lock():
@@ -169,20 +201,28 @@ def promote(workspace: Workspace, name: PathLike | None, term: str) -> Taught:
 
 
 def _write(
-    workspace: Workspace, role: Role, is_new: bool, concept: Concept, prose: str = ""
+    workspace: Workspace,
+    role: Role,
+    is_new: bool,
+    concept: Concept,
+    project: Context | None,
+    prose: str = "",
 ) -> Taught:
     if role.origin == SERVER:
         return _write_on_server(workspace, role, concept)
-    folder = _own_folder(workspace, role)
-    with locked(os.path.join(workspace.place.home, "roles.lock")):
-        view = workspace.views.view_of(role, [], Watch())
+    if is_new or not project:
+        folder = _own_folder(workspace, role)
+    if project:
+        folder = workspace.views.gathered(role, project, AUTHORED).path
+    with locked(os.path.join(workspace.place.home, ROLES_LOCK)):
+        view = workspace.views.view_of(role, [project] if project else [], Watch())
         own = [each for each in view.thesaurus.folders if each.kind == AUTHORED]
         known = [each for folder in own for each in folder.concepts(concept.name)]
         if not (new := lacking(concept, known) or (concept if prose else None)):
             return Taught(role.name, is_new, known[0].name, (), None)
         path, text = authored_edit(folder, new, known, prose)
-        _check_stays_in_repository(workspace, role, path)
-        write_text(path, text, private=role.origin in (USER, SHIPPED))
+        check_in_worktree(path, None if project else role.worktree)
+        write_text(path, text, private=bool(project) or role.origin in (USER, SHIPPED))
     return Taught(role.name, is_new, new.name, new.synonyms if known else new.terms, path)
 
 
@@ -196,6 +236,9 @@ def _write_on_server(workspace: Workspace, role: Role, concept: Concept) -> Taug
 
 
 def _found_or_new(workspace: Workspace, name: PathLike | None) -> tuple[Role, bool]:
+    if name is None:
+        with suppress(RoleNotFoundError):
+            return workspace.views.role(None), False
     finder, selected = workspace.views.finder(Watch())
     text = workspace.views.full_name(selected if name is None else role_name(name))
     if is_path(text) or finder.knows(text):
@@ -226,12 +269,6 @@ def _own_folder(workspace: Workspace, role: Role) -> str:
     if settings:
         set_toml_values(os.path.join(folder, ROLE_FILE), settings)
     return folder
-
-
-def _check_stays_in_repository(workspace: Workspace, role: Role, path: str) -> None:
-    repository = workspace.place.repository
-    if role.origin == REPO and repository and not is_in_worktree(path, repository.worktree):
-        raise InvalidInputError(f"{path} is a link that leads out of the repository. Remove it.")
 
 
 def _set_following(marker: str, follow: bool | None) -> None:

@@ -24,6 +24,7 @@ from terragraph.model.errors import (
     suggestion,
 )
 from terragraph.model.fields import MAX_FIELD_BYTES, checked_count, checked_text
+from terragraph.store.contexts import PROJECT
 from terragraph.thesaurus.concept import KINDS, Concept, name_key
 from terragraph.thesaurus.folder import Compiled
 from terragraph.thesaurus.roles import SERVER, Role
@@ -95,7 +96,8 @@ def own_concepts(workspace: Workspace, name: PathLike | None) -> list[Concept]:
     """Less those that it has from a server, which may be another team's."""
     role = workspace.views.role(name)
     role = role._replace(extends=tuple(each for each in role.extends if each.origin != SERVER))
-    return workspace.views.view_of(role, [], Watch()).thesaurus.as_written()
+    project = [context for context in workspace.place.contexts() if context.name == PROJECT]
+    return workspace.views.view_of(role, project, Watch()).thesaurus.as_written()
 
 
 @operation

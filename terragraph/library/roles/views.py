@@ -1,16 +1,18 @@
 """A role as it is seen from the contexts in view, kept until one of its files changes."""
 
 import os
+from collections.abc import Callable
 from contextlib import suppress
+from typing import TypeVar
 
 from terragraph.disk.files import PathLike
 from terragraph.disk.watch import Watch
 from terragraph.model.addresses import is_server_name
-from terragraph.model.errors import InvalidInputError
+from terragraph.model.errors import InvalidInputError, RoleNotFoundError
 from terragraph.model.fields import checked_text
-from terragraph.store.contexts import Context, Place
+from terragraph.store.contexts import PROJECT, Context, Place
 from terragraph.store.settings import read_settings
-from terragraph.thesaurus.concept import LEARNED, SUPPLIED
+from terragraph.thesaurus.concept import AUTHORED, LEARNED, SUPPLIED
 from terragraph.thesaurus.folder import ConceptFolder
 from terragraph.thesaurus.lexicon import Lexicon
 from terragraph.thesaurus.roles import DEFAULT_ROLE, REPO, SERVER, USER, Role, RoleFinder
@@ -18,7 +20,11 @@ from terragraph.thesaurus.terraphim import Config, config_named_in, read_config
 from terragraph.thesaurus.text import tokeniser_for
 from terragraph.thesaurus.thesaurus import Thesaurus
 
+Result = TypeVar("Result")
+
 _MAX_VIEWS = 32
+# Only a project has authored concepts of its own: those that were taught in it.
+_GATHERED_KINDS = (AUTHORED, SUPPLIED, LEARNED)
 
 
 class RoleView:
@@ -37,15 +43,19 @@ class RoleView:
         self.lexicon = lexicon
         self.followers = followers
         self.watch = watch
+        self.problem: str | None = None
 
 
 class RoleViews:
+    """`problem` says why the repository's role was skipped, when the role was last selected."""
+
     def __init__(self, place: Place, config: PathLike | None) -> None:
+        self.problem: str | None = None
         self._place = place
         self._config_path = None if config is None else os.path.abspath(config)
         self._terraphim_settings = os.environ.get("TERRAPHIM_SETTINGS_PATH")
         self._views: dict[tuple[object, ...], RoleView] = {}
-        self._folders: dict[tuple[str, str, str, str | None], ConceptFolder] = {}
+        self._folders: dict[tuple[str | None, ...], ConceptFolder] = {}
         self._lexicons: dict[tuple[str, str | None], Lexicon] = {}
         self.user_roles_folder = os.path.join(place.home, "roles")
 
@@ -56,12 +66,34 @@ class RoleViews:
             if len(self._views) >= _MAX_VIEWS:
                 self._views.clear()
             watch = Watch()
-            view = self._views[key] = self.view_of(self.role(name, watch), contexts, watch)
+            view = self._with_role(name, watch, lambda role: self.view_of(role, contexts, watch))
+            view.problem, self._views[key] = self.problem, view
+        if name is None:
+            self.problem = view.problem
         return view
 
-    def role(self, name: PathLike | None, watch: Watch | None = None) -> Role:
-        finder, selected = self.finder(watch or Watch())
-        return finder.find(self.full_name(selected if name is None else role_name(name)))
+    def role(self, name: PathLike | None) -> Role:
+        return self._with_role(name, Watch(), lambda role: role)
+
+    def _with_role(
+        self, name: PathLike | None, watch: Watch, use: Callable[[Role], Result]
+    ) -> Result:
+        """A repository's broken role must not keep the user from their own memories."""
+        finder, selected = self.finder(watch)
+        if name is not None:
+            return use(finder.find(self.full_name(role_name(name))))
+        asked, repository = self._place.settings().repo_role, self._place.repository
+        self.problem = None
+        try:
+            if asked and repository and not self._config(watch).selected:
+                return use(finder.find(self.full_name(asked), repository.worktree))
+            return use(finder.find(self.full_name(selected)))
+        except (InvalidInputError, RoleNotFoundError) as error:
+            if not self._place.shared_folder():
+                raise
+            result = use(self.finder(watch, with_repo=False)[0].find(self.full_name(selected)))
+            self.problem = f"The repository's role was skipped. {error}"
+            return result
 
     def full_name(self, name: str) -> str:
         """A carried role is named as its context is, so also by `@me`."""
@@ -70,19 +102,20 @@ class RoleViews:
                 return self._place.checked_name(name)
         return name
 
-    def finder(self, watch: Watch) -> tuple[RoleFinder, str]:
-        """Also gives the name of the role to use when none is named."""
+    def _config(self, watch: Watch) -> Config:
         path = self._config_path
         if path is None and self._terraphim_settings:
             path = config_named_in(self._terraphim_settings, watch)
-        config = read_config(path, watch) if path else Config()
-        contexts = self._place.contexts()
+        return read_config(path, watch) if path else Config()
+
+    def finder(self, watch: Watch, *, with_repo: bool = True) -> tuple[RoleFinder, str]:
+        """Also gives the name of the role that the user has selected."""
+        config, contexts = self._config(watch), self._place.contexts()
         settings = read_settings(self._place.settings_files(contexts), watch)
         # The user's come first, so that a repository cannot take the place of one of them.
-        folders = [(USER, self.user_roles_folder)]
-        folders += [
-            (REPO, os.path.join(c.shared_folder, "roles")) for c in contexts if c.shared_folder
-        ]
+        folders: list[tuple[str, str, str | None]] = [(USER, self.user_roles_folder, None)]
+        if with_repo and (shared := self._place.shared_folder()):
+            folders.append((REPO, os.path.join(shared, "roles"), os.path.dirname(shared)))
         carried = [carried_role(context) for context in contexts if context.remote]
         finder = RoleFinder(config, folders, carried, watch, takes_paths=self._place.has_own_files)
         return finder, config.selected or settings.role or DEFAULT_ROLE
@@ -91,7 +124,9 @@ class RoleViews:
         lineage = (role, *role.extends)
         caches = self._shared_caches(watch)
         folders = [
-            self._folder(each.path, each.kind, role.language, _own_caches(each) or caches)
+            self._folder(
+                each.path, each.kind, role.language, _own_caches(each) or caches, each.worktree
+            )
             for each in lineage
             if each.path and (each.origin != SERVER or watch.note(each.path))
         ]
@@ -99,7 +134,7 @@ class RoleViews:
             carried = carried_role(context).key
             gatherers = [r for r in lineage if r is role or r.origin != SERVER or r.key == carried]
             for each in {each.key: each for each in gatherers}.values():
-                for kind in (SUPPLIED, LEARNED):
+                for kind in _GATHERED_KINDS if context.name == PROJECT else _GATHERED_KINDS[1:]:
                     folder = self.gathered(each._replace(language=role.language), context, kind)
                     folders += [folder] if watch.note(folder.path) else []
         for folder in folders:
@@ -109,7 +144,7 @@ class RoleViews:
         return RoleView(role, thesaurus, self._lexicon(role.language, caches), followers, watch)
 
     def gathered(self, role: Role, context: Context, kind: str) -> ConceptFolder:
-        """The folder of a role's learned or supplied concepts in one context."""
+        """The folder of a role's concepts of one kind in one context."""
         path = os.path.join(context.folder, kind, role.key)
         return self._folder(path, kind, role.language, context.cache_folder)
 
@@ -145,10 +180,14 @@ class RoleViews:
             watch.note(sign)
         return None
 
-    def _folder(self, path: str, kind: str, language: str, caches: str | None) -> ConceptFolder:
-        key = (path, kind, language, caches)
+    def _folder(
+        self, path: str, kind: str, language: str, caches: str | None, worktree: str | None = None
+    ) -> ConceptFolder:
+        key = (path, kind, language, caches, worktree)
         if key not in self._folders:
-            self._folders[key] = ConceptFolder(path, kind, tokeniser_for(language), caches)
+            self._folders[key] = ConceptFolder(
+                path, kind, tokeniser_for(language), caches, worktree
+            )
         return self._folders[key]
 
     def _lexicon(self, language: str, caches: str | None) -> Lexicon:

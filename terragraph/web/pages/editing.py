@@ -58,7 +58,7 @@ def new(visit: Visit) -> Response:
 def create(visit: Visit) -> Response:
     fields = {"content": "", **_changes(visit, Memory("", ""))}
     receipt = visit.memory.save(**fields, context=visit.given("context") or None)
-    notes = ["Saved." if receipt.created else "That text was already saved."]
+    notes = ["Saved." if receipt.created else "That text was already saved.", *receipt.changes]
     notes += ["Its private parts were removed."] * receipt.redacted
     notes += ["It is close to another memory."] * bool(receipt.similar)
     return visit.redirect(" ".join((*notes, *receipt.warnings)), _page_of(receipt.memory))

@@ -57,6 +57,8 @@ async function send(form, submitter) {
     const response = await fetch(url, isChange ? { method: "POST", body: fields } : {});
     const text = await response.text();
     const fresh = new DOMParser().parseFromString(text, "text/html");
+    // The parser takes them for content, since it runs no scripts itself.
+    fresh.querySelectorAll("noscript").forEach((each) => each.remove());
     if (!response.ok) {
       toast(fresh.getElementById("failure")?.textContent ?? text.slice(0, 200), true);
     } else if (request === latestRequest) {

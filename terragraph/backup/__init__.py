@@ -1,0 +1,1 @@
+"""One file with all that cannot be derived, and merging it back."""

@@ -1,0 +1,194 @@
+"""Which folders share a project, and what happens when that changes."""
+
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+from conftest import all_bytes, git, new_repository, texts, write_rows
+
+import terragraph
+
+STARTER = "git@example.invalid:templates/starter"
+
+
+def contents(folder):
+    with terragraph.open(folder=folder) as memory:
+        return {each.content for each in memory.list()}
+
+
+def capture(folder, content, **fields):
+    with terragraph.open(folder=folder) as memory:
+        return memory.capture(content, **fields)
+
+
+def say(folder, prompt):
+    Path(folder).mkdir(parents=True, exist_ok=True)
+    with terragraph.open(folder=folder) as memory:
+        memory.conversation("one").prompt(prompt)
+
+
+def set_origin(folder, name):
+    git(folder, "remote", "set-url", "origin", f"git@example.invalid:me/{name}")
+
+
+@pytest.fixture
+def clones(tmp_path):
+    one, two = (new_repository(tmp_path / name, STARTER) for name in ("one", "two"))
+    capture(one, "a zebrafish", concepts=["Fish: guppy"])
+    capture(two, "a quokka")
+    assert contents(one) == contents(two) == {"a zebrafish", "a quokka"}
+    return one, two
+
+
+@pytest.mark.parametrize("opened_first", [0, 1])
+@pytest.mark.parametrize("changed", [[0], [1], [0, 1]])
+def test_each_clone_keeps_what_was_saved_in_it_when_they_part(clones, changed, opened_first):
+    for number in changed:
+        set_origin(clones[number], number)
+    expected = [{"a zebrafish"}, {"a quokka"}]
+    for number in (opened_first, 1 - opened_first):
+        assert contents(clones[number]) == expected[number]
+    assert texts(terragraph.open(folder=clones[0]).retrieve("guppy")) == ["a zebrafish"]
+    assert terragraph.open(folder=clones[1]).retrieve("guppy").reason == "no_concept"
+
+
+def test_what_was_saved_in_both_clones_stays_in_both(clones, tmp_path):
+    rows = write_rows(tmp_path / "rows", [{"content": "a rule"}])
+    for clone in clones:
+        capture(clone, "the same")
+        terragraph.open(folder=clone).import_from(rows)
+    set_origin(clones[1], "other")
+    assert contents(clones[0]) == {"a zebrafish", "the same", "a rule"}
+    assert contents(clones[1]) == {"a quokka", "the same", "a rule"}
+
+
+def test_an_open_handle_follows_a_change_of_origin_and_says_what_stayed(clones):
+    with terragraph.open(folder=clones[1]) as memory:
+        assert memory.count() == 2
+        set_origin(clones[1], "other")
+        assert [each.content for each in memory.list()] == ["a quokka"]
+        assert "1 memory of other clones stayed" in memory.warnings()[0]
+
+
+@pytest.mark.parametrize("is_opened_between", [True, False])
+def test_clones_of_a_renamed_repository_share_again(clones, is_opened_between):
+    for clone in clones:
+        set_origin(clone, "renamed")
+        if is_opened_between:
+            contents(clone)
+    assert contents(clones[0]) == contents(clones[1]) == {"a zebrafish", "a quokka"}
+    assert len(terragraph.open(folder=clones[0]).contexts.list()) == 2
+
+
+def test_a_later_clone_of_the_starter_gets_nothing_of_an_earlier_one(tmp_path):
+    one = new_repository(tmp_path / "one", STARTER)
+    capture(one, "mine")
+    set_origin(one, "one")
+    assert contents(new_repository(tmp_path / "two", STARTER)) == set()
+    assert contents(one) == {"mine"}
+
+
+def test_a_linked_fork_keeps_sharing(tmp_path):
+    capture(new_repository(tmp_path / "app", STARTER), "kept")
+    fork = new_repository(tmp_path / "fork", "git@example.invalid:me/fork")
+    terragraph.open(folder=fork).contexts.link("app")
+    capture(fork, "added")
+    assert contents(fork) == contents(tmp_path / "app") == {"kept", "added"}
+
+
+@pytest.mark.parametrize(
+    ("config", "is_same"),
+    [
+        ('[remote "origin"]\nurl = git@example.invalid:5678/app', False),
+        ('[remote "origin"]\nurl = ssh://git@example.invalid:2222/1234/app.git', True),
+        ('[remote "origin"]\nurl = https://example.invalid/1234/app # the main one', True),
+        (
+            '[remote "origin"]\nurl = ex:app\n[url "git@example.invalid:1234/"]\ninsteadOf = ex:',
+            True,
+        ),
+        ("[include]\npath = remote.inc", True),
+    ],
+)
+def test_the_origin_is_the_one_that_git_reads(tmp_path, config, is_same):
+    capture(new_repository(tmp_path / "one", "git@example.invalid:1234/app"), "kept")
+    two = new_repository(tmp_path / "two")
+    (two / ".git/remote.inc").write_text('[remote "origin"]\nurl = git@example.invalid:1234/app')
+    with open(two / ".git/config", "a") as file:
+        file.write(config + "\n")
+    assert contents(two) == ({"kept"} if is_same else set())
+
+
+@pytest.mark.parametrize("is_main_opened", [True, False])
+def test_a_worktree_keeps_its_project_when_the_main_folder_is_renamed(tmp_path, is_main_opened):
+    app = new_repository(tmp_path / "app")
+    git(app, "worktree", "add", "-q", tmp_path / "tree")
+    capture(app, "one")
+    renamed = app.rename(tmp_path / "renamed")
+    if is_main_opened:
+        contents(renamed)
+    capture(new_repository(app), "of a new repository")
+    capture(tmp_path / "tree", "two")
+    assert contents(renamed) == contents(tmp_path / "tree") == {"one", "two"}
+
+
+def test_a_project_recorded_without_its_clones_opens_whole_and_leaks_to_no_new_clone(tmp_path):
+    old = new_repository(tmp_path / "old", STARTER)
+    capture(old, "kept")
+    (record,) = (tmp_path / "home").rglob("project.json")
+    shutil.rmtree(record.parent / "saved")
+    fields = {"id": record.parent.name, "name": "old", "git_folder": None}
+    record.write_text(json.dumps({**fields, "origin": "example.invalid/templates/starter"}))
+    (old / ".git/terragraph-project").write_text(f"{record.parent.name}\n{old / '.git'}\n")
+    new = new_repository(tmp_path / "new", STARTER)
+    capture(new, "added")
+    set_origin(new, "new")
+    assert (contents(new), contents(old)) == ({"added"}, {"kept"})
+
+
+def test_a_plain_folder_becomes_a_project_when_a_hook_saves_there(tmp_path):
+    say(tmp_path / "one", "Remember that herons nest here.")
+    say(tmp_path / "one" / "src", "Remember that storks do too.")
+    say(tmp_path / "two", "Remember that owls hunt.")
+    assert contents(tmp_path / "one") == {"herons nest here.", "storks do too."}
+    assert contents(tmp_path / "two") == {"owls hunt."}
+    assert contents(tmp_path) == set()
+
+
+def test_a_plain_folder_keeps_its_memories_through_git_init_and_a_rename(tmp_path):
+    (folder := tmp_path / "plain").mkdir()
+    with terragraph.open(folder=folder) as memory:
+        memory.init()
+        assert memory.capture("kept").context == "project"
+        git(folder, "init", "-q")
+        git(folder, "remote", "add", "origin", STARTER)
+        memory.capture("added")
+    assert contents(folder.rename(tmp_path / "renamed")) == {"kept", "added"}
+    folder.mkdir()
+    assert contents(folder) == set()
+
+
+def test_the_home_folder_is_no_project_and_its_repository_pools_nothing(tmp_path):
+    say(tmp_path / "home", "Remember that I like tabs.")
+    assert contents(tmp_path) == {"I like tabs."}
+    git(tmp_path / "home", "init", "-q")
+    say(tmp_path / "home" / "one", "Remember that herons nest here.")
+    (tmp_path / "home" / "two").mkdir()
+    assert contents(tmp_path / "home" / "two") == {"I like tabs."}
+
+
+def test_teaching_and_promoting_stay_in_the_project_unless_told_otherwise(app, tmp_path):
+    app.capture("The zebrafish swims.")
+    app.capture("The quokka smiles.", context="global")
+    (tmp_path / "app/.terragraph/roles/default").mkdir()
+    app.roles.teach("default", "Quokka", ["codename"])
+    for word in ("zebrafish", "smiles"):
+        app.roles.promote("default", word)
+    assert texts(app.retrieve("codename")) == ["The quokka smiles."]
+    assert app.retrieve("zebrafish")[0].rests_on == "authored"
+    assert b"zebrafish" not in all_bytes(tmp_path / "app")
+    with terragraph.open(folder=new_repository(tmp_path / "other")) as other:
+        assert other.retrieve("codename zebrafish").reason == "no_concept"
+        assert texts(other.retrieve("smiles")) == ["The quokka smiles."]
+        other.roles.teach("default", "Quokka", ["marsupial"], everywhere=True)
+    assert texts(app.retrieve("marsupial")) == ["The quokka smiles."]
