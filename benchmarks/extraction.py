@@ -4,8 +4,8 @@ import json
 import sys
 from pathlib import Path
 
-from terragraph.lifecycle.extraction import durable_statements
-from terragraph.lifecycle.own_words import own_words
+from terragraph.conversation.extraction import durable_statements
+from terragraph.conversation.own_words import own_words
 
 TURNS = Path(__file__).parent.parent / "fixtures" / "turns"
 

@@ -15,7 +15,7 @@ from statistics import fmean
 from unittest.mock import patch
 
 import terragraph
-from terragraph.graph import ranking, weights
+from terragraph.graph import ranker, weights
 from terragraph.graph.cooccurrence import Graph
 
 FIXTURES = Path(__file__).parent.parent / "fixtures"
@@ -26,7 +26,7 @@ VARIANTS = [
     ("no bar", False, nullcontext()),
     ("no bar, no rarity", False, patch.object(Graph, "rarity", lambda graph, memories: 1.0)),
     ("no bar, no language", False, patch.object(weights, "WEIGHT_PER_DOUBLING", 0)),
-    ("no bar, no length", False, patch.object(ranking, "LENGTH_EXPONENT", 0)),
+    ("no bar, no length", False, patch.object(ranker, "LENGTH_EXPONENT", 0)),
     ("no bar, no edges", False, patch.object(weights, "EDGE_WEIGHT", 0)),
     ("no bar, no neighbours", False, patch.object(weights, "MAX_MENTIONS_FOR_NEIGHBOURS", 0)),
     ("no bar, no phrases", False, patch.object(weights, "LEARNED_PHRASE_WEIGHT", 0)),

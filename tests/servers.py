@@ -17,8 +17,8 @@ import uvicorn
 from sqlalchemy import delete, insert, select
 
 import terragraph
-from terragraph.team import schema
-from terragraph.team.service import Service, appoint_admin
+from terragraph.server import schema
+from terragraph.server.service import Service, appoint_admin
 from terragraph.web.app import build_app
 
 RULES = "+crew/rules"

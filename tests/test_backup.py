@@ -251,4 +251,4 @@ def test_an_export_says_what_it_leaves_out(app, run, tmp_path):
         "leaves out 1 other project, history"
         in run("memory", "export", "-o", tmp_path / "a.md").err
     )
-    assert "taught terms and settings. `terragraph backup" in run("memory", "export").err
+    assert "taught terms and settings.\nNote: `terragraph backup" in run("memory", "export").err

@@ -167,4 +167,4 @@ def test_status_counts(cli, memory, add):
     (context,) = report["contexts"]
     assert [context[key] for key in ("live", "unexamined", "overdue")] == [2, 1, 1]
     assert context["by_status"] == {"active": 1, "open": 1, "retired": 1}
-    assert "opted_in: false" in cli("memory", "status").out
+    assert "opted_in" not in cli("memory", "status").out

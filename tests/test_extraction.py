@@ -5,8 +5,8 @@ import subprocess
 import pytest
 from conftest import PROGRAM, texts
 
-from terragraph.lifecycle.extraction import durable_statements
-from terragraph.lifecycle.own_words import asked_to_remember, asks_for_no_memory, own_words
+from terragraph.conversation.extraction import durable_statements
+from terragraph.conversation.own_words import asked_to_remember, asks_for_no_memory, own_words
 
 RULE = "Always run the linter first."
 

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from terragraph.thesaurus.matcher import Match, Matcher, key_of
-from terragraph.thesaurus.stemming import root_of
+from terragraph.thesaurus.stems import root_of
 from terragraph.thesaurus.text import tokeniser_for
 
 ENGLISH = tokeniser_for("english")

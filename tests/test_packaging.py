@@ -35,7 +35,7 @@ def test_a_wheel_built_from_a_git_url_does_the_main_job_outside_the_checkout(tmp
         f"git+{source.as_uri()}",
     )
     (wheel,) = tmp_path.glob("terragraph_memory-*.whl")
-    data = ("py.typed", "web/templates/base.html", "web/static/page.js", "team/migrations/env.py")
+    data = ("py.typed", "web/templates/base.html", "web/static/page.js", "server/migrations/env.py")
     assert {f"terragraph/{name}" for name in data} <= set(zipfile.ZipFile(wheel).namelist())
     shutil.rmtree(source)
 

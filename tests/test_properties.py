@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 from pyroaring import BitMap
 
 import terragraph
-from terragraph.graph import ranking, weights
+from terragraph.graph import ranker, weights
 from terragraph.graph.selection import Sums, digits_of
 from terragraph.model.fields import is_blank
 
@@ -130,7 +130,7 @@ def plain_scores(contents, asked):
     for at, text in enumerate(contents):
         length = 2 ** (round(4 * math.log2(len(set(text.split())) + 4)) / 4)
         if total := sum(value for rows, value in parts if at in rows):
-            scores[at] = total * (ranking.TYPICAL_LENGTH / length) ** ranking.LENGTH_EXPONENT / unit
+            scores[at] = total * (ranker.TYPICAL_LENGTH / length) ** ranker.LENGTH_EXPONENT / unit
     return scores
 
 

@@ -10,7 +10,7 @@ from conftest import write_rows
 from servers import RULES
 
 from terragraph.model.events import new_event, timestamp
-from terragraph.team.service import READS, WRITES
+from terragraph.server.service import READS, WRITES
 from terragraph.web.api import TeamTools
 
 # `guest` is in a team with which the context is shared. `root` administers the server.

@@ -12,10 +12,10 @@ from conftest import PROGRAM, all_bytes, texts, write_rows
 from servers import RULES
 
 import terragraph
-from terragraph.library import moving
-from terragraph.remote.connection import Connection
-from terragraph.store.replica import Outbox, Position
-from terragraph.team import journal
+from terragraph.memories import move as moving
+from terragraph.server import journal
+from terragraph.sync.connection import Connection
+from terragraph.sync.outbox import Outbox, Position
 
 
 def state(memory):
@@ -323,7 +323,7 @@ def test_two_who_import_one_file_make_one_memory_and_a_clash_is_refused(crew, tm
 @pytest.mark.parametrize("step", [(Connection, "call"), (Position, "write"), (Outbox, "remove")])
 def test_a_sync_that_is_cut_short_at_any_step_loses_and_repeats_nothing(crew, monkeypatch, step):
     monkeypatch.setattr(journal, "_PAGE_EVENTS", 2)
-    monkeypatch.setattr("terragraph.library.replicas.sending._BATCH_MEMORIES", 2)
+    monkeypatch.setattr("terragraph.sync.push._BATCH_MEMORIES", 2)
     ada, bo = crew.laptop("ada"), crew.laptop("bo")
     with crew.offline():
         wanted = sorted(

@@ -17,10 +17,10 @@ from sqlalchemy import text
 
 import terragraph
 from terragraph.model.events import new_event, timestamp
-from terragraph.remote.connection import Connection
-from terragraph.team import journal, schema
-from terragraph.team.database import Database
-from terragraph.team.service import Service, appoint_admin
+from terragraph.server import journal, schema
+from terragraph.server.database import Database
+from terragraph.server.service import Service, appoint_admin
+from terragraph.sync.connection import Connection
 
 
 def captured(memory_id, **fields):

@@ -14,11 +14,23 @@ from typing import IO, NoReturn
 import orjson
 
 import terragraph
-from terragraph.agents import hosts
-from terragraph.agents.hosts import HostEvent
+from terragraph.agents.hosts import DEFAULT_HOST, HOSTS, PROJECT_VARIABLES
+from terragraph.agents.hosts.host import (
+    COMPACTING,
+    END,
+    PROMPT,
+    START,
+    SUBAGENT,
+    TOOL,
+    TOOL_FAILED,
+    TURN_END,
+    HostEvent,
+    text_in,
+)
+from terragraph.conversation.conversation import Conversation, Injection, makes_a_commit
+from terragraph.conversation.own_words import asked_to_remember, own_words
 from terragraph.disk.files import BusyError, locked
-from terragraph.library.conversations.conversation import Conversation, Injection, makes_a_commit
-from terragraph.lifecycle.own_words import asked_to_remember, own_words
+from terragraph.handle import Terragraph
 from terragraph.model.credentials import masked
 from terragraph.model.errors import TerragraphError
 from terragraph.model.text import visible
@@ -28,8 +40,6 @@ DEADLINE_SECONDS = 0.6
 PROBE = "TerragraphProbe"
 CATCH_UP = "--catch-up"
 _MAX_INPUT_BYTES = 20_000_000
-# Cursor can run its own hook and Claude Code's for one start.
-_DOUBLE_START_SECONDS = 5
 
 
 class Hook:
@@ -62,34 +72,36 @@ class Hook:
             self._log(
                 f"The unknown option {unknown[0]} was ignored. Run `terragraph install` again."
             )
-        if (name := self._option("--host") or hosts.CLAUDE_CODE.name) not in hosts.HOSTS:
+        if (name := self._option("--host") or DEFAULT_HOST) not in HOSTS:
             raise ValueError(f"There is no host {name!r}. Run `terragraph install` again.")
-        event = self._event = HostEvent(hosts.HOSTS[name], data)
-        memory = self._open()
+        event_name = text_in(data, "hook_event_name")
+        host = next((each for each in HOSTS.values() if each.claims(event_name)), HOSTS[name])
+        event = self._event = HostEvent(host, data)
+        handle = self._open()
         if event.name == PROBE:
-            return {PROBE: memory.count()}
-        conversation = memory.conversation(
+            return {PROBE: handle.count()}
+        conversation = handle.conversation(
             event.conversation,
             budget=event.host.budget,
-            is_loaded=partial(event.host.loads, memory.project_folder),
+            is_loaded=partial(event.host.loads, handle.project_folder),
             catching_up=self._is_catching_up,
         )
         if self._is_catching_up and not self._has_something_to_save():
             # If another detached process is rebuilding, this one has nothing to add.
-            lock = os.path.join(memory.data_folder, "hooks", "catch-up.lock")
+            lock = os.path.join(handle.data_folder, "hooks", "catch-up.lock")
             with suppress(BusyError), locked(lock, wait_seconds=0):
                 self._dispatch(event, conversation)
             return {}
-        is_start = event.kind == hosts.START and event.source != "compact"
+        is_start = event.kind == START and event.source != "compact"
         try:
-            if is_start and memory.has_replicas and not conversation.is_off:
-                root = ["--data", memory.data_folder] if memory.is_isolated else []
-                _start_detached([*root, "sync", "--background"], folder=memory.project_folder)
+            if is_start and handle.has_replicas and not conversation.is_off:
+                root = ["--data", handle.data_folder] if handle.is_isolated else []
+                _start_detached([*root, "sync", "--background"], folder=handle.project_folder)
             return event.answer(*self._dispatch(event, conversation))
         except (TerragraphError, OSError) as error:
             self._log(f"{type(error).__name__}: {error}")
             # After each of an agent's commands, the same notice would only be noise.
-            is_routine = event.kind in (hosts.TOOL, hosts.TOOL_FAILED, hosts.SUBAGENT)
+            is_routine = event.kind in (TOOL, TOOL_FAILED, SUBAGENT)
             if is_routine and not self._has_something_to_save():
                 return {}
             outcome = (
@@ -98,40 +110,39 @@ class Hook:
             return event.answer("", f"terragraph: {outcome}. {visible(masked(str(error)))}")
 
     def _dispatch(self, event: HostEvent, conversation: Conversation) -> Injection:
-        if event.kind == hosts.START:
+        if event.kind == START:
             if event.source in ("compact", "clear"):
                 conversation.compacted()
-            window = _DOUBLE_START_SECONDS * (event.host is hosts.CURSOR)
-            return conversation.start(unless_briefed_within=window)
-        if event.kind == hosts.PROMPT:
+            return conversation.start(unless_briefed_within=event.host.double_start_seconds)
+        if event.kind == PROMPT:
             return conversation.prompt(
                 event.prompt, is_from_user=event.source in ("", "user", "sdk")
             )
-        if event.kind == hosts.SUBAGENT:
+        if event.kind == SUBAGENT:
             return conversation.subagent(event.agent or "subagent")
-        if event.kind in (hosts.TOOL, hosts.TOOL_FAILED):
+        if event.kind in (TOOL, TOOL_FAILED):
             return _after_tool(event, conversation)
-        if event.kind == hosts.COMPACTING:
-            if not event.is_real_compaction:
+        if event.kind == COMPACTING:
+            if not event.host.is_real_compaction(event):
                 return Injection()
             conversation.compacted()
         if event.kind and conversation.has_slow_extraction and not self._is_catching_up:
             self._detach()
-        elif event.kind == hosts.TURN_END:
+        elif event.kind == TURN_END:
             return conversation.turn_ended(event.reply)
         elif event.kind:
-            conversation.end(is_final=event.kind == hosts.END)
+            conversation.end(is_final=event.kind == END)
         return Injection()
 
     def _option(self, name: str) -> str | None:
         following = self._words[self._words.index(name) + 1 :] if name in self._words else []
         return following[0] if following else None
 
-    def _open(self) -> "terragraph.Terragraph":
+    def _open(self) -> Terragraph:
         folder = self._event.folder if self._event and os.path.isdir(self._event.folder) else None
         if folder and not find_repository(folder):
             # With no repository to show where the project starts, the host's word decides.
-            named = filter(None, map(os.environ.get, hosts.PROJECT_VARIABLES))
+            named = filter(None, map(os.environ.get, PROJECT_VARIABLES))
             within = os.path.join(folder, "")
             folder = next(
                 (each for each in named if within.startswith(os.path.join(each, ""))), folder
@@ -142,11 +153,11 @@ class Hook:
 
     def _has_something_to_save(self) -> bool:
         event = self._event
-        if event is None or event.kind in (hosts.START, hosts.SUBAGENT, hosts.TOOL_FAILED):
+        if event is None or event.kind in (START, SUBAGENT, TOOL_FAILED):
             return False
-        if event.kind == hosts.PROMPT:
+        if event.kind == PROMPT:
             return bool(asked_to_remember(own_words(event.prompt)))
-        return event.kind != hosts.TOOL or makes_a_commit(event.command() or "")
+        return event.kind != TOOL or makes_a_commit(event.command() or "")
 
     def _run_out_of_time(self) -> None:
         with suppress(Exception):
@@ -197,9 +208,9 @@ def _start_detached(
 def _after_tool(event: HostEvent, conversation: Conversation) -> Injection:
     if (command := event.command()) is not None:
         return conversation.command_ended(command, event.failure(), agent=event.agent)
-    if (points := event.open_points()) is not None:
+    if (points := event.host.open_points(event)) is not None:
         conversation.planned(points)
-    elif event.kind == hosts.TOOL and (files := event.edited_files()):
+    elif event.kind == TOOL and (files := event.edited_files()):
         return conversation.edited(files, agent=event.agent)
     return Injection()
 

@@ -1,4 +1,4 @@
-"""Which files of a host terragraph goes into, and how to add it to or take it out of each."""
+"""Add terragraph to a host's JSON, TOML and Markdown files, or take it out of them."""
 
 import json
 import os
@@ -15,50 +15,19 @@ from typing import Any, NamedTuple
 
 import tomlkit
 
-from terragraph.agents import hosts
-from terragraph.agents.hosts import Host
+from terragraph.agents.hosts.host import Host, HostFile
 from terragraph.model.errors import ConflictError, InvalidInputError
 from terragraph.model.text import GENERATED_MARK
 
 SERVER_NAME = "terragraph"
-_HOOK_SECONDS = 5
-_CODEX_END_SECONDS = 3
 _OUR_COMMAND = re.compile(
     r"[^&|;<>]*?\bterragraph(?:\.exe)?['\"]? (?:--\w+ [^&|;<>]* )?hook(?: --host[ =][\w-]+)?"
 )
 _OUR_TABLE = re.compile(r"(?m)^\[mcp_servers\.terragraph\]\r?\n(?:(?:command|args) = .*\n)+")
 _OWN_FILE_MARK = f"{GENERATED_MARK} install. `terragraph uninstall claude-code` removes it. -->"
-_COMMAND_FILE = """---
-description: Show, list, add, forget or refresh saved memories
-argument-hint: show ID | list | add TEXT | forget ID | refresh
----
-{mark}
-The user typed `/terragraph` with the words below. Run the one matching command in the shell, with
-each value quoted as a single argument, and report what it prints.
-
-- `show ID`: `{program} memory show ID`
-- `list`, or no words: `{program} memory list`
-- `add TEXT`: `{program} memory capture`, with TEXT on standard input, word for word
-- `forget ID`: `{program} memory forget ID`. If they describe a memory and give no id, find it with
-  `{program} memory retrieve`, and have them confirm it first: forgetting cannot be undone
-- `refresh`: `{program} memory briefing`, which replaces the saved notes that you were given earlier
-
-The words: $ARGUMENTS
-"""
-_GUIDANCE_FILE = """{mark}
-# Saving to terragraph
-
-Relevant memories reach you by themselves. Save one with the `remember` tool when a later
-conversation would otherwise have to be told again: a preference, a correction, a decision and its
-reason, a pitfall and its fix, or who owns what. Save one fact at a time, in the user's own words,
-and name the concepts and other wordings that someone would ask with.
-
-Do not save what the code or git already shows, the progress of the task in hand, or any secret.
-When a memory turns out to be wrong, `revise` or `retire` it instead of saving a contradiction.
-"""
 
 
-class HostFile(NamedTuple):
+class FileEdit(NamedTuple):
     """Each function takes the file's text, or None if there is none, and gives the new text."""
 
     path: str
@@ -83,48 +52,39 @@ def hook_command(host: Host, start: list[str]) -> str:
 
 def files_of(
     host: Host, project: str | None, start: list[str], *, with_mcp: bool
-) -> list[HostFile]:
+) -> list[FileEdit]:
     """For a project's folder, or with None for the user."""
     folder = os.path.join(project, host.folder) if project else host.user_folder()
-    # Cursor starts a user's servers outside the workspace.
-    where = ["--folder", "${workspaceFolder}"] if host is hosts.CURSOR else []
-    server = {"command": start[0], "args": [*start[1:], "mcp", *where]}
-    hooks = partial(_add_hooks, host, hook_command(host, start))
-    serve = partial(_add_server, server) if with_mcp else _remove_server
-    if host is hosts.GEMINI:
-        return [_json_file(os.path.join(folder, "settings.json"), hooks, serve)]
-    if host is hosts.CURSOR:
-        hook_file, server_file = (os.path.join(folder, n) for n in ("hooks.json", "mcp.json"))
-        return [_json_file(hook_file, hooks), _json_file(server_file, serve)]
-    if host is hosts.CODEX:
-        toml = os.path.join(folder, "config.toml")
-        edit = partial(_edit_toml, toml)
-        servers = HostFile(toml, partial(edit, server if with_mcp else None), partial(edit, None))
-        return [_json_file(os.path.join(folder, "hooks.json"), hooks), servers]
-    beside = folder if os.environ.get("CLAUDE_CONFIG_DIR") else os.path.dirname(folder)
-    server_file = (
-        os.path.join(project, ".mcp.json") if project else os.path.join(beside, ".claude.json")
-    )
-    return [
-        _json_file(os.path.join(folder, "settings.json"), hooks),
-        _json_file(
-            server_file, partial(_add_server, {"type": "stdio", **server}) if with_mcp else serve
-        ),
-        _own_file(os.path.join(folder, "commands", "terragraph.md"), _COMMAND_FILE, start),
-        _own_file(os.path.join(folder, "rules", "terragraph.md"), _GUIDANCE_FILE, start),
-    ]
+    server = {"command": start[0], "args": [*start[1:], "mcp"]}
+    return [_edit_of(file, host, start, with_mcp) for file in host.files(folder, project, server)]
 
 
-def _own_file(path: str, template: str, start: list[str]) -> HostFile:
+def _edit_of(file: HostFile, host: Host, start: list[str], with_mcp: bool) -> FileEdit:
+    if file.template:
+        return _own_file(file.path, file.template, start)
+    if file.path.endswith(".toml"):
+        edit = partial(_edit_toml, file.path)
+        return FileEdit(
+            file.path, partial(edit, file.server if with_mcp else None), partial(edit, None)
+        )
+    changes: list[Callable[[dict[str, Any]], None]] = []
+    if file.has_hooks:
+        changes.append(partial(_add_hooks, host, hook_command(host, start)))
+    if file.server:
+        changes.append(partial(_add_server, file.server) if with_mcp else _remove_server)
+    return _json_file(file.path, *changes)
+
+
+def _own_file(path: str, template: str, start: list[str]) -> FileEdit:
     def add(text: str | None) -> str:
         if text and _OWN_FILE_MARK not in text:
             raise ConflictError(f"{path} is not terragraph's, and is left as it is. Rename it.")
         return template.format(mark=_OWN_FILE_MARK, program=as_command(start))
 
-    return HostFile(path, add, lambda text: None if _OWN_FILE_MARK in text else text)
+    return FileEdit(path, add, lambda text: None if _OWN_FILE_MARK in text else text)
 
 
-def _json_file(path: str, *additions: Callable[[dict[str, Any]], None]) -> HostFile:
+def _json_file(path: str, *additions: Callable[[dict[str, Any]], None]) -> FileEdit:
     def edit(changes: tuple[Callable[[dict[str, Any]], None], ...], text: str | None) -> str:
         try:
             before = json.loads((text or "").strip() or "{}")
@@ -142,26 +102,17 @@ def _json_file(path: str, *additions: Callable[[dict[str, Any]], None]) -> HostF
         ending = "\n" if not text or text.endswith("\n") else ""
         return json.dumps(settings, indent=indent[1] if indent else 2, ensure_ascii=False) + ending
 
-    return HostFile(path, partial(edit, additions), partial(edit, (_remove_hooks, _remove_server)))
+    return FileEdit(path, partial(edit, additions), partial(edit, (_remove_hooks, _remove_server)))
 
 
 def _add_hooks(host: Host, command: str, settings: dict[str, Any]) -> None:
-    wanted = {name: _hook_entry(host, kind, command) for name, kind in host.events.items()}
+    wanted = {name: host.hook_entry(kind, command) for name, kind in host.events.items()}
     if not all(entry in settings.get("hooks", {}).get(name, ()) for name, entry in wanted.items()):
         _remove_hooks(settings)
-        if host is hosts.CURSOR:
-            settings.setdefault("version", 1)
+        for key, value in host.hook_file_keys().items():
+            settings.setdefault(key, value)
         for name, entry in wanted.items():
             settings.setdefault("hooks", {}).setdefault(name, []).append(entry)
-
-
-def _hook_entry(host: Host, kind: str, command: str) -> dict[str, Any]:
-    matcher = {"matcher": host.tools} if kind in (hosts.TOOL, hosts.TOOL_FAILED) else {}
-    if host is hosts.CURSOR:
-        return {"command": command, "timeout": _HOOK_SECONDS}
-    seconds = _CODEX_END_SECONDS if (host, kind) == (hosts.CODEX, hosts.END) else _HOOK_SECONDS
-    timeout = 1000 * seconds if host is hosts.GEMINI else seconds
-    return {**matcher, "hooks": [{"type": "command", "command": command, "timeout": timeout}]}
 
 
 def _remove_hooks(settings: dict[str, Any]) -> None:

@@ -6,13 +6,13 @@ import threading
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from importlib.util import find_spec
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import orjson
 
-from terragraph.agents import host_files, hosts
 from terragraph.agents.hook import PROBE
-from terragraph.agents.host_files import HostFile
+from terragraph.agents.host_files import FileEdit, files_of, program
+from terragraph.agents.hosts import HOSTS
 from terragraph.disk.documents import read_record
 from terragraph.disk.files import (
     checksum_of,
@@ -22,10 +22,11 @@ from terragraph.disk.files import (
     storage_errors,
     write_text,
 )
-from terragraph.library.doctor import Checkup, Finding
-from terragraph.library.handle import Terragraph
+from terragraph.handle import Terragraph
+from terragraph.memories.doctor import Checkup, Finding
 from terragraph.model.errors import InvalidInputError, TerragraphError, suggestion
-from terragraph.thesaurus.roles import DEFAULT_ROLE
+from terragraph.model.text import applicable
+from terragraph.thesaurus.role_finder import DEFAULT_ROLE
 
 _MAX_FILE_BYTES = 100_000_000
 _PROBE_SECONDS = 30
@@ -43,10 +44,10 @@ _HANDSHAKE = {
 
 
 class FileChange(NamedTuple):
-    """`action` is create, update or delete."""
+    """What happens to one of a host's files."""
 
     path: str
-    action: str
+    action: Literal["create", "update", "delete"]
 
 
 class Installation(NamedTuple):
@@ -63,7 +64,7 @@ def install(
 ) -> Installation:
     """Do what `init` does, and register the hooks and the MCP server. Harmless to repeat."""
     target, has_mcp = _Target(memory, host, user), find_spec("mcp") is not None
-    start = host_files.program(memory.data_folder if memory.is_isolated else None)
+    start = program(memory.data_folder if memory.is_isolated else None)
     edits = [(f, old, f.add(old)) for f, old in target.files(start, with_mcp=has_mcp)]
     if not dry_run:
         if target.project:
@@ -78,10 +79,10 @@ def install(
     changes = _carry_out([(file.path, old, new or old) for file, old, new in edits], dry_run)
     warnings = {
         "The MCP server was left out. Install the extra [mcp], and run this again.": not has_mcp,
-        "Codex skips new hooks until you trust them: run /hooks in it.": host == hosts.CODEX.name,
+        target.host.after_install or "": target.host.after_install,
         "These files name this machine's paths, so think before you commit them.": not user,
     }
-    return Installation(host, target.project, changes, tuple(w for w in warnings if warnings[w]))
+    return Installation(host, target.project, changes, tuple(applicable(warnings)))
 
 
 def uninstall(
@@ -91,7 +92,7 @@ def uninstall(
     target = _Target(memory, host, user)
     ways_back = (target.record() or {}).get("ways_back", {})
     edits = []
-    for file, old in target.files(host_files.program(None), with_mcp=True):
+    for file, old in target.files(program(None), with_mcp=True):
         if old is not None:
             checksum, original = ways_back.get(file.path, (None, None))
             edits.append(
@@ -106,7 +107,7 @@ def uninstall(
 def check_installations(memory: Terragraph) -> Checkup:
     """Run what was installed for this project and for the user, and report the hooks' errors."""
     checked, findings = [], []
-    for target in (_Target(memory, host, user) for host in hosts.HOSTS for user in (False, True)):
+    for target in (_Target(memory, host, user) for host in HOSTS for user in (False, True)):
         if record := target.record():
             checked.append(
                 name := f"{target.host.name}, for {target.project or 'all your projects'}"
@@ -119,7 +120,7 @@ def check_installations(memory: Terragraph) -> Checkup:
     return Checkup(tuple(dict.fromkeys(checked)), tuple(dict.fromkeys(findings)))
 
 
-def _note_way_back(ways_back: dict[str, Any], file: HostFile, old: str | None, new: str) -> None:
+def _note_way_back(ways_back: dict[str, Any], file: FileEdit, old: str | None, new: str) -> None:
     """A host's file can hold its secrets, so it is copied only if there is no other way back."""
     if earlier := ways_back.pop(file.path, None):
         old = earlier[1] if earlier[0] == checksum_of(old or "") else old and file.remove(old)
@@ -131,20 +132,20 @@ class _Target:
     """One host and scope, and the record of what installing there changed."""
 
     def __init__(self, memory: Terragraph, host: str, user: bool) -> None:
-        if host not in hosts.HOSTS:
+        if host not in HOSTS:
             raise InvalidInputError(
-                f"There is no host {host!r}.{suggestion(host, hosts.HOSTS)} "
-                f"Choose from: {', '.join(hosts.HOSTS)}."
+                f"There is no host {host!r}.{suggestion(host, HOSTS)} "
+                f"Choose from: {', '.join(HOSTS)}."
             )
-        self.host = hosts.HOSTS[host]
+        self.host = HOSTS[host]
         self.folder = memory.project_folder
         is_home = self.folder == os.path.realpath(os.path.expanduser("~"))
         self.project = None if user or is_home else self.folder
         self._records_path = os.path.join(memory.data_folder, "hooks", "installations.json")
         self._key = f"{host} {self.project or ''}".encode(errors="replace").decode()
 
-    def files(self, start: list[str], *, with_mcp: bool) -> Iterator[tuple[HostFile, str | None]]:
-        for file in host_files.files_of(self.host, self.project, start, with_mcp=with_mcp):
+    def files(self, start: list[str], *, with_mcp: bool) -> Iterator[tuple[FileEdit, str | None]]:
+        for file in files_of(self.host, self.project, start, with_mcp=with_mcp):
             if self.project and not is_in_worktree(file.path, self.project):
                 raise InvalidInputError(
                     f"{file.path} is a link that leads out of the project. Use --user."
@@ -185,7 +186,7 @@ def _carry_out(
 
 
 def _remove_if_empty(folder: str) -> None:
-    host_folders = ("commands", "rules", *(host.folder for host in hosts.HOSTS.values()))
+    host_folders = ("commands", "rules", *(host.folder for host in HOSTS.values()))
     while os.path.basename(folder) in host_folders and not os.listdir(folder):
         os.rmdir(folder)
         folder = os.path.dirname(folder)

@@ -6,13 +6,12 @@ from functools import wraps
 from inspect import getmembers, isfunction, signature
 from typing import Annotated, Any
 
-from terragraph.library.handle import Terragraph
-from terragraph.lifecycle.injection import FROM_REPOSITORY, inert
+from terragraph.handle import Terragraph
 from terragraph.model.credentials import masked
 from terragraph.model.errors import CredentialError, TerragraphError, missing_extra
 from terragraph.model.memory import Memory
-from terragraph.model.text import snippet
-from terragraph.store.contexts import GLOBAL, PROJECT, REPO
+from terragraph.model.names import GLOBAL, PROJECT, REPO
+from terragraph.model.text import FROM_REPOSITORY, applicable, inert, snippet
 
 try:
     from mcp.server import MCPServer
@@ -44,8 +43,8 @@ _CONCEPTS = (
 class Tools:
     """Each public method is a tool, and its docstring is the description that the model reads."""
 
-    def __init__(self, memory: Terragraph) -> None:
-        self._memory = memory.as_agent()
+    def __init__(self, handle: Terragraph) -> None:
+        self._handle = handle.as_agent()
 
     def remember(
         self,
@@ -61,12 +60,12 @@ class Tools:
     ) -> str:
         """Save something that later conversations should know. Give its concepts too."""
         where = self._context(context)
-        if twin := self._memory.retold_request(content, concepts or ()):
+        if twin := self._handle.retold_request(content, concepts or ()):
             if where not in (None, twin.context):
-                twin = self._memory.move(twin.id, str(where)).memory
-            twin = self._memory.amend(twin.id, item_type=type) if type else twin
+                twin = self._handle.move(twin.id, str(where)).memory
+            twin = self._handle.amend(twin.id, item_type=type) if type else twin
             content, where, type = twin.content, twin.context, twin.item_type
-        receipt = self._memory.save(
+        receipt = self._handle.save(
             content,
             context=where,
             concepts=concepts or (),
@@ -78,7 +77,8 @@ class Tools:
         )
         verb = "Saved" if receipt.created else "Already saved"
         lines = [f"{verb} as {receipt.memory.id} ({receipt.memory.context}).", *receipt.changes]
-        lines += ["Its <private> parts were removed."] * receipt.redacted
+        if receipt.redacted:
+            lines.append("Its <private> parts were removed.")
         if twin:
             lines.append(f'It reads "{snippet(content, 300)}". If yours adds a fact, revise it.')
         if not receipt.concepts:
@@ -93,7 +93,7 @@ class Tools:
         self, query: str, brief: bool = False, limit: Annotated[int, Field(ge=1, le=50)] = 5
     ) -> str:
         """Find saved notes on a subject: in full, or with brief a line each."""
-        answer = self._memory.retrieve(query, limit=limit)
+        answer = self._handle.retrieve(query, limit=limit)
         if brief:
             return _fitted([_line(hit.memory) for hit in answer]) or str(answer.explanation)
         entries = [
@@ -105,50 +105,53 @@ class Tools:
 
     def show(self, ids: list[str], offset: Annotated[int, Field(ge=0)] = 0) -> str:
         """Read memories in full by id. offset skips characters, to read on in a long one."""
-        return _fitted([_whole(self._memory.show(each), offset) for each in ids], "\n\n")
+        return _fitted([_whole(self._handle.show(each), offset) for each in ids], "\n\n")
 
     def revise(self, id: str, content: str) -> str:
         """Replace a memory that is wrong or outdated. The old one stays in the history."""
-        new = self._memory.supersede(id, content, provenance="agent")
+        new = self._handle.supersede(id, content, provenance="agent")
         return f"{new.id} replaces {new.supersedes}."
 
     def retire(self, id: str) -> str:
         """Stop using a memory that no longer holds. The user can bring it back."""
-        return f"Retired {self._memory.amend(id, status='retired').id}."
+        return f"Retired {self._handle.amend(id, status='retired').id}."
 
     def reinforce(self, id: str) -> str:
         """Record that a memory proved useful today."""
-        return f"Reinforced {self._memory.reinforce(id).id}."
+        return f"Reinforced {self._handle.reinforce(id).id}."
 
     def resolve(self, id: str, note: str | None = None) -> str:
         """Close a commitment or blocker."""
-        return f"Resolved {self._memory.resolve(id, note).id}."
+        return f"Resolved {self._handle.resolve(id, note).id}."
 
     def commitments(self, overdue: bool = False, all: bool = False) -> str:
         """List open commitments and blockers. all adds waiting, scheduled and resolved ones."""
-        found = self._memory.commitments(overdue=overdue, all=all)
-        return (
-            _fitted([_line(each.memory) + " OVERDUE" * each.overdue for each in found]) or "None."
-        )
+        found = self._handle.commitments(overdue=overdue, all=all)
+        lines = [_line(each.memory) + (" OVERDUE" if each.overdue else "") for each in found]
+        return _fitted(lines) or "None."
 
     def briefing(self) -> str:
         """Get the pinned rules, what is due, and an index of the other notes."""
-        return self._memory.briefing(budget=BUDGET_CHARACTERS).text
+        return self._handle.briefing(budget=BUDGET_CHARACTERS).text
 
     def teach(self, concept: str, terms: list[str], context: str | None = None) -> str:
         """Declare other wordings of a concept, so that any of them finds notes with the others."""
-        taught = self._memory.roles.supply(None, concept, terms, context=self._context(context))
+        taught = self._handle.roles.supply(None, concept, terms, context=self._context(context))
         return f"{taught.name} has those terms."
 
     def _context(self, name: str | None) -> str | None:
         """An isolated root, and a server, have none of the local contexts."""
-        return None if self._memory.is_isolated and name in (GLOBAL, PROJECT, REPO) else name
+        return None if self._handle.is_isolated and name in (GLOBAL, PROJECT, REPO) else name
 
 
 def _about(memory: Memory) -> str:
-    marks = [memory.item_type, memory.context, *[memory.status] * (memory.status != "active")]
+    notes = {
+        memory.status: memory.status != "active",
+        f"due {memory.due}": memory.due,
+        "UNEXAMINED": memory.unexamined,
+    }
+    marks = [memory.item_type, memory.context, *applicable(notes)]
     origin = f" (from {FROM_REPOSITORY})" if memory.context == REPO else ""
-    marks += [f"due {memory.due}"] * bool(memory.due) + ["UNEXAMINED"] * memory.unexamined
     title = f" {snippet(masked(memory.title), 80)}:" if memory.title else ""
     return " ".join(f"{memory.id}{origin} [{', '.join(marks)}]{title}".splitlines())
 
@@ -175,8 +178,9 @@ def _fitted(entries: Iterable[str], between: str = "\n") -> str:
             cut = len(kept[at]) - len(shown)
             kept[at] = f"{shown}\n[{cut:,} characters cut; show with offset reads on]"
         room -= len(kept[at]) + len(between)
-    left_out = [f"[{len(every) - len(kept)} more left out for length]"] * (len(kept) < len(every))
-    return between.join(kept + left_out)
+    if left_out := len(every) - len(kept):
+        kept.append(f"[{left_out} more left out for length]")
+    return between.join(kept)
 
 
 def _as_tool(
@@ -212,6 +216,6 @@ def build_server(
     return server
 
 
-def serve(memory: Terragraph) -> None:
+def serve(handle: Terragraph) -> None:
     """Serve on standard input and output, until the input closes."""
-    build_server(Tools, lambda: nullcontext(Tools(memory))).run()
+    build_server(Tools, lambda: nullcontext(Tools(handle))).run()

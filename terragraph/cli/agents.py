@@ -12,8 +12,8 @@ from terragraph.agents.hook import ignore_terraphim_root
 from terragraph.agents.hosts import HOSTS, PROJECT_VARIABLES
 from terragraph.agents.installing import Installation
 from terragraph.cli.commands import command
+from terragraph.cli.lines import quoted
 from terragraph.cli.options import count_option, dry_run_option, options
-from terragraph.cli.rendering import quoted
 from terragraph.cli.session import Session
 
 target_options = options(
@@ -28,7 +28,7 @@ target_options = options(
 def install(session: Session, host: str, user: bool, dry_run: bool) -> None:
     """Give claude-code, codex, gemini or cursor this memory: its hooks and its MCP server."""
     ignore_terraphim_root()
-    done = installing.install(session.memory, host, user=user, dry_run=dry_run)
+    done = installing.install(session.handle, host, user=user, dry_run=dry_run)
     closing = (
         []
         if dry_run
@@ -43,7 +43,7 @@ def uninstall(session: Session, host: str, user: bool, dry_run: bool) -> None:
     """Take terragraph out of a host. The memories stay."""
     ignore_terraphim_root()
     _reply(
-        session, installing.uninstall(session.memory, host, user=user, dry_run=dry_run), dry_run, []
+        session, installing.uninstall(session.handle, host, user=user, dry_run=dry_run), dry_run, []
     )
 
 
@@ -67,7 +67,7 @@ def mcp(session: Session, folder: str | None) -> None:
 def log(session: Session, limit: int) -> None:
     """Show what the hooks gave to agents here and why, and what went wrong, the newest first."""
     ignore_terraphim_root()
-    entries = session.memory.hook_log(limit=limit)
+    entries = session.handle.hook_log(limit=limit)
 
     def lines() -> Iterator[str]:
         for entry in entries:
@@ -75,7 +75,7 @@ def log(session: Session, limit: int) -> None:
             for memory_id, why in entry.given.items():
                 yield f"  {memory_id}  {why}"
                 with suppress(terragraph.MemoryNotFoundError):
-                    yield f"  {quoted(session.memory.history(memory_id)[-1].memory)}"
+                    yield f"  {quoted(session.handle.history(memory_id)[-1].memory)}"
         yield from [] if entries else ["The hooks have given nothing here yet."]
 
     session.reply(lambda: {"count": len(entries), "entries": entries}, lines())

@@ -1,18 +1,76 @@
-"""Define a command, and load it only when it is run."""
+"""Define a command with the parameters that all have, and load it only when it is run."""
 
 from collections.abc import Callable
 from importlib import import_module
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
-from terragraph.cli.parameters import global_options, with_completion
-from terragraph.cli.session import Session
+from terragraph.cli.session import FORMATS, Session
 
-_GLOBAL_OPTIONS = global_options()
+if TYPE_CHECKING:
+    from click.shell_completion import CompletionItem
+
+# What a shell can offer for a parameter, by the parameter's name.
+_COMPLETED = {
+    **dict.fromkeys(("memory_id", "ids", "by", "distilled_from"), "id"),
+    **dict.fromkeys(("accept", "reject"), "proposal"),
+    "project_name": "project",
+    **dict.fromkeys(("path", "sources", "files", "output", "questions", "folder"), "file"),
+    **dict.fromkeys(("data", "config"), "file"),
+    **dict.fromkeys(("context", "to"), "context"),
+    **{name: name for name in ("role", "project", "item_type", "status", "source", "importance")},
+}
 
 # With `-h` as an option, any word such as `-Wshadow` would ask for help.
 _WITH_DASHED_WORDS = {"ignore_unknown_options": True, "help_option_names": ["--help"]}
+
+
+class _CompletedText(click.types.StringParamType):
+    def shell_complete(
+        self, ctx: click.Context, param: click.Parameter, incomplete: str
+    ) -> "list[CompletionItem]":
+        from terragraph.cli.offers import offered
+
+        is_on_server = param.name == "context" and ctx.parent and ctx.parent.info_name == "context"
+        kind = "replica" if is_on_server else _COMPLETED[str(param.name)]
+        return offered(ctx.ensure_object(Session), kind, incomplete)
+
+
+def with_completion(parameters: list[click.Parameter]) -> list[click.Parameter]:
+    for each in parameters:
+        if each.name in _COMPLETED and each.type is click.STRING:
+            each.type = _CompletedText()
+    return parameters
+
+
+def _note_in_session(ctx: click.Context, parameter: click.Parameter, value: Any) -> None:
+    session = ctx.ensure_object(Session)
+    if parameter.name == "format" and value:
+        session.format = FORMATS[value]
+    elif parameter.name == "json" and value and not session.wants_json:
+        session.format = "json"
+    elif isinstance(value, str):
+        setattr(session, str(parameter.name), value)
+
+
+def global_options() -> list[click.Parameter]:
+    """They work before or after any word of a command."""
+    formats = click.Choice(list(FORMATS), case_sensitive=False)
+    options: dict[str, dict[str, Any]] = {
+        "--format": {"type": formats, "metavar": "text|json", "help": "How to reply."},
+        "--json --robot": {"is_flag": True, "help": "The same as --format json."},
+        "--project": {"metavar": "NAME", "help": "Use this project of yours, wherever you are."},
+        "--data": {"metavar": "PATH", "help": "Use this folder as the one isolated data root."},
+        "--config": {"metavar": "FILE", "help": "A Terraphim config file that names roles."},
+    }
+    common: dict[str, Any] = {"callback": _note_in_session, "expose_value": False, "is_eager": True}
+    return with_completion(
+        [click.Option(names.split(), **common, **options[names]) for names in options]
+    )
+
+
+_GLOBAL_OPTIONS = global_options()
 
 
 class LazyGroup(click.Group):
@@ -30,11 +88,13 @@ class LazyGroup(click.Group):
         if cmd_name not in self._modules:
             if ctx.resilient_parsing:
                 return None
-            from terragraph.cli.guessing import command_meant
+            from terragraph.cli.suggestions import command_meant
 
             ctx.fail(f"There is no command {cmd_name!r}.{command_meant(ctx, cmd_name)}")
         defined = vars(import_module(f"terragraph.cli.{self._modules[cmd_name]}")).values()
-        return next(c for c in defined if isinstance(c, click.Command) and c.name == cmd_name)
+        named = [c for c in defined if isinstance(c, click.Command) and c.name == cmd_name]
+        # One module can have a `list` for each of several groups, which its example names.
+        return next((c for c in named if f"terragraph {self.name} " in str(c.epilog)), named[0])
 
 
 class Command(click.Command):

@@ -24,12 +24,11 @@ To begin:
     cls=LazyGroup,
     modules={
         "main": "memory role context hook team user token",
-        "upkeep": "init eval doctor",
-        "backup": "backup restore",
+        "setup": "init eval doctor completion",
+        "files": "backup restore",
         "agents": "install uninstall mcp",
-        "serving": "serve",
-        "completing": "completion",
-        "syncing": "login whoami logout sync",
+        "server": "serve",
+        "sync": "login whoami logout sync",
     },
     epilog=_FIRST_STEPS,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
@@ -43,30 +42,26 @@ memory_group = LazyGroup(
     "memory",
     help="Save memories and find them again.",
     modules={
-        "saving": "capture",
-        "reading": "show list",
-        "retrieving": "retrieve apply",
-        "correcting": "amend supersede history verify reinforce resolve",
-        "forgetting": "forget",
-        "moving": "move",
-        "reviewing": "review",
+        "save": "capture amend supersede history verify reinforce resolve",
+        "find": "show list retrieve apply",
+        "curate": "forget move review",
         "overview": "commitments pinned briefing emit check status",
-        "transfer": "export import",
+        "files": "export import",
     },
 )
 context_group = LazyGroup(
     "context",
     help="See where memories live, and share them through a server.",
-    modules={"contexts": "list link", "sharing": "create use share unshare transfer role delete"},
+    modules={"projects": "list link create use share unshare transfer role delete"},
 )
 team_group = LazyGroup(
-    "team", help="Manage a server's teams.", modules={"teams": "list create add remove delete"}
+    "team", help="Manage a server's teams.", modules={"server": "list create add remove delete"}
 )
 user_group = LazyGroup(
-    "user", help="Manage a server's users.", modules={"users": "list add set", "serving": "appoint"}
+    "user", help="Manage a server's users.", modules={"server": "list add set appoint"}
 )
 token_group = LazyGroup(
-    "token", help="Manage your tokens for a server.", modules={"tokens": "list create revoke"}
+    "token", help="Manage your tokens for a server.", modules={"server": "list create revoke"}
 )
 hook_group = LazyGroup(
     "hook",
@@ -77,7 +72,7 @@ hook_group = LazyGroup(
 role_group = LazyGroup(
     "role",
     help="Look at roles, and grow their vocabulary.",
-    modules={"role_reports": "list show check graph", "role_learning": "teach learn promote"},
+    modules={"roles": "list show check graph teach learn promote"},
 )
 
 
@@ -108,7 +103,7 @@ def _report_usage(session: Session, error: click.UsageError, arguments: Sequence
     if isinstance(error, click.exceptions.NoArgsIsHelpError) and not session.wants_json:
         error.show()
     else:
-        from terragraph.cli.guessing import with_advice
+        from terragraph.cli.suggestions import with_advice
 
         session.print_error(with_advice(error), "UsageError", BAD_USAGE)
     return BAD_USAGE

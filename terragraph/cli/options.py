@@ -1,11 +1,18 @@
-"""Options that several commands share."""
+"""Options that several commands share, and the text that they give."""
 
+import sys
 from collections.abc import Callable
 from typing import Any, TypeVar
 
 import click
 
+from terragraph.disk.files import decoded, read_limited, read_text
+from terragraph.model.fields import MAX_TEXT_BYTES
+
 Function = TypeVar("Function", bound=Callable[..., Any])
+secrets_option = click.option(
+    "--allow-secrets", is_flag=True, help="Keep what looks like a credential."
+)
 
 
 def options(*decorators: Callable[[Any], Any]) -> Callable[[Function], Function]:
@@ -54,3 +61,17 @@ filter_options = options(
     click.option("--since", metavar="DATE", help="Only created on or after this day."),
     click.option("--until", metavar="DATE", help="Only created on or before this day."),
 )
+
+
+def given_text(texts: tuple[str, ...], files: tuple[str, ...], ways: str) -> str:
+    """The one text that was given. `ways` lists how it can be."""
+    if len(texts) + len(files) > 1:
+        raise click.UsageError(f"Give the text only once: {ways}.")
+    if texts:
+        return texts[0]
+    if files and files[0] != "-":
+        return read_text(files[0], MAX_TEXT_BYTES)
+    if sys.stdin is None or (not files and sys.stdin.isatty()):
+        raise click.UsageError(f"Give the text: {ways}.")
+    name = "The piped text"
+    return decoded(read_limited(sys.stdin.buffer, name, MAX_TEXT_BYTES), name)

@@ -6,11 +6,11 @@ from typing import Any
 import click
 
 from terragraph.cli.commands import command
-from terragraph.cli.rendering import marks, masking_note, meter, one_line
+from terragraph.cli.lines import marks, masking_note, meter, one_line
 from terragraph.cli.session import Session
-from terragraph.lifecycle.commitments import Commitment
-from terragraph.lifecycle.status import ContextStatus
-from terragraph.model.text import counted
+from terragraph.memories.commitments import Commitment
+from terragraph.memories.status import ContextStatus
+from terragraph.model.text import applicable, counted
 
 _RETIRED_SHOWN = 10
 
@@ -24,7 +24,7 @@ path_option = click.option("--path", help="The file: by default `index_path`, or
 @click.option("--all-projects", is_flag=True, help="Also those of your other projects.")
 def commitments(session: Session, **choices: bool) -> None:
     """List open commitments and blockers, the soonest due first."""
-    found = session.memory.commitments(**choices)
+    found = session.handle.commitments(**choices)
 
     def item(each: Commitment) -> dict[str, Any]:
         return {
@@ -35,7 +35,7 @@ def commitments(session: Session, **choices: bool) -> None:
         }
 
     def line(each: Commitment) -> str:
-        notes = [*["OVERDUE"] * each.overdue, *["STALE"] * each.stale]
+        notes = applicable({"OVERDUE": each.overdue, "STALE": each.stale})
         return one_line(each.memory, *notes, *filter(None, [each.project]))
 
     session.reply(
@@ -47,7 +47,7 @@ def commitments(session: Session, **choices: bool) -> None:
 @command("pinned", "memory pinned")
 def pinned(session: Session) -> None:
     """Show the pinned memories in full, and how much of each context's budget they use."""
-    budgets, memories = session.memory.pinned_budgets(), session.memory.list(pinned=True)
+    budgets, memories = session.handle.pinned_budgets(), session.handle.list(pinned=True)
 
     def lines() -> Iterator[str]:
         for budget in budgets:
@@ -67,7 +67,7 @@ def pinned(session: Session) -> None:
 @command("briefing", "memory briefing")
 def briefing(session: Session) -> None:
     """Print what a conversation starts with."""
-    rendered = session.memory.briefing()
+    rendered = session.handle.briefing()
     session.reply(rendered._asdict, [rendered.text], masking_note(rendered.masked))
 
 
@@ -75,7 +75,7 @@ def briefing(session: Session) -> None:
 @path_option
 def emit(session: Session, path: str | None) -> None:
     """Write the briefing to a file. A file that terragraph did not write is never replaced."""
-    target, rendered, shared_only, warnings = session.memory.emit(path)
+    target, rendered, shared_only, warnings = session.handle.emit(path)
     counts = {"shown": rendered.shown, "folded": rendered.folded, "left_out": rendered.left_out}
     summary = ", ".join(f"{n:,} {name.replace('_', ' ')}" for name, n in counts.items() if n)
     session.reply(
@@ -89,11 +89,11 @@ def emit(session: Session, path: str | None) -> None:
 @path_option
 def check(session: Session, path: str | None) -> int:
     """Exit 1, with a diff, if the emitted briefing no longer agrees with the memories."""
-    drift = session.memory.check(path)
+    drift = session.handle.check(path)
     if drift.diff:
         lines = [drift.diff, "`terragraph memory emit` brings it up to date."]
     else:
-        lines = [f"{drift.path} agrees with the memories."] * drift.exists
+        lines = [f"{drift.path} agrees with the memories."] if drift.exists else []
     missing = [f"There is no {drift.path} to check. `terragraph memory emit` writes it."]
     session.reply(
         lambda: {**drift._asdict(), "drift": bool(drift.diff)},
@@ -107,7 +107,7 @@ def check(session: Session, path: str | None) -> int:
 @command("status", "memory status")
 def status(session: Session) -> None:
     """Report counts, defects and budgets."""
-    report = session.memory.status()
+    report = session.handle.status()
 
     def lines() -> Iterator[str]:
         yield f"{counted(report.memories, 'memory', 'memories')} in view."
@@ -123,7 +123,6 @@ def status(session: Session) -> None:
             f"Briefing: {size.lines} of {size.max_lines} lines, {size.bytes:,} of "
             f"{size.max_bytes:,} bytes, {size.left_out:,} left out."
         )
-        yield f"opted_in: {str(report.opted_in).lower()}"
         yield f"Defects: {len(report.defects)}"
         yield from (
             f"  {subject} ({where}): {problem}" for _, where, subject, problem in report.defects

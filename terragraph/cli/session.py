@@ -11,6 +11,8 @@ import orjson
 
 import terragraph
 from terragraph.cli.terminal import PLAIN, RED, YELLOW, Line, print_json_text, print_lines
+from terragraph.handle import Terragraph
+from terragraph.model.errors import TerragraphError
 
 FORMATS = {"text": "text", "human": "text", "json": "json", "json-compact": "json-compact"}
 
@@ -26,7 +28,7 @@ class Session:
         self.action: str | None = None
 
     @cached_property
-    def memory(self) -> "terragraph.Terragraph":
+    def handle(self) -> Terragraph:
         return terragraph.open(
             self.data, config=self.config, project=self.project, progress=_progress
         )
@@ -59,8 +61,8 @@ class Session:
 
     def store_warnings(self) -> tuple[str, ...]:
         try:
-            return self.memory.warnings()
-        except terragraph.TerragraphError as error:
+            return self.handle.warnings()
+        except TerragraphError as error:
             # The command has done its work, and must not be reported as failed.
             return (str(error),)
 

@@ -3,22 +3,29 @@
 import os
 import re
 from collections.abc import Iterable
-from typing import Self, TextIO
-from unicodedata import combining, east_asian_width
+from typing import Any, Self, TextIO, TypeAlias
+
+import click
 
 from terragraph.model.text import visible
 
-PLAIN, BOLD, DIM, RED, YELLOW = "", "1", "2", "31", "33"
+Style: TypeAlias = dict[str, Any]
+
+PLAIN: Style = {}
+BOLD: Style = {"bold": True}
+DIM: Style = {"dim": True}
+RED: Style = {"fg": "red"}
+YELLOW: Style = {"fg": "yellow"}
 _UUID = r"\b([0-9a-f]{8})(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}\b"
 
 
 class Line(str):
     """As a string, it is its parts' text. One that `is_row` is cut to a terminal's width."""
 
-    parts: tuple[tuple[str, str], ...]
+    parts: tuple[tuple[str, Style], ...]
     is_row: bool
 
-    def __new__(cls, *parts: tuple[str, str], is_row: bool = False) -> Self:
+    def __new__(cls, *parts: tuple[str, Style], is_row: bool = False) -> Self:
         line = super().__new__(cls, "".join(text for text, _ in parts))
         line.parts, line.is_row = parts, is_row
         return line
@@ -33,12 +40,17 @@ class Line(str):
                 is_crowding = style == DIM and _columns(text) > 2 * room // 3
                 text = _cut(text, 2 * room // 3 - 1) + " " if is_crowding else _cut(text, room)
                 room -= _columns(text)
-            shown.append(f"\x1b[{style}m{text}\x1b[0m" if style and has_colour and text else text)
+            shown.append(click.style(text, **style) if style and has_colour and text else text)
         return "".join(shown)
 
 
 def _columns(text: str) -> int:
-    return sum(2 if east_asian_width(each) in ("W", "F") else not combining(each) for each in text)
+    if text.isascii():
+        return len(text)
+    # It takes 15 ms to load, which plain text need not pay.
+    from wcwidth import wcwidth
+
+    return sum(max(0, wcwidth(each)) for each in text)
 
 
 def _cut(text: str, columns: int) -> str:
@@ -46,7 +58,7 @@ def _cut(text: str, columns: int) -> str:
         return text
     while text and _columns(text) >= columns:
         text = text[:-1]
-    return text + "…" * (columns > 0)
+    return f"{text}…" if columns > 0 else text
 
 
 def print_lines(lines: Iterable[str], stream: TextIO) -> None:

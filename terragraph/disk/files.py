@@ -1,8 +1,9 @@
-"""Files that only their owner can read, written so that a crash leaves the old or the new."""
+"""Private files that a crash leaves whole, their locks, and noticing when they change."""
 
 import os
 import re
 import sys
+import time
 import zlib
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
@@ -19,6 +20,8 @@ DRAFT_SUFFIX = ".draft"
 _DRAFT_NAME = r"\..+\.[0-9a-f]{8}\.draft"
 _BLOCK_BYTES = 1 << 16
 _LOCK_WAIT_SECONDS = 300
+# File times advance in ticks, so a second edit within the tick of the first can keep its stamp.
+_TICK_NANOSECONDS = 20_000_000
 
 
 def checksum_of(text: str) -> int:
@@ -251,3 +254,26 @@ def decoded(data: bytes, name: PathLike, first_line: int = 1) -> str:
 def read_text(path: PathLike, limit: int) -> str:
     with opened_input(path) as file:
         return decoded(read_limited(file, path, limit), path)
+
+
+def is_settled(stamp: Stamp | None) -> bool:
+    """Whether any further edit is sure to change this stamp."""
+    return stamp is None or abs(time.time_ns() - max(stamp[0], stamp[2])) > _TICK_NANOSECONDS
+
+
+class Watch:
+    """The paths that a result was built from, each noted before it was read."""
+
+    def __init__(self) -> None:
+        self._stamps: dict[str, Stamp | None] = {}
+        self._is_trusted = True
+
+    def note(self, path: str) -> Stamp | None:
+        stamp = stamp_of(path)
+        self._stamps.setdefault(path, stamp)
+        self._is_trusted &= is_settled(stamp)
+        return stamp
+
+    def has_changed(self) -> bool:
+        current = list(map(stamp_of, self._stamps))
+        return not self._is_trusted or current != list(self._stamps.values())

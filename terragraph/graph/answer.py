@@ -1,9 +1,10 @@
 """What a retrieval returns: the hits, and the reasons for them or for their absence."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from typing import Literal, NamedTuple, Self, TypeAlias
 
 from terragraph.model.memory import Memory
+from terragraph.thesaurus.concept import ConceptKind
 
 Silence: TypeAlias = Literal["no_concept", "no_memory", "below_bar", "past_end"]
 Via: TypeAlias = Literal["term", "related", "edge", "neighbour"]
@@ -19,7 +20,7 @@ class Evidence(NamedTuple):
 
     via: Via
     concepts: tuple[str, ...]
-    kind: str
+    kind: ConceptKind
     query_term: str
     share: float
     memories: int
@@ -36,12 +37,13 @@ class Hit(NamedTuple):
     memory: Memory
     score: float
     matched_concepts: tuple[str, ...]
-    rests_on: str
+    rests_on: ConceptKind | Literal["path"]
     unmatched: tuple[str, ...]
     evidence: tuple[Evidence, ...]
 
     @property
     def is_full_match(self) -> bool:
+        """Whether the memory has something for every word of the query."""
         return not self.unmatched
 
 
@@ -76,7 +78,7 @@ class Answer(tuple[Hit, ...]):
         raise AttributeError("An answer cannot be changed.")
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, Sequence) and list(self) == list(other)
+        return isinstance(other, list | tuple) and list(self) == list(other)
 
     def __ne__(self, other: object) -> bool:
         return not self == other
@@ -91,6 +93,6 @@ class Answer(tuple[Hit, ...]):
             None: None,
             "no_concept": f"The query names no concept of the role {self.role!r}.",
             "no_memory": f"The query names {named}, but no memory is under those concepts.",
-            "below_bar": f"The query names {named}, but the evidence is too weak to clear the bar.",
+            "below_bar": f"The query names {named}, but the evidence is too weak to count.",
             "past_end": "There are hits, but none within this limit and offset.",
         }[self.reason]

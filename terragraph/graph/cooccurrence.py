@@ -24,22 +24,22 @@ _NEIGHBOUR_CANDIDATES = 5
 _MAX_NEIGHBOURS = 3
 
 
-class Holders(NamedTuple):
+class MemorySet(NamedTuple):
     """Some memories: a bitmap of rows for each context, and how many they are in all."""
 
     rows: tuple[BitMap, ...]
     size: int
 
     @classmethod
-    def of(cls, rows: Iterable[BitMap]) -> "Holders":
+    def of(cls, rows: Iterable[BitMap]) -> "MemorySet":
         bitmaps = tuple(rows)
         return cls(bitmaps, sum(map(len, bitmaps)))
 
-    def count_shared(self, other: "Holders") -> int:
+    def count_shared(self, other: "MemorySet") -> int:
         return sum(map(BitMap.intersection_cardinality, self.rows, other.rows))
 
-    def shared_with(self, other: "Holders") -> "Holders":
-        return Holders.of(map(BitMap.__and__, self.rows, other.rows))
+    def shared_with(self, other: "MemorySet") -> "MemorySet":
+        return MemorySet.of(map(BitMap.__and__, self.rows, other.rows))
 
 
 def edge_strength(shared: int, first: int, second: int) -> float:
@@ -56,12 +56,12 @@ class Graph:
         self.size = sum(len(index.postings.facet(facets.ALL)) for index in indexes)
         self.lengths = [index.postings.lengths(thesaurus.tokeniser.language) for index in indexes]
         self.total_length = sum(length * len(rows) for of in self.lengths for length, rows in of)
-        self._holders: dict[Compiled, Holders] = {}
+        self._holders: dict[Compiled, MemorySet] = {}
         self._neighbours: dict[Compiled, list[tuple[Compiled, float]]] = {}
 
-    def holders(self, concept: Compiled) -> Holders:
+    def holders(self, concept: Compiled) -> MemorySet:
         if (found := self._holders.get(concept)) is None:
-            found = self._holders[concept] = Holders.of(
+            found = self._holders[concept] = MemorySet.of(
                 index.postings.holding(concept.keys, self.thesaurus.tokeniser)
                 for index in self.indexes
             )

@@ -14,8 +14,10 @@ _MAX_LISTED = 12
 
 
 class Ranked(NamedTuple):
+    """`slot` is the place of the memory's index among those in view."""
+
     score: float
-    context: int
+    slot: int
     row: int
     memory: Memory
 
@@ -35,13 +37,13 @@ class Explainer:
                     self._wordings[mention] = query.wording(start, end)
 
     def hit(self, ranked: Ranked, *, in_full: bool) -> Hit:
-        score, context, row, memory = ranked
-        held = {m: found for m in self._wordings if (found := m.held_by(context, row))}
+        score, slot, row, memory = ranked
+        held = {m: found for m in self._wordings if (found := m.held_by(slot, row))}
         options = [option for options in held.values() for option in options]
         concepts = [o.concept for o in options if o.link == 1] or [o.concept for o in options]
         evidence = []
         if in_full:
-            edges = [edge for edge in self._edges if row in edge.holders.rows[context]]
+            edges = [edge for edge in self._edges if row in edge.holders.rows[slot]]
             evidence = self._with_memory_terms(self._evidence(held, edges), memory)
         return Hit(
             memory,

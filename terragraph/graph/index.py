@@ -26,9 +26,9 @@ from terragraph.model.events import (
 from terragraph.model.memory import SEARCHABLE_FIELDS, Memory
 from terragraph.model.progress import Progress
 from terragraph.store.contexts import Context
-from terragraph.store.log import Bookmark, Damage, EventLog, line_of
+from terragraph.store.log import Bookmark, Damage
 from terragraph.thesaurus.folder import ConceptFolder
-from terragraph.thesaurus.stemming import DEFAULT_LANGUAGE
+from terragraph.thesaurus.stems import DEFAULT_LANGUAGE
 from terragraph.thesaurus.text import ANALYSIS_VERSION
 
 _SCHEMA = f"""
@@ -60,11 +60,11 @@ def _new_state() -> State:
 
 
 class Index:
-    """Call `refresh`, then `begin` and read; or read and write within `writing`."""
+    """Call `refresh`, and read within `reading`; or read and write within `writing`."""
 
-    def __init__(self, context: Context, log: EventLog, progress: Progress) -> None:
+    def __init__(self, context: Context, progress: Progress) -> None:
         self.context = context
-        self.log = log
+        self.log = context.log()
         path = os.path.join(context.cache_folder, "index.sqlite")
         self.cache = Cache(path, _SCHEMA, ANALYSIS_VERSION + facets.VERSION)
         self.records = Records(self.cache, context.name)
@@ -115,14 +115,9 @@ class Index:
             self.catch_up(language)
             yield
 
-    def append(self, *events: Event) -> None:
-        if events:
-            self.log.append(map(line_of, events))
-            self.follow_own_write()
-
-    def append_all(self, lines: Iterable[bytes]) -> None:
-        self.log.append_all(lines)
-        self.follow_own_write()
+    def append(self, lines: Iterable[bytes], *, all_or_none: bool = False) -> None:
+        (self.log.append_all if all_or_none else self.log.append)(lines)
+        self._follow_own_write()
 
     def erase(self, ids: list[str], *, moved: bool, **marks: str) -> None:
         """Leave only a tombstone of each memory, in the log and in here."""
@@ -181,7 +176,7 @@ class Index:
         values = os.fsencode(folder.path), self.state.events_read
         self.cache.rows("INSERT OR REPLACE INTO learned VALUES (?, ?)", *values)
 
-    def follow_own_write(self) -> None:
+    def _follow_own_write(self) -> None:
         # The write has succeeded, whatever becomes of the index: the next read catches up.
         with suppress(CacheResetError, StorageError, OSError):
             # In a shared log, a file from a clock that runs ahead can sort after the new one.
@@ -289,6 +284,21 @@ class Index:
         added = [(row, memory) for row, _, memory, _ in stored if memory]
         for space in (facets.SPACE, *self.state.languages):
             self.postings.change(space, removed, added)
+
+
+@contextmanager
+def reading(indexes: list[Index]) -> Iterator[list[Index]]:
+    """See one version of each index throughout."""
+    try:
+        for index in indexes:
+            index.begin()
+        yield indexes
+    finally:
+        # Let go of all before writing to any, or two readers could wait for each other.
+        for index in indexes:
+            index.cache.end_transaction()
+    for index in indexes:
+        index.keep_phrases()
 
 
 def _extended(record: Record, news: list[tuple[int, Event, bytes]]) -> Record:

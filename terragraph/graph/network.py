@@ -3,15 +3,18 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from heapq import nlargest
-from typing import BinaryIO, TypeAlias
+from typing import TYPE_CHECKING, BinaryIO, TypeAlias
 
 import networkx as nx
 import orjson
 from pyroaring import BitMap
 
-from terragraph.graph.cooccurrence import Graph, Holders, edge_strength
+from terragraph.graph.cooccurrence import Graph, MemorySet, edge_strength
 
-Network: TypeAlias = "nx.Graph[str]"
+if TYPE_CHECKING:
+    Network: TypeAlias = nx.Graph[str]
+else:
+    Network = nx.Graph
 # Its strength, how many memories hold both ends, and the ends' positions.
 _Edge: TypeAlias = tuple[float, int, int, int]
 
@@ -38,7 +41,7 @@ def build_network(graph: Graph, limit: int | None, *, only_strongest: bool = Fal
     return network
 
 
-def _edges(holders: list[Holders]) -> Iterator[_Edge]:
+def _edges(holders: list[MemorySet]) -> Iterator[_Edge]:
     for first, partners in enumerate(_partners(holders)):
         own = holders[first]
         for second in partners.iter_equal_or_larger(first + 1):
@@ -46,7 +49,7 @@ def _edges(holders: list[Holders]) -> Iterator[_Edge]:
             yield edge_strength(shared, own.size, holders[second].size), shared, first, second
 
 
-def _partners(holders: list[Holders]) -> list[BitMap]:
+def _partners(holders: list[MemorySet]) -> list[BitMap]:
     """For each concept, the positions of those that share a memory with it."""
     partners = [BitMap() for _ in holders]
     for context in zip(*(each.rows for each in holders), strict=True):

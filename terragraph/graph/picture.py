@@ -13,7 +13,7 @@ from pyroaring import BitMap
 from terragraph.graph import facets
 from terragraph.graph.cooccurrence import Graph, edge_strength
 from terragraph.model.memory import Memory
-from terragraph.thesaurus.concept import AUTHORED, KINDS, LEARNED, name_key
+from terragraph.thesaurus.concept import AUTHORED, KINDS, LEARNED, ConceptKind, name_key
 from terragraph.thesaurus.folder import Compiled
 from terragraph.thesaurus.lexicon import Lexicon
 
@@ -27,8 +27,10 @@ _USUAL_PREFERENCE = 3
 
 
 class Node(NamedTuple):
+    """A concept in a picture. `memories` is how many hold it."""
+
     concept: str
-    kind: str
+    kind: ConceptKind
     memories: int
 
 

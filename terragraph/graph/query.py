@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterator
+from functools import lru_cache
 from operator import itemgetter
 from typing import NamedTuple
 
@@ -11,7 +12,6 @@ from terragraph.graph.weights import Mention, Weights, Wording
 from terragraph.thesaurus.concept import LEARNED
 from terragraph.thesaurus.folder import Compiled, distinct_names
 from terragraph.thesaurus.lexicon import Lexicon
-from terragraph.thesaurus.text import Memo
 from terragraph.thesaurus.thesaurus import Sense, Thesaurus
 
 MAX_SENTENCE_TOKENS = 80
@@ -66,7 +66,7 @@ class QueryReader:
     def __init__(self, thesaurus: Thesaurus, lexicon: Lexicon, weights: Weights) -> None:
         self._thesaurus = thesaurus
         self._lexicon = lexicon
-        self._mentions = Memo(weights.mention, _MAX_REMEMBERED_MENTIONS)
+        self._mentions = lru_cache(_MAX_REMEMBERED_MENTIONS)(weights.mention)
 
     def read(self, text: str) -> Query:
         tokens = self._thesaurus.tokeniser.tokens(text)
@@ -115,7 +115,7 @@ class QueryReader:
             keys = tuple(sorted({" ".join(tokens[start:end]) for start, end in where}))
             is_inner = all(end - start == 1 and start in in_terms for start, end in where)
             repeats = [c for c, _ in found if times_named[c] > 1 for _ in range(times_named[c])]
-            mention = self._mentions[Wording(found, keys, is_inner, tuple(repeats))]
+            mention = self._mentions(Wording(found, keys, is_inner, tuple(repeats)))
             spans += [Span(start, end, mention) for start, end in where]
         return sorted(spans, key=itemgetter(0, 1))
 

@@ -11,7 +11,14 @@ from pyroaring import BitMap
 
 from terragraph.disk.cache import Cache, as_list, sealed
 from terragraph.disk.files import checksum_of
-from terragraph.model.events import Event, fold, searchable_text_of
+from terragraph.model.events import (
+    Event,
+    capture_ids,
+    derived_id,
+    fold,
+    is_forgotten,
+    searchable_text_of,
+)
 from terragraph.model.memory import Memory
 
 SCHEMA = """
@@ -61,6 +68,15 @@ class Records:
         """Empty for an unknown id."""
         record = self.by_id([memory_id]).get(memory_id)
         return record.events if record else []
+
+    def arrival(self, events: list[Event]) -> tuple[str, list[Event]]:
+        """The id that a moved memory gets here, and what an earlier try has left under it."""
+        memory_id = events[0]["memory"]
+        while known := self.events_of(memory_id):
+            if not is_forgotten(known) and not capture_ids(known).isdisjoint(capture_ids(events)):
+                break
+            memory_id = derived_id(min(capture_ids(events)), memory_id)
+        return memory_id, known
 
     def ids_starting(self, prefix: str, limit: int) -> list[str]:
         found = self._cache.rows(

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from pyroaring import BitMap
 
-from terragraph.graph.cooccurrence import Graph, Holders, edge_strength
+from terragraph.graph.cooccurrence import Graph, MemorySet, edge_strength
 from terragraph.graph.postings import union
 from terragraph.graph.selection import Digit, digits_of
 from terragraph.thesaurus.concept import AUTHORED, LEARNED
@@ -51,7 +51,7 @@ class Option(NamedTuple):
     concept: Compiled
     link: float
     points: int
-    holders: Holders
+    holders: MemorySet
 
 
 class Mention:
@@ -60,33 +60,33 @@ class Mention:
     It `is_everyday` if it is only a learned word that any text may have.
     """
 
-    def __init__(self, options: list[Option], contexts: int, *, is_everyday: bool) -> None:
+    def __init__(self, options: list[Option], index_count: int, *, is_everyday: bool) -> None:
         self.is_everyday = is_everyday
         self.options = sorted(options, key=lambda option: (-option.points, option.concept))
         self.named = [option for option in self.options if option.link == 1]
         self.points = max((option.points for option in self.named), default=0)
-        self.holders = _together(self.named, contexts)
-        self.reach = _together(self.options, contexts)
+        self.holders = _together(self.named, index_count)
+        self.reach = _together(self.options, index_count)
         self.authored = [option for option in self.named if option.concept.kind == AUTHORED]
-        self.digits = [self._digits(context) for context in range(contexts)]
+        self.digits = [self._digits(slot) for slot in range(index_count)]
 
-    def held_by(self, context: int, row: int) -> list[Option]:
+    def held_by(self, slot: int, row: int) -> list[Option]:
         """The options that a memory has, the best first."""
-        if row not in self.reach.rows[context]:
+        if row not in self.reach.rows[slot]:
             return []
         if len(self.options) == 1:
             return self.options
-        return [option for option in self.options if row in option.holders.rows[context]]
+        return [option for option in self.options if row in option.holders.rows[slot]]
 
-    def _digits(self, context: int) -> list[Digit]:
+    def _digits(self, slot: int) -> list[Digit]:
         if len(self.options) == 1:
-            return digits_of(self.options[0].points, self.options[0].holders.rows[context])
+            return digits_of(self.options[0].points, self.options[0].holders.rows[slot])
         taken = BitMap()
         columns: dict[int, list[BitMap]] = {}
         for option in self.options:
-            for digit, rows in digits_of(option.points, option.holders.rows[context] - taken):
+            for digit, rows in digits_of(option.points, option.holders.rows[slot] - taken):
                 columns.setdefault(digit, []).append(rows)
-            taken |= option.holders.rows[context]
+            taken |= option.holders.rows[slot]
         return [(digit, union(column)) for digit, column in columns.items()]
 
 
@@ -96,13 +96,13 @@ class Edge(NamedTuple):
     mention: Mention
     other: Mention | Compiled
     points: int
-    holders: Holders
+    holders: MemorySet
 
 
-def _together(options: list[Option], contexts: int) -> Holders:
+def _together(options: list[Option], index_count: int) -> MemorySet:
     if len(options) == 1:
         return options[0].holders
-    return Holders.of(union([o.holders.rows[at] for o in options]) for at in range(contexts))
+    return MemorySet.of(union([o.holders.rows[at] for o in options]) for at in range(index_count))
 
 
 def rounded(points: float) -> int:
@@ -137,7 +137,8 @@ class Weights:
                 share *= self._weight_in_language(word)
             worth = share * self._worth(size if link == 1 else max(size, asked))
             if link == 1 and (verbatim := self._verbatim(concept, wording)).size < size:
-                options += [Option(concept, link, rounded(worth), verbatim)] * bool(verbatim.size)
+                if verbatim.size:
+                    options.append(Option(concept, link, rounded(worth), verbatim))
                 worth *= OTHER_WORDING_WEIGHT
             options.append(Option(concept, link, rounded(worth), self._graph.holders(concept)))
         is_learned = all(option.concept.kind == LEARNED for option in options)
@@ -177,7 +178,7 @@ class Weights:
             if neighbour not in asked
         ]
 
-    def _verbatim(self, concept: Compiled, wording: Wording) -> Holders:
+    def _verbatim(self, concept: Compiled, wording: Wording) -> MemorySet:
         """The memories that name the concept in the query's own words."""
         return self._graph.holders(concept._replace(keys=wording.keys))
 

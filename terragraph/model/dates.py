@@ -110,3 +110,8 @@ def _reading(words: str, day_first: bool, year_first: bool) -> date | None:
 
 def _ambiguous(text: str, days: set[str]) -> InvalidInputError:
     return InvalidInputError(f"{text!r} could be {' or '.join(sorted(days))}. Give one of those.")
+
+
+def unexamined_cutoff(unexamined_after_days: int, as_of: date | None = None) -> str:
+    """A memory that was last checked on this day or before is unexamined."""
+    return days_ago(unexamined_after_days + 1, as_of)

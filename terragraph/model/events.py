@@ -4,13 +4,12 @@ An event is a JSON object, kept as a dict so that keys and kinds from later rele
 """
 
 import os
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from datetime import UTC, datetime
-from types import NoneType
 from typing import Any, TypeAlias
 
-from terragraph.model.errors import NewerFormatError
-from terragraph.model.memory import Details, Memory
+from terragraph.model.errors import InvalidInputError, NewerFormatError
+from terragraph.model.memory import FIELD_TYPES, SEARCHABLE_FIELDS, SET_FIELDS, Details, Memory
 
 FORMAT_VERSION = 1
 # The author of changes that no person or agent asked for.
@@ -19,15 +18,6 @@ CAPTURED, AMENDED, REINFORCED, FORGOTTEN = "captured", "amended", "reinforced", 
 
 Event: TypeAlias = dict[str, Any]
 
-SET_FIELDS = frozenset({"tags", "paths", "concepts", "reinforced"})
-FIELD_TYPES: dict[str, type | tuple[type, ...]] = {
-    **dict.fromkeys(("content", "item_type", "status", "source", "importance"), str),
-    **dict.fromkeys(("title", "descriptor", "provenance", "supersedes"), (str, NoneType)),
-    **dict.fromkeys(("due", "resolution", "verified", "distilled_from"), (str, NoneType)),
-    **dict.fromkeys(("pinned", "enabled", "experimental", "favourite"), bool),
-    **dict.fromkeys(SET_FIELDS, (list, tuple)),
-    "details": dict,
-}
 _MOVED = "moved"
 _ID_NAMESPACE = "e3dffbfb-73cf-515c-831b-a134a590142e"
 _MAX_COUNTER = 2**53
@@ -275,3 +265,28 @@ def _is_edit(event: Event) -> bool:
 
 def _is_conflicted(events: list[Event]) -> bool:
     return len({event["fields"]["content"] for event in _latest_texts(events)}) > 1
+
+
+def texts_in(events: list[Event]) -> Iterator[str]:
+    """All that a memory's searchable fields ever said."""
+    for event in events:
+        fields = event.get("fields")
+        for name in SEARCHABLE_FIELDS.intersection(fields) if isinstance(fields, dict) else ():
+            value = event["fields"][name]
+            yield from map(str, value if isinstance(value, list) else [value or ""])
+
+
+def checked_time(value: object) -> str:
+    """A time with no zone is taken as UTC."""
+    try:
+        moment = datetime.fromisoformat(str(value))
+        return timestamp(moment if moment.tzinfo else moment.replace(tzinfo=UTC))
+    except (ValueError, OverflowError):
+        raise InvalidInputError(f"created_at: {value!r} is no ISO 8601 time.") from None
+
+
+def by_memory(events: list[Event]) -> dict[str, list[Event]]:
+    grouped: dict[str, list[Event]] = {}
+    for event in events:
+        grouped.setdefault(event["memory"], []).append(event)
+    return grouped

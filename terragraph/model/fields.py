@@ -8,17 +8,15 @@ from typing import Any, Literal, TypeAlias
 from terragraph.model.credentials import MASK, credentials_in, masked
 from terragraph.model.dates import due_day, is_day
 from terragraph.model.errors import CredentialError, InvalidInputError, suggestion
-from terragraph.model.events import FIELD_TYPES, SET_FIELDS
 from terragraph.model.memory import (
+    CHOICES,
     COMMITMENT_STATUSES,
     COMMITMENT_TYPES,
-    IMPORTANCES,
-    ITEM_TYPES,
-    SOURCES,
-    STATUSES,
+    FIELD_TYPES,
+    SET_FIELDS,
+    STORED_FIELDS,
     Memory,
 )
-from terragraph.model.privacy import without_private
 
 SecretsRule: TypeAlias = Literal["refuse", "mask", "keep"]
 
@@ -28,20 +26,17 @@ MAX_ID_CHARACTERS = 200
 MAX_SET_MEMBERS = 10_000
 MAX_NESTING = 20
 
-_CHOICES = {
-    "item_type": ITEM_TYPES,
-    "status": STATUSES,
-    "source": SOURCES,
-    "importance": IMPORTANCES,
-}
 _OTHER_TYPE_NAMES = {
     **dict.fromkeys(("convention", "rule"), "Preference"),
     **dict.fromkeys(("todo", "task"), "Commitment"),
     "lesson": "LessonLearned",
 }
-_DATE_FIELDS = ("verified", "reinforced")
-_LONG_FIELDS = ("content", "resolution", "details")
 _INVISIBLE = " \t\r\n\0\ufeff\u200b"
+_PRIVATE_TAG = re.compile(r"<(/?)private(?:\s[^<>]{0,200})?>", re.IGNORECASE)
+
+
+def _kind_of(name: str) -> str:
+    return STORED_FIELDS[name].kind if name in STORED_FIELDS else "text"
 
 
 def checked_text(name: str, text: object, limit: int = MAX_TEXT_BYTES) -> str:
@@ -79,17 +74,17 @@ def checked_id(memory_id: object) -> str:
 
 def choice(name: str, value: str) -> str:
     """The proper spelling of a value of a field that has a fixed set of them."""
-    if value in _CHOICES[name]:
+    if value in CHOICES[name]:
         return value
     wanted = re.sub(r"[ _-]", "", value).casefold()
-    for known in _CHOICES[name]:
+    for known in CHOICES[name]:
         if known.casefold() == wanted:
             return known
     if name == "item_type" and wanted in _OTHER_TYPE_NAMES:
         return _OTHER_TYPE_NAMES[wanted]
     raise InvalidInputError(
-        f"{value!r} is no {name.replace('_', ' ')}.{suggestion(value, _CHOICES[name])} "
-        f"Choose from: {', '.join(_CHOICES[name])}."
+        f"{value!r} is no {name.replace('_', ' ')}.{suggestion(value, CHOICES[name])} "
+        f"Choose from: {', '.join(CHOICES[name])}."
     )
 
 
@@ -131,7 +126,8 @@ class FieldCleaner:
     def text(self, name: str, value: object) -> str:
         # A mask can be longer than its secret, and what was let in once must be let in again.
         measured = value.replace(MASK, "*") if isinstance(value, str) else value
-        checked_text(name, measured, MAX_TEXT_BYTES if name in _LONG_FIELDS else MAX_FIELD_BYTES)
+        is_long = _kind_of(name) == "long"
+        checked_text(name, measured, MAX_TEXT_BYTES if is_long else MAX_FIELD_BYTES)
         given = str(value)
         public = without_private(given, hide_unclosed=self._hide_unclosed)
         self.redacted += len(public) != len(given)
@@ -165,11 +161,11 @@ class FieldCleaner:
         text = self.text(name, value).strip()
         if "\0" in text:
             raise InvalidInputError(f"The {name} has a NUL character. Remove it.")
-        if name in _CHOICES:
+        if name in CHOICES:
             return choice(name, text)
         if text and name == "due":
             return due_day(text)
-        return checked_date(name, text) if text and name in _DATE_FIELDS else text or None
+        return checked_date(name, text) if text and _kind_of(name) == "day" else text or None
 
     def _members(self, name: str, value: object) -> list[str]:
         if isinstance(value, Mapping) or not isinstance(value, Iterable):
@@ -229,7 +225,7 @@ def defects_of(memory: Memory) -> list[str]:
         days = [("due", memory.due), ("verified", memory.verified)]
         days += [("reinforced", day) for day in memory.reinforced]
         defects += [f"{name} is {day!r}, no date" for name, day in days if day and not is_day(day)]
-    if memory.status not in STATUSES:
+    if memory.status not in CHOICES["status"]:
         defects.append(f"status is {memory.status!r}, which is unknown")
     return defects
 
@@ -240,3 +236,35 @@ def checked_count(name: str, value: object, least: int = 0) -> int:
             f"The {name} must be a whole number, {least} or more, not {value!r}."
         )
     return min(value, 2**31)
+
+
+def has_private_part(text: str) -> bool:
+    return _PRIVATE_TAG.search(text) is not None
+
+
+def without_private(text: str, *, hide_unclosed: bool = False, keep_lines: bool = False) -> str:
+    """`text` less its `<private>` parts, which may nest.
+
+    An unbalanced tag is refused, since nobody can tell how much it was meant to hide. With
+    `hide_unclosed`, for text that no person is there to correct, it hides all that it might.
+    With `keep_lines`, the rest of the text stays on its line numbers.
+    """
+    if "<" not in text:
+        return text
+    kept: list[str] = []
+    depth = position = 0
+    for tag in _PRIVATE_TAG.finditer(text):
+        if depth == 0:
+            kept.append(text[position : tag.start()])
+        elif keep_lines:
+            kept.append("\n" * text.count("\n", position, tag.start()))
+        depth += -1 if tag[1] else 1
+        position = tag.end()
+        if depth < 0:
+            if not hide_unclosed:
+                raise InvalidInputError("A </private> tag closes nothing. Add <private> before it.")
+            kept.clear()
+            depth = 0
+    if depth and not hide_unclosed:
+        raise InvalidInputError("A <private> tag is never closed. Add </private> after it.")
+    return "".join(kept) + ("" if depth else text[position:])

@@ -6,13 +6,14 @@ from typing import NamedTuple
 
 import orjson
 
-from terragraph.disk.files import write_text
-from terragraph.disk.watch import Watch
-from terragraph.model.addresses import full_name
-from terragraph.model.errors import StorageError
+from terragraph.disk.files import Watch, storage_errors, write_text
+from terragraph.model.errors import LoginError, StorageError
+from terragraph.model.names import full_name
+
+_KEYS = ("url", "handle", "token", "held")
 
 
-class Held(NamedTuple):
+class Replica(NamedTuple):
     """A context with a replica here. `names` has its name, then those before any transfer."""
 
     id: str
@@ -22,16 +23,16 @@ class Held(NamedTuple):
 
 class Account(NamedTuple):
     url: str
-    handle: str
+    username: str
     token: str
-    held: tuple[Held, ...] = ()
+    replicas: tuple[Replica, ...] = ()
 
-    def find(self, name: str) -> Held | None:
-        wanted = full_name(name, self.handle)
-        found = [each for each in self.held if wanted in each.names]
+    def find(self, name: str) -> Replica | None:
+        wanted = full_name(name, self.username)
+        found = [each for each in self.replicas if wanted in each.names]
         return min(found, key=lambda each: each.names.index(wanted), default=None)
 
-    def named(self, names: Iterable[str]) -> list[Held]:
+    def named(self, names: Iterable[str]) -> list[Replica]:
         return list(dict.fromkeys(filter(None, map(self.find, names))))
 
 
@@ -49,8 +50,16 @@ class AccountFile:
             self._read = watch, self._parse() if watch.note(self._path) else None
         return self._read[1]
 
+    def current(self) -> Account:
+        """Raises LoginError if there is none."""
+        with storage_errors("read the login"):
+            if account := self.read():
+                return account
+        raise LoginError("You are not logged in to a server. Run `terragraph login URL`.")
+
     def write(self, account: Account) -> None:
-        write_text(self._path, orjson.dumps(account._asdict(), default=tuple).decode())
+        stored = dict(zip(_KEYS, account, strict=True))
+        write_text(self._path, orjson.dumps(stored, default=tuple).decode())
 
     def remove(self) -> None:
         os.remove(self._path)
@@ -58,8 +67,11 @@ class AccountFile:
     def _parse(self) -> Account:
         try:
             with open(self._path, "rb") as file:
-                account = Account(**orjson.loads(file.read()))
-            held = (Held(key, tuple(names), can_write) for key, names, can_write in account.held)
-            return account._replace(held=tuple(held))
+                stored = orjson.loads(file.read())
+            account = Account(*(stored[key] for key in _KEYS if key in stored))
+            replica = (
+                Replica(key, tuple(names), can_write) for key, names, can_write in account.replicas
+            )
+            return account._replace(replicas=tuple(replica))
         except (ValueError, TypeError):
             raise StorageError(f"{self._path} is damaged. Delete it, and log in again.") from None

@@ -1,37 +1,27 @@
-"""Where memories live: the contexts in view from one folder, or in one isolated root."""
+"""A context: where some memories live, who else can read them, and who is writing."""
 
 import os
-import sys
 import zlib
-from collections.abc import Iterable
 from typing import NamedTuple
 
-from terragraph.disk.files import PathLike, checked_path
-from terragraph.disk.watch import Watch
-from terragraph.model.addresses import ME, USER_SIGN, full_name, is_server_name
-from terragraph.model.errors import InvalidInputError, StorageError, suggestion
-from terragraph.model.text import snippet
-from terragraph.store.account import Account, AccountFile, Held
-from terragraph.store.author import current_author
-from terragraph.store.log import EventLog
-from terragraph.store.projects import Marker, Projects
-from terragraph.store.repository import SHARED_FOLDER, Repository, find_repository
-from terragraph.store.settings import Settings, SettingsFile, read_settings
-from terragraph.store.shared_log import SharedLog
+from terragraph.model.errors import AccessError
+from terragraph.model.names import USER_SIGN
+from terragraph.store.log import EventLog, SharedLog
 
-GLOBAL, PROJECT, REPO, ISOLATED = "global", "project", "repo", "isolated"
-ROOT_VARIABLES = ("TERRAGRAPH_DATA", "TERRAPHIM_DEFAULT_DATA_PATH")
-SETTINGS_FILE = "settings.toml"
 PAST_FOLDER = "past"
-_MAX_SUGGESTED = 20
+_ACCOUNT_VARIABLES = ("LOGNAME", "USER", "USERNAME")
 
 
 class Remote(NamedTuple):
-    """A context's id on its server, and who is reading it."""
+    """A context's id on its server, and who is reading it.
+
+    The server's own copy is a mirror, which unlike a replica never has changes of its own.
+    """
 
     id: str
-    handle: str
+    username: str
     can_write: bool
+    is_mirror: bool = False
 
 
 class Context(NamedTuple):
@@ -48,16 +38,35 @@ class Context(NamedTuple):
         return bool(self.shared_folder or self.remote)
 
     @property
+    def is_replica(self) -> bool:
+        return self.remote is not None and not self.remote.is_mirror
+
+    @property
+    def server_id(self) -> str:
+        return self.remote.id if self.remote else ""
+
+    @property
+    def can_write(self) -> bool:
+        return not self.remote or self.remote.can_write
+
+    def check_can_write(self) -> None:
+        if not self.can_write:
+            raise AccessError(
+                f"You can read {self.name}, but not write to it. "
+                "If you have been given that right, run `terragraph sync`."
+            )
+
+    @property
     def is_own(self) -> bool:
         """Whether only the user writes to it."""
         if self.remote:
-            return self.name.startswith(f"{USER_SIGN}{self.remote.handle}/")
+            return self.name.startswith(f"{USER_SIGN}{self.remote.username}/")
         return not self.shared_folder
 
     @property
     def author(self) -> str:
         if self.remote:
-            return self.remote.handle
+            return self.remote.username
         return current_author(self.shared_folder)
 
     @property
@@ -76,268 +85,45 @@ class Context(NamedTuple):
     @property
     def cache_folder(self) -> str:
         # Each worktree and clone has its own checkout of a shared log.
-        checkout = f"-{_digest(self.shared_folder)}" if self.shared_folder else ""
+        checkout = f"-{path_digest(self.shared_folder)}" if self.shared_folder else ""
         return os.path.join(self.folder, f"cache{checkout}")
 
     def log(self) -> EventLog:
-        if self.remote:
-            from terragraph.store.replica import ReplicaLog
-
-            return ReplicaLog(self.folder, self.name, self.remote.handle)
         if self.shared_folder:
             return SharedLog(os.path.join(self.shared_folder, "evolution"), self.folder)
-        return EventLog(os.path.join(self.folder, "evolution"), self.folder)
+        folder = os.path.join(self.folder, "evolution")
+        return EventLog(folder, self.folder, is_only_copy=not self.remote)
 
 
-class Place:
-    """Decides once which root and repository apply. The contexts are looked up on each call."""
-
-    # A team server's users may not name its files.
-    has_own_files = True
-
-    def __init__(self, root: PathLike | None, folder: PathLike | None, project: str | None) -> None:
-        if root is None:
-            root = next(filter(None, map(os.environ.get, ROOT_VARIABLES)), None)
-        self.is_isolated = root is not None
-        self.folder = os.path.realpath(os.curdir if folder is None else checked_path(folder))
-        if not os.path.isdir(self.folder):
-            raise InvalidInputError(f"{self.folder} is no folder. Name one that exists.")
-        if root is None:
-            self.home = _user_folder("XDG_DATA_HOME", "~/.local/share")
-            settings_folder = _user_folder("XDG_CONFIG_HOME", "~/.config")
-        else:
-            self.home = settings_folder = _checked_root(root)
-        self.projects = Projects(self.home)
-        self.account = AccountFile(self.home)
-        self._settings: tuple[list[Context], Watch, Settings] | None = None
-        self.user_settings = SettingsFile(os.path.join(settings_folder, SETTINGS_FILE))
-        self.home_context = Context(ISOLATED if self.is_isolated else GLOBAL, self.home)
-        self.repository = None if self.is_isolated else find_repository(self.folder)
-        # Looked for only now, so that the reply to a first capture still points it out.
-        foreign = os.path.join(self.home, "terraphim", "evolution", "cli-agent.json")
-        is_unimported = os.path.isfile(foreign) and not self.home_context.log().stamps()
-        self.terraphim_store = foreign if is_unimported else None
-        self._named_project = None
-        self._is_elsewhere = False
-        self._found: tuple[Watch, str | None, Marker | None] | None = None
-        if project is not None:
-            if self.is_isolated:
-                raise InvalidInputError("An isolated data root has no projects. Name one or other.")
-            own = self.project_id()
-            self._named_project = self.projects.named(project).id
-            if own != self._named_project:
-                self._is_elsewhere, self.repository, self._found = True, None, None
-
-    @property
-    def project_folder(self) -> str:
-        return self._find()[0] or (self.repository.worktree if self.repository else self.folder)
-
-    @property
-    def checkout(self) -> Repository | str:
-        """The repository or plain folder that has, or would have, a project."""
-        return self._find()[0] or self.repository or self.folder
-
-    @property
-    def is_in_project(self) -> bool:
-        return bool(self.repository or self.project_id())
-
-    @property
-    def holds_home(self) -> bool:
-        return os.path.join(_home_folder(), "").startswith(os.path.join(self.folder, ""))
-
-    def _find(self) -> tuple[str | None, Marker | None]:
-        """The plain folder that is the project here, if one is, and the project's marker."""
-        if self.is_isolated or self._is_elsewhere:
-            return None, None
-        if not self._found or self._found[0].has_changed():
-            watch = Watch()
-            if not (self.repository and os.path.isdir(self.repository.common_folder)):
-                self._look_for_repository(watch)
-            top = self.repository.worktree if self.repository else None
-            folder = self.projects.folder_project(self.folder, top, watch)
-            place = folder or self.repository
-            self._found = watch, folder, self.projects.find(place, watch) if place else None
-        return self._found[1:]
-
-    def _look_for_repository(self, watch: Watch) -> None:
-        """A handle can stay open while `git init` runs."""
-        known = self._found[1] if self._found else None
-        for folder in {self.folder, known or self.folder}:
-            watch.note(os.path.join(folder, ".git"))
-        self.repository = find_repository(self.folder)
-
-    def make_project(self, *, even_inside_one: bool = False) -> None:
-        """Make this plain folder a project, unless it is the home folder or holds it."""
-        if self.is_isolated or self._named_project or self.holds_home:
-            return
-        is_in_folder_project = self._find()[0] is not None
-        # A repository of dotfiles in the home folder does not make all its folders one project.
-        is_in_repository = (
-            self.repository is not None and self.repository.worktree != _home_folder()
-        )
-        if not is_in_repository and (even_inside_one or not is_in_folder_project):
-            self.projects.register(self.folder)
-            self._found = None
-
-    def note_saved(self, context: Context, memory_ids: Iterable[str]) -> None:
-        """If this clone ever leaves the project, these memories go with it."""
-        marker = self._find()[1] if context.name == PROJECT else None
-        if marker and marker.clone and context.folder == self.projects.folder_of(marker.project):
-            self.projects.note_saved(marker.project, marker.clone, memory_ids)
-
-    def relative_name(self, path: str) -> str:
-        """A file's path from the project's folder, with forward slashes."""
-        real = os.path.realpath(os.path.join(self.folder, path))
-        name = real.removeprefix(os.path.join(self.project_folder, ""))
-        return name.replace(os.sep, "/").encode(errors="replace").decode()
-
-    def project_id(self) -> str | None:
-        marker = self._find()[1]
-        return marker.project if marker else self._named_project
-
-    @property
-    def personal_name(self) -> str:
-        """The context for what is about the user."""
-        return self.home_context.name
-
-    @property
-    def default_name(self) -> str:
-        """The context that takes writes."""
-        return PROJECT if self.is_in_project else self.home_context.name
-
-    def contexts(self) -> list[Context]:
-        """Those in view, widest first. A project that was never written to is not among them."""
-        own = self._own_contexts()
-        if not (account := self.account.read()) or not account.held:
-            return own
-        try:
-            names = self._settings_of(own).server_contexts
-        except InvalidInputError:
-            # Whatever needs the settings reports the fault.
-            return own
-        replicas = [self.replica(account, each) for each in reversed(account.named(names))]
-        return [own[0], *replicas, *own[1:]]
-
-    def replica(self, account: Account, held: Held) -> Context:
-        folder = os.path.join(self.account.replicas_folder, held.id)
-        return Context(held.names[0], folder, None, Remote(held.id, account.handle, held.can_write))
-
-    def settings(self) -> Settings:
-        return self._settings_of(self._own_contexts())
-
-    def suggested_contexts(self) -> list[str]:
-        """The server's contexts that the repository names, and that the user has not."""
-        settings, account = self.settings(), self.account.read()
-        handle = account.handle if account else ME
-        own = {full_name(name, handle) for name in settings.server_contexts}
-        names = (full_name(name, handle) for name in settings.suggested_contexts)
-        return [snippet(name, 130) for name in names if name not in own][:_MAX_SUGGESTED]
-
-    def _settings_of(self, own: list[Context]) -> Settings:
-        if not self._settings or self._settings[0] != own or self._settings[1].has_changed():
-            watch = Watch()
-            self._settings = own, watch, read_settings(self.settings_files(own), watch)
-        return self._settings[2]
-
-    def _own_contexts(self) -> list[Context]:
-        project_id, shared = self.project_id(), self.shared_folder()
-        if shared and self.repository and not project_id:
-            project_id = self._registered_if_possible(self.repository)
-        if not project_id:
-            return [self.home_context]
-        folder = self.projects.folder_of(project_id)
-        repo = [Context(REPO, os.path.join(folder, REPO), shared)] if shared else []
-        return [self.home_context, Context(PROJECT, folder), *repo]
-
-    def shared_folder(self) -> str | None:
-        """The repository's `.terragraph`, unless a link would lead writes out of it."""
-        if not self.repository:
-            return None
-        folder = os.path.join(self.repository.worktree, SHARED_FOLDER)
-        is_usable = os.path.isdir(folder) and not any(
-            map(os.path.islink, (folder, os.path.join(folder, "evolution")))
-        )
-        return folder if is_usable else None
-
-    def checked_name(self, name: str | None) -> str:
-        """The name of a context that is or can be in view. None gives the one that takes writes."""
-        if name is None:
-            return self.default_name
-        names = list(dict.fromkeys((self.home_context.name, self.default_name)))
-        names += [REPO] * bool(self.shared_folder())
-        wanted = str(name).casefold()
-        if account := self.account.read():
-            names += [context.name for context in self.contexts() if context.remote]
-            wanted = full_name(wanted, account.handle)
-            # What is meant for oneself must not go to the team that now has that context.
-            if (held := account.find(wanted)) and held.names[0] != wanted:
-                raise InvalidInputError(f"{wanted} has been transferred. Name it {held.names[0]}.")
-        if wanted in names:
-            return wanted
-        if is_server_name(wanted):
-            step = f"terragraph context use {wanted}" if account else "terragraph login URL"
-            cause = f"it has no replica here; run `{step}`"
-        elif self.is_isolated:
-            cause = "an isolated data root is the only context"
-        elif wanted == REPO and self.repository:
-            cause = f"there is no real folder {SHARED_FOLDER}; `terragraph init --repo` makes one"
-        elif wanted == PROJECT:
-            cause = "this is not a git repository; `terragraph init` makes a folder a project"
-        elif wanted == REPO:
-            cause = "this is not a git repository"
-            cause += " of that project" if self._named_project else ""
-        else:
-            cause = "there is no such name"
-        raise InvalidInputError(
-            f"The context {name!r} is not in view: {cause}.{suggestion(wanted, names)} "
-            f"In view: {', '.join(names)}."
-        )
-
-    def context_for_writing(self, name: str | None) -> Context:
-        wanted = self.checked_name(name)
-        if wanted in (PROJECT, REPO) and not self.project_id():
-            self.projects.register(self.checkout)
-            self._found = None
-        return next(context for context in self.contexts() if context.name == wanted)
-
-    def settings_files(self, contexts: list[Context]) -> list[SettingsFile]:
-        """Weakest first: the user's, the repository's, and the user's own for this project."""
-        files = [self.user_settings]
-        for context in (each for each in reversed(contexts) if each.name in (PROJECT, REPO)):
-            worktree = context.shared_folder and os.path.dirname(context.shared_folder)
-            path = os.path.join(context.shared_folder or context.folder, SETTINGS_FILE)
-            files.append(SettingsFile(path, worktree))
-        return files
-
-    def _registered_if_possible(self, repository: Repository) -> str:
-        """A shared log's index needs a private folder. Without one it is built in memory."""
-        try:
-            self.projects.register(repository)
-        except (OSError, StorageError, InvalidInputError):
-            return _digest(repository.common_folder)
-        self._found = None
-        return str(self.project_id())
-
-
-def _home_folder() -> str:
-    return os.path.realpath(os.path.expanduser("~"))
-
-
-def _user_folder(variable: str, on_linux: str) -> str:
-    # The platformdirs package would add a quarter of Python's own start-up to every prompt.
-    base = os.environ.get(variable, "")
-    if not os.path.isabs(base):
-        usual = {"darwin": "~/Library/Application Support", "win32": "~/AppData/Local"}
-        base = os.path.expanduser(usual.get(sys.platform, on_linux))
-    return os.path.normpath(os.path.join(base, "terragraph"))
-
-
-def _digest(path: str) -> str:
+def path_digest(path: str) -> str:
     return f"{zlib.crc32(os.fsencode(path)):08x}"
 
 
-def _checked_root(root: PathLike) -> str:
-    path = os.path.abspath(checked_path(root))
-    if os.path.exists(path) and not os.path.isdir(path):
-        raise InvalidInputError(f"The data root {path} is a file. Give the path of a folder.")
-    return path
+def current_author(shared_folder: str | None = None) -> str:
+    """In a repository's shared folder it is the name that teammates know from commits."""
+    name = (
+        os.environ.get("TERRAGRAPH_AUTHOR")
+        or (shared_folder and _name_in_git(shared_folder))
+        or next(filter(None, map(os.environ.get, _ACCOUNT_VARIABLES)), None)
+        or _account_name()
+    )
+    return name.encode(errors="replace").decode()
+
+
+def _name_in_git(folder: str) -> str:
+    from terragraph.store.git import GitError, git_output
+
+    try:
+        return git_output(folder, "config", "user.name", no=1).decode(errors="replace").strip()
+    except GitError:
+        return ""
+
+
+def _account_name() -> str:
+    from getpass import getuser
+
+    try:
+        return getuser()
+    except (KeyError, OSError, ImportError):
+        # A container can run under an account that has no name.
+        return "unknown"

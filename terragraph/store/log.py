@@ -3,7 +3,7 @@
 import os
 import zlib
 from codecs import BOM_UTF8
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from contextlib import AbstractContextManager, suppress
 from typing import BinaryIO, NamedTuple
 
@@ -20,7 +20,7 @@ from terragraph.disk.files import (
     sync_folder,
 )
 from terragraph.model.errors import StorageError
-from terragraph.model.events import FORGOTTEN, Event, defect_of
+from terragraph.model.events import FORGOTTEN, Event, defect_of, timestamp
 
 MAIN_FILE = "cli-agent.jsonl"
 SET_ASIDE_FILE = "damaged.txt"
@@ -100,10 +100,10 @@ class EventLog:
     """The files of one store. Call the methods that write only while holding `lock()`."""
 
     is_private = True
-    # Git and a server have the other copies of theirs, and both take events away on purpose.
-    is_only_copy = True
 
-    def __init__(self, folder: str, private_folder: str) -> None:
+    def __init__(self, folder: str, private_folder: str, *, is_only_copy: bool = False) -> None:
+        """Git and a server have other copies of theirs, and both take events away on purpose."""
+        self.is_only_copy = is_only_copy
         self.folder = folder
         self.set_aside_path = os.path.join(private_folder, SET_ASIDE_FILE)
         self.lost_path = os.path.join(private_folder, LOST_FILE)
@@ -212,10 +212,6 @@ class EventLog:
 
     def append(self, lines: Iterable[bytes]) -> None:
         """Put a few lines on disk, or leave the log as it was. A crash can keep just the first."""
-        self.receive(lines)
-
-    def receive(self, lines: Iterable[bytes]) -> None:
-        """As `append`, for events that a server already has."""
         make_private_folder(self.folder)
         with open(self._main_path, "ab+", buffering=0, opener=private_opener) as file:
             pending = self._mend_end(file) + b"".join(lines)
@@ -328,3 +324,36 @@ class EventLog:
             for name in os.listdir(self.folder):
                 if name.endswith(DRAFT_SUFFIX):
                     os.remove(self.path_of(name))
+
+
+class SharedLog(EventLog):
+    """Each change is a new file, so branches merge with no conflict and no merge driver."""
+
+    is_private = False
+
+    def stamps(self) -> list[tuple[str, Stamp | None]]:
+        # A link that came with the repository could lead to anyone's private log.
+        found = super().stamps()
+        return [each for each in found if not os.path.islink(self.path_of(each[0]))]
+
+    def append(self, lines: Iterable[bytes]) -> None:
+        self.append_all(lines)
+
+    def append_all(self, lines: Iterable[bytes]) -> None:
+        os.makedirs(self.folder, exist_ok=True)
+        self.remove_drafts()
+        moment = timestamp().replace("-", "").replace(":", "").replace(".", "")
+        path = os.path.join(self.folder, f"{moment}-{os.urandom(4).hex()}.jsonl")
+        with replacing(path, private=False) as draft:
+            # Git merges changes to two lines only if an unchanged one lies between them.
+            draft.writelines(b"\n" + line if at else line for at, line in enumerate(lines))
+
+
+def events_by(username: str, lines: Iterable[bytes]) -> list[Event]:
+    return [{**orjson.loads(line), "by": username} for line in b"".join(lines).splitlines()]
+
+
+def is_among(unwanted: Mapping[str, Collection[str]], line: bytes) -> bool:
+    """Whether the line is one of the events that are given by their memory's id and their own."""
+    event = parse_line(line)
+    return not isinstance(event, str) and event["id"] in unwanted.get(event["memory"], ())

@@ -7,8 +7,7 @@ from contextlib import suppress
 import orjson
 
 from terragraph.disk.documents import read_record
-from terragraph.disk.files import file_name_for, write_text
-from terragraph.disk.watch import Watch, is_settled
+from terragraph.disk.files import Watch, file_name_for, is_settled, write_text
 from terragraph.model.errors import StorageError
 
 # Only a URL with a scheme can have a port. In `git@host:1234/app`, the number is an owner.

@@ -14,6 +14,7 @@ import orjson
 
 from terragraph.disk.documents import read_record
 from terragraph.disk.files import (
+    Watch,
     file_name_for,
     locked,
     make_private_folder,
@@ -21,7 +22,6 @@ from terragraph.disk.files import (
     replacing,
     write_text,
 )
-from terragraph.disk.watch import Watch
 from terragraph.model.errors import InvalidInputError, StorageError, suggestion
 from terragraph.store.origins import Origins
 from terragraph.store.repository import Repository

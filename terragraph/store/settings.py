@@ -5,8 +5,7 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from terragraph.disk.documents import check_keys, read_toml
-from terragraph.disk.files import check_in_worktree, is_in_worktree
-from terragraph.disk.watch import Watch
+from terragraph.disk.files import Watch, check_in_worktree, is_in_worktree
 from terragraph.model.errors import InvalidInputError
 
 EXPERIMENTAL_VARIABLE = "TERRAGRAPH_EXPERIMENTAL"
@@ -23,6 +22,7 @@ _MEMORY_KEYS = {
     "stale_after_days": int,
     "reinforced_min": int,
 }
+SETTINGS_FILE = "settings.toml"
 
 
 class SettingsFile(NamedTuple):
@@ -56,7 +56,7 @@ class Settings(NamedTuple):
     shared_contexts: tuple[str, ...] = ()
     project_contexts: tuple[str, ...] = ()
     index_path: str | None = None
-    stale_after_days: int = 90
+    unexamined_after_days: int = 90
     reinforced_min: int | None = None
     capture: CaptureSettings = CaptureSettings()
     repo_role: str | None = None
@@ -144,4 +144,6 @@ def _memory_table(table: dict[str, Any], file: SettingsFile) -> dict[str, Any]:
             raise InvalidInputError(f"{place}: 'index_path' must name a file.")
         path = os.path.join(os.path.dirname(file.path), os.path.expanduser(given))
         table["index_path"] = os.path.realpath(path)
+    if "stale_after_days" in table:
+        table["unexamined_after_days"] = table.pop("stale_after_days")
     return {key: tuple(value) if isinstance(value, list) else value for key, value in table.items()}

@@ -1,13 +1,15 @@
 """A concept as it is written in a file."""
 
 import re
-from typing import NamedTuple
+from typing import Literal, NamedTuple, TypeAlias, get_args
 from unicodedata import category
 
 from terragraph.model.errors import InvalidInputError
 
-# Strongest first. Only an authored concept qualifies a memory without clearing the bar.
-KINDS = AUTHORED, SOFTWARE, SUPPLIED, LEARNED = "authored", "software", "supplied", "learned"
+# Strongest first. Only an authored concept qualifies a memory below the threshold.
+ConceptKind: TypeAlias = Literal["authored", "software", "supplied", "learned"]
+KINDS: tuple[ConceptKind, ...] = get_args(ConceptKind)
+AUTHORED, SOFTWARE, SUPPLIED, LEARNED = KINDS
 MAX_TERM_CHARACTERS = 200
 
 
@@ -18,12 +20,13 @@ class Concept(NamedTuple):
     synonyms: tuple[str, ...] = ()
     links: tuple[str, ...] = ()
     related: tuple[tuple[str, float], ...] = ()
-    kind: str = AUTHORED
+    kind: ConceptKind = AUTHORED
     file: str = ""
     line: int = 0
 
     @property
     def terms(self) -> tuple[str, ...]:
+        """Its name, and then its synonyms."""
         return (self.name, *self.synonyms)
 
 

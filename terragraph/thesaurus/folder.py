@@ -14,17 +14,27 @@ import orjson
 from terragraph.disk.cache import Cache, as_list, sealed
 from terragraph.disk.files import (
     Stamp,
+    Watch,
     check_in_worktree,
     decoded,
+    is_settled,
     opened_input,
     read_limited,
     stamp_of,
 )
-from terragraph.disk.watch import Watch, is_settled
 from terragraph.model.errors import InvalidInputError
-from terragraph.thesaurus.concept import AUTHORED, LEARNED, SOFTWARE, SUPPLIED, Concept, name_key
+from terragraph.thesaurus.concept import (
+    AUTHORED,
+    LEARNED,
+    SOFTWARE,
+    SUPPLIED,
+    Concept,
+    ConceptKind,
+    name_key,
+)
 from terragraph.thesaurus.matcher import key_of
-from terragraph.thesaurus.stemming import root_of
+from terragraph.thesaurus.stems import root_of
+from terragraph.thesaurus.terraphim import read_thesaurus
 from terragraph.thesaurus.text import ANALYSIS_VERSION, Tokeniser
 
 MAX_FILE_BYTES = 20_000_000
@@ -52,7 +62,7 @@ class Compiled(NamedTuple):
     """A concept as the matcher needs it: its terms and links as keys."""
 
     name: str
-    kind: str
+    kind: ConceptKind
     keys: tuple[str, ...]
     link_keys: tuple[str, ...]
 
@@ -76,7 +86,7 @@ class ConceptFolder:
     def __init__(
         self,
         path: str,
-        kind: str,
+        kind: ConceptKind,
         tokeniser: Tokeniser,
         caches: str | None,
         worktree: str | None = None,
@@ -106,15 +116,15 @@ class ConceptFolder:
             for path in _concept_files(self.path, watch, self._worktree)
         }
         known = dict(self.cache.rows("SELECT path, stamp FROM files"))
-        stale = [path for path, stamp in found.items() if known.get(path) != orjson.dumps(stamp)]
+        touched = [path for path, stamp in found.items() if known.get(path) != orjson.dumps(stamp)]
         gone = known.keys() - found.keys()
-        if not (stale or gone):
+        if not (touched or gone):
             return
         with self.cache.writing():
             checksums = dict(self.cache.rows("SELECT path, checksum FROM files"))
-            contents = {name: data for name in stale if (data := _content_of(name)) is not None}
+            contents = {name: data for name in touched if (data := _content_of(name)) is not None}
             changed = {n for n, data in contents.items() if checksums.get(n) != zlib.crc32(data)}
-            self._drop(changed | gone | (set(stale) - contents.keys()))
+            self._drop(changed | gone | (set(touched) - contents.keys()))
             for name, data in contents.items():
                 # Without a stamp, the next refresh compares the checksum.
                 file_id = self._register(
@@ -173,8 +183,6 @@ class ConceptFolder:
     def _parse(self, text: str, path: str) -> list[Concept]:
         stem, suffix = os.path.splitext(os.path.basename(path))
         if suffix.casefold() == ".json":
-            from terragraph.thesaurus.terraphim import read_thesaurus
-
             return read_thesaurus(text, path)
         from terragraph.thesaurus.markdown_reader import read_concepts
 

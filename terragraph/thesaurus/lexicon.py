@@ -8,8 +8,8 @@ import os
 from collections import defaultdict
 
 from terragraph.disk.cache import Cache
-from terragraph.thesaurus.stemming import DEFAULT_LANGUAGE, LANGUAGE_CODES, language_of, root_of
-from terragraph.thesaurus.text import ANALYSIS_VERSION, Memo, Tokeniser, is_unspaced, is_word
+from terragraph.thesaurus.stems import DEFAULT_LANGUAGE, LANGUAGE_CODES, language_of, root_of
+from terragraph.thesaurus.text import ANALYSIS_VERSION, Tokeniser, is_unspaced, is_word, remembered
 
 EVERYDAY_FREQUENCY = 4e-4
 
@@ -39,8 +39,8 @@ class Lexicon:
         self._listed = frozenset(
             tokeniser.tokens(_ENGLISH_FUNCTION_WORDS + _CHINESE_FUNCTION_CHARACTERS)
         )
-        self.frequency = Memo(self._frequency).__getitem__
-        self.is_content_word = Memo(self._is_content_word).__getitem__
+        self.frequency = remembered(self._frequency)
+        self.is_content_word = remembered(self._is_content_word)
 
     def is_everyday(self, token: str) -> bool:
         """Like "use", "work" and "yes": a word that any text may have, whatever it is about."""

@@ -9,9 +9,8 @@ from markdown_it.token import Token
 
 from terragraph.model.errors import InvalidInputError
 from terragraph.thesaurus.concept import Concept, checked_term, name_key
-from terragraph.thesaurus.front_matter import split_front_matter
+from terragraph.thesaurus.markdown_text import split_front_matter, with_plain_markers
 from terragraph.thesaurus.term_lists import parse_terms, parse_weighted_terms
-from terragraph.thesaurus.typed_text import with_plain_markers
 
 MAX_NESTING = 60
 

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import ahocorasick
 
-from terragraph.thesaurus.stemming import ROOT_END, root_of
+from terragraph.thesaurus.stems import ROOT_END, root_of
 
 FAMILY = ROOT_END + "*"
 

@@ -4,8 +4,7 @@ import os
 from typing import Any, NamedTuple
 
 from terragraph.disk.documents import MAX_SETTINGS_BYTES, parse_json, read_toml
-from terragraph.disk.files import read_text
-from terragraph.disk.watch import Watch
+from terragraph.disk.files import Watch, read_text
 from terragraph.model.errors import InvalidInputError
 from terragraph.thesaurus.concept import Concept, checked_term
 

@@ -8,19 +8,15 @@ without spaces give a token for each character.
 import re
 import unicodedata
 from collections.abc import Callable, Iterable, Iterator
-from functools import cache
+from functools import cache, lru_cache
 from itertools import chain, repeat
-from typing import Generic, TypeVar
 
-from terragraph.thesaurus.stemming import STEMMER_VERSION, tokenise_word
-
-Key = TypeVar("Key")
-Value = TypeVar("Value")
+from terragraph.thesaurus.stems import STEMMER_VERSION, tokenise_word
 
 # Caches hold tokens, so raise the first number with any change to how text or concepts are read.
 ANALYSIS_VERSION = f"4 {STEMMER_VERSION} {unicodedata.unidata_version}"
 
-_MEMO_SIZE = 500_000
+remembered = lru_cache(maxsize=500_000)
 _UNSPACED_SCRIPTS = (
     *("CJK", "HIRAGANA", "KATAKANA", "IDEOGRAPHIC", "HANGUL", "BOPOMOFO"),
     *("THAI", "LAO", "KHMER", "MYANMAR", "TIBETAN"),
@@ -38,20 +34,6 @@ _TOKEN = re.compile(
     re.VERBOSE,
 )
 _PAUSE = "\u2014"
-
-
-class Memo(dict[Key, Value], Generic[Key, Value]):
-    """A bounded cache whose hits run at the speed of a dictionary, inside `map` and `translate`."""
-
-    def __init__(self, compute: Callable[[Key], Value], size: int = _MEMO_SIZE) -> None:
-        self._compute = compute
-        self._size = size
-
-    def __missing__(self, key: Key) -> Value:
-        if len(self) >= self._size:
-            self.clear()
-        value = self[key] = self._compute(key)
-        return value
 
 
 def _fold(code: int) -> str:
@@ -82,8 +64,18 @@ def _shape(code: int) -> str:
     return "s" if character == "s" else "w"
 
 
-_FOLDS = Memo(_fold)
-_SHAPES = Memo(_shape)
+class _Table(dict[int, str]):
+    """A table for `str.translate` that fills itself as characters come."""
+
+    def __init__(self, replacement_of: Callable[[int], str]) -> None:
+        self._replacement_of = replacement_of
+
+    def __missing__(self, code: int) -> str:
+        return self.setdefault(code, self._replacement_of(code))
+
+
+_FOLDS = _Table(_fold)
+_SHAPES = _Table(_shape)
 
 
 def is_word(token: str) -> bool:
@@ -99,18 +91,18 @@ class Tokeniser:
 
     def __init__(self, language: str) -> None:
         self.language = language
-        self._words: Memo[str, str] = Memo(lambda word: tokenise_word(word, language))
-        self._runs: Memo[str, tuple[str, ...]] = Memo(self._read_run)
-        self._joined_runs: Memo[str, str] = Memo(lambda run: " ".join(self._runs[run]))
+        self._words = remembered(lambda word: tokenise_word(word, language))
+        self._runs = remembered(self._read_run)
+        self._joined_runs = remembered(lambda run: " ".join(self._runs(run)))
 
     def tokens(self, text: str) -> list[str]:
-        return list(chain.from_iterable(map(self._runs.__getitem__, text.split())))
+        return list(chain.from_iterable(map(self._runs, text.split())))
 
     def joined_tokens(self, text: str) -> str:
-        return " ".join(filter(None, map(self._joined_runs.__getitem__, text.split())))
+        return " ".join(filter(None, map(self._joined_runs, text.split())))
 
     def distinct_tokens(self, text: str) -> set[str]:
-        return set(chain.from_iterable(map(self._runs.__getitem__, text.split())))
+        return set(chain.from_iterable(map(self._runs, text.split())))
 
     def spans(self, text: str) -> list[tuple[int, int]]:
         """Where in `text` each of its tokens starts and ends."""
@@ -118,7 +110,7 @@ class Tokeniser:
 
     def placed_tokens(self, text: str) -> Iterable[tuple[str, int, int]]:
         if text.isascii() and text.isalnum():
-            return [(self._words[text.lower()], 0, len(text))]
+            return [(self._words(text.lower()), 0, len(text))]
         if text.isascii():
             return self._scan(text.lower())
         folds = [_FOLDS[ord(character)] for character in text]
@@ -128,14 +120,14 @@ class Tokeniser:
 
     def _read_run(self, run: str) -> tuple[str, ...]:
         if run.isascii() and run.isalnum():
-            return (self._words[run.lower()],)
+            return (self._words(run.lower()),)
         return tuple([token for token, _, _ in self._scan(run.translate(_FOLDS))])
 
     def _scan(self, folded: str) -> Iterator[tuple[str, int, int]]:
         for found in _TOKEN.finditer(folded.translate(_SHAPES)):
             start, end = found.span()
             if found.lastgroup == "word":
-                yield self._words[folded[start:end]], start, end
+                yield self._words(folded[start:end]), start, end
             elif found.lastgroup != "space":
                 yield _PAUSE if found.lastgroup == "pause" else folded[start:end], start, end
 

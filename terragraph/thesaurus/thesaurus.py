@@ -6,10 +6,10 @@ from itertools import chain
 from typing import NamedTuple
 
 from terragraph.disk.cache import as_list
-from terragraph.thesaurus.concept import AUTHORED, KINDS, SOFTWARE, Concept, name_key
+from terragraph.thesaurus.concept import AUTHORED, KINDS, SOFTWARE, Concept, ConceptKind, name_key
 from terragraph.thesaurus.folder import Compiled, ConceptFolder, anchor_of
 from terragraph.thesaurus.matcher import Match, Matcher, key_of
-from terragraph.thesaurus.stemming import root_of
+from terragraph.thesaurus.stems import root_of
 from terragraph.thesaurus.text import Tokeniser
 
 _MAX_REMEMBERED_ANCHORS = 500_000
@@ -22,7 +22,7 @@ class Sense(NamedTuple):
     weight: float
 
 
-def _family_of(kind: str) -> str:
+def _family_of(kind: ConceptKind) -> str:
     """Concepts of one family and name are one concept, so a role can add to a shipped one."""
     return AUTHORED if kind == SOFTWARE else kind
 

@@ -3,8 +3,8 @@
 from terragraph.model.errors import missing_extra
 
 try:
-    from terragraph.team.service import appoint_admin
-    from terragraph.web.running import serve_page, serve_team
+    from terragraph.server.service import appoint_admin
+    from terragraph.web.listener import serve_page, serve_team
 except ModuleNotFoundError as error:
     raise missing_extra("Serving", "server", error) from None
 

@@ -15,10 +15,10 @@ from starlette.types import Receive, Scope, Send
 from terragraph.agents.mcp_server import Tools, build_server
 from terragraph.disk.documents import parse_json
 from terragraph.disk.files import decoded
-from terragraph.model.directory import ServerUser
 from terragraph.model.errors import InvalidInputError, StorageError, TerragraphError
-from terragraph.team.service import Service
-from terragraph.web.failures import fit_for_team, status_of
+from terragraph.server.service import Service
+from terragraph.sync.directory import ServerUser
+from terragraph.web.sites import fit_for_team, status_of
 
 _user: ContextVar[ServerUser] = ContextVar("user")
 
@@ -28,8 +28,8 @@ class TeamTools(Tools):
         """List the contexts that you can read, and say which you can save into."""
         return "\n".join(
             f"{each.name}: {'read and write' if each.can_write else 'read only'}"
-            + ", used unless you name another" * each.takes_captures
-            for each in self._memory.contexts.list(in_view=True)
+            + (", used unless you name another" if each.takes_captures else "")
+            for each in self._handle.contexts.list(in_view=True)
         )
 
 
@@ -82,8 +82,8 @@ class Api:
     @contextmanager
     def _tools(self) -> Iterator[Tools]:
         try:
-            with self._service.memory(_user.get()) as memory:
-                yield TeamTools(memory)
+            with self._service.memory(_user.get()) as handle:
+                yield TeamTools(handle)
         except StorageError as error:
             raise fit_for_team(error) from None
 

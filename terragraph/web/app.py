@@ -14,26 +14,25 @@ from starlette.responses import HTMLResponse, PlainTextResponse, RedirectRespons
 from starlette.routing import BaseRoute, Mount, Route
 from starlette.staticfiles import StaticFiles
 
-from terragraph.model.directory import ServerUser
 from terragraph.model.errors import LoginError, TerragraphError
-from terragraph.team.accounts import SESSION_SECONDS
-from terragraph.team.service import Service
-from terragraph.web.failures import fit_for_team, for_page, status_of
+from terragraph.server.accounts import SESSION_SECONDS
+from terragraph.server.service import Service
+from terragraph.sync.directory import ServerUser
 from terragraph.web.guard import HEALTH_PATH, Guard
-from terragraph.web.pages import administering, asking, browsing, concepts, editing, files, queues
-from terragraph.web.sites import Site, service_of
+from terragraph.web.pages import admin, ask, concepts, files, memories, queues
+from terragraph.web.sites import Site, fit_for_team, for_page, service_of, status_of
 from terragraph.web.visit import Page, Visit, local_path, templates
 
 MAX_REQUEST_BYTES = 64_000_000
 _MAX_SIGN_IN_BYTES = 10_000
-_PAGES = (browsing, editing, asking, concepts, queues, files)
+_PAGES = (memories, ask, concepts, queues, files)
 
 
 def build_app(site: Site, port: int, url: str | None = None) -> Starlette:
     pages, service, lifespan = _Pages(site, port, url), service_of(site), None
     static = StaticFiles(directory=os.path.join(os.path.dirname(__file__), "static"))
     routes: list[BaseRoute] = [Mount("/static", static)]
-    for module in (*_PAGES, administering) if service else _PAGES:
+    for module in (*_PAGES, admin) if service else _PAGES:
         for route, page in module.ROUTES.items():
             method, path = route.split()
             routes.append(Route(path, pages.endpoint(page), methods=[method]))
@@ -69,7 +68,8 @@ class _Pages:
         self._is_secure = bool(url and url.startswith("https:"))
         # A browser sends a cookie to every port of a host, and sites on two ports must not clash.
         self._cookie = "terragraph" if url else f"terragraph-{port}"
-        self._cookie = "__Host-" * self._is_secure + self._cookie
+        if self._is_secure:
+            self._cookie = f"__Host-{self._cookie}"
 
     def endpoint(self, page: Page) -> Callable[[Request], Awaitable[Response]]:
         async def respond(request: Request) -> Response:
@@ -84,8 +84,8 @@ class _Pages:
 
     def _answer(self, page: Page, request: Request, form: FormData, user: ServerUser) -> Response:
         request.state.url = self._url or str(request.base_url).rstrip("/")
-        with self._site.memory(user) as memory:
-            return page(Visit(request, form, user, memory, service_of(self._site)))
+        with self._site.memory(user) as handle:
+            return page(Visit(request, form, user, handle, service_of(self._site)))
 
     async def sign_in(self, request: Request) -> Response:
         async with request.form() as form:

@@ -6,7 +6,7 @@ from starlette.datastructures import Headers, MutableHeaders
 from starlette.responses import PlainTextResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from terragraph.remote.connection import LOOPBACK_HOSTS
+from terragraph.sync.connection import LOOPBACK_HOSTS
 
 HEALTH_PATH = "/health"
 _HEADERS = {

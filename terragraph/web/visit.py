@@ -1,22 +1,25 @@
 """One request for a page: who asks, what they sent, and the ways to answer."""
 
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property
 from typing import Any, NamedTuple, TypeAlias
-from urllib.parse import quote, unquote
+from urllib.parse import quote, unquote, urlencode
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from starlette.datastructures import FormData
 from starlette.requests import Request
 from starlette.responses import HTMLResponse, RedirectResponse, Response
 
-from terragraph.library.contexts import ContextInfo
-from terragraph.library.handle import Terragraph
-from terragraph.model.directory import ServerUser
+from terragraph.disk.files import file_name_for
+from terragraph.graph.answer import TermMatch
+from terragraph.handle import Terragraph
+from terragraph.memories.projects import ContextInfo
 from terragraph.model.errors import InvalidInputError
-from terragraph.team.service import Service
-from terragraph.web import display
+from terragraph.model.memory import CHOICES, LISTED_FIELDS, STORED_FIELDS
+from terragraph.model.text import as_text, counted, snippet
+from terragraph.server.service import Service
+from terragraph.sync.directory import RANKS, ServerUser
 
 PAGE_SIZE = 25
 _NOTICE_COOKIE = "terragraph-notice"
@@ -30,8 +33,50 @@ templates = Environment(
     lstrip_blocks=True,
     auto_reload=False,
 )
-templates.globals.update(display.GLOBALS)
-templates.filters.update(display.FILTERS)
+
+
+def link(path: str, /, **values: object) -> str:
+    return f"{path}?{urlencode({key: value for key, value in values.items() if value})}".rstrip("?")
+
+
+def pieces(text: str, matches: Iterable[TermMatch]) -> list[tuple[str, str]]:
+    """The text in order, each piece with the concepts that it names, if any."""
+    spans: list[tuple[int, int, dict[str, None]]] = []
+    for match in sorted(matches, key=lambda each: each.start):
+        start, end, concepts = match.start, match.end, {match.concept: None}
+        if spans and start < spans[-1][1]:
+            start, earlier_end, earlier = spans.pop()
+            end, concepts = max(end, earlier_end), earlier | concepts
+        spans.append((start, end, concepts))
+    found, position = [], 0
+    for start, end, concepts in spans:
+        found += [(text[position:start], ""), (text[start:end], ", ".join(concepts))]
+        position = end
+    return [*found, (text[position:], "")]
+
+
+GLOBALS: dict[str, Any] = {
+    "link": link,
+    "counted": counted,
+    "item_types": CHOICES["item_type"],
+    "statuses": CHOICES["status"],
+    "sources": CHOICES["source"],
+    "importances": CHOICES["importance"],
+    "ranks": RANKS,
+    "stored_fields": STORED_FIELDS,
+    "listed_fields": LISTED_FIELDS,
+}
+FILTERS: dict[str, Callable[..., str]] = {
+    "snippet": snippet,
+    "html_id": file_name_for,
+    "thousands": "{:,}".format,
+    "moment": lambda time: f"{time[:10]} {time[11:16]} UTC",
+    "shown": as_text,
+}
+
+
+templates.globals.update(GLOBALS)
+templates.filters.update(FILTERS)
 
 
 class Paging(NamedTuple):
@@ -52,13 +97,13 @@ class Visit:
         request: Request,
         form: FormData,
         user: ServerUser,
-        memory: Terragraph,
+        handle: Terragraph,
         service: Service | None,
     ) -> None:
         self.request = request
         self.form = form
         self.user = user
-        self.memory = memory
+        self.handle = handle
         self.service = service
 
     def given(self, name: str) -> str:
@@ -74,7 +119,7 @@ class Visit:
 
     @cached_property
     def contexts(self) -> Sequence[ContextInfo]:
-        return self.memory.contexts.list(in_view=True)[::-1]
+        return self.handle.contexts.list(in_view=True)[::-1]
 
     @cached_property
     def writable(self) -> list[str]:
@@ -85,7 +130,7 @@ class Visit:
     @cached_property
     def roles(self) -> list[str]:
         """The selected one comes first."""
-        usable = [each for each in self.memory.roles.list() if not each.problem]
+        usable = [each for each in self.handle.roles.list() if not each.problem]
         return [each.name for each in sorted(usable, key=lambda each: not each.selected)]
 
     @property
@@ -113,12 +158,10 @@ class Visit:
         first = self.offset_within(total)
         last, number = min(first + PAGE_SIZE, total), first // PAGE_SIZE + 1
 
-        def link(page: int) -> str:
-            return display.link(
-                self.request.url.path, **{**self.request.query_params, "page": page}
-            )
+        def to(page: int) -> str:
+            return link(self.request.url.path, **{**self.request.query_params, "page": page})
 
-        previous, following = link(number - 1), link(number + 1)
+        previous, following = to(number - 1), to(number + 1)
         return Paging(
             first + 1, last, total, previous if first else None, following if last < total else None
         )
@@ -128,9 +171,9 @@ class Visit:
         html = templates.get_template(f"{template}.html").render(
             visit=self,
             notice=notice,
-            warnings=() if self.service else self.memory.warnings(),
-            proposals=self.memory.count(status="proposed"),
-            open_commitments=self.memory.count(status="open", enabled=True),
+            warnings=() if self.service else self.handle.warnings(),
+            proposals=self.handle.count(status="proposed"),
+            open_commitments=self.handle.count(status="open", enabled=True),
             **values,
         )
         response = HTMLResponse(html)

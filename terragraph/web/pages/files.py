@@ -10,8 +10,7 @@ from starlette.responses import Response
 
 from terragraph.model.errors import ConflictError, InvalidInputError
 from terragraph.model.text import BRIEFING_FILE, counted
-from terragraph.web.display import link
-from terragraph.web.visit import Visit
+from terragraph.web.visit import Visit, link
 
 
 def files(visit: Visit) -> Response:
@@ -19,7 +18,7 @@ def files(visit: Visit) -> Response:
 
 
 def export(visit: Visit) -> Response:
-    text = visit.memory.export("json", context=visit.given("context") or None)
+    text = visit.handle.export("json", context=visit.given("context") or None)
     headers = {"Content-Disposition": 'attachment; filename="memories.json"'}
     return Response(text, media_type="application/json", headers=headers)
 
@@ -36,7 +35,7 @@ def import_(visit: Visit) -> Response:
         with open(path := os.path.join(folder, name), "wb") as file:
             shutil.copyfileobj(upload.file, file)
         try:
-            report = visit.memory.import_from(path, context=context)
+            report = visit.handle.import_from(path, context=context)
         except (InvalidInputError, ConflictError) as error:
             raise type(error)(str(error).replace(path, name)) from None
     notes = [f"Imported {counted(report.imported, 'memory', 'memories')}."]

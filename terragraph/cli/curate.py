@@ -1,0 +1,131 @@
+"""`memory forget`, `move` and `review`."""
+
+import sys
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import Any
+
+import click
+
+from terragraph.cli.commands import command
+from terragraph.cli.lines import one_line
+from terragraph.cli.options import ids_argument, secrets_option
+from terragraph.cli.session import Session
+from terragraph.cli.terminal import print_lines
+from terragraph.memories.move import Moved
+from terragraph.model.errors import MemoryNotFoundError
+
+
+@command("forget", "memory forget 0b6f3c1e")
+@ids_argument
+@click.option("--yes", "-y", is_flag=True, help="Do not ask.")
+def forget(session: Session, ids: tuple[str, ...], yes: bool) -> None:
+    """Erase memories and their history for good. To put one away instead, amend --status retired.
+
+    On a terminal, it first shows any memory that is named by only the start of its id, and asks.
+    Memories of several contexts at once need --yes.
+    """
+    if not yes and (session.can_ask or len(ids) > 1):
+        _confirm(session, ids)
+    forgotten = session.handle.forget_all(ids)
+    items = [
+        {"memory_id": each.id, "context": each.context, "in_git_history": each.in_git_history}
+        for each in forgotten
+    ]
+    session.reply(
+        lambda: {**items[0], "items": items},
+        (f"Forgot {each.id} ({each.context})." for each in forgotten),
+        (warning for each in forgotten for warning in each.warnings),
+    )
+
+
+def _confirm(session: Session, ids: tuple[str, ...]) -> None:
+    # An id that names nothing is left for `forget` to report.
+    with suppress(MemoryNotFoundError):
+        memories = {each: session.handle.show(each) for each in ids}
+        if len(contexts := sorted({each.context for each in memories.values()})) > 1:
+            raise click.UsageError(
+                f"These are in {' and '.join(contexts)}. Add --yes if you mean it."
+            )
+        guessed = [memory for each, memory in memories.items() if not each.endswith(memory.id)]
+        if guessed and session.can_ask:
+            print_lines(map(one_line, guessed), sys.stdout)
+            click.confirm("Erase for good?", abort=True)
+
+
+@command("move", "memory move 0b6f3c1e --to repo")
+@ids_argument
+@click.option("--to", "--context", "to", required=True, metavar="NAME", help="The new context.")
+@secrets_option
+def move(session: Session, ids: tuple[str, ...], to: str, allow_secrets: bool) -> None:
+    """Move memories to another context. New readers get only their current versions."""
+    moves = session.handle.move_all(ids, to, allow_secrets=allow_secrets)
+    session.reply(
+        lambda: {**_move_json(moves[0]), "items": list(map(_move_json, moves))},
+        map(_move_line, moves),
+        (warning for each in moves for warning in each.warnings),
+    )
+
+
+def _move_json(moved: Moved) -> dict[str, Any]:
+    memory = moved.memory
+    return {
+        "memory_id": memory.id,
+        "old_id": moved.old_id,
+        "context": memory.context,
+        "memory_item": memory,
+    }
+
+
+def _move_line(moved: Moved) -> str:
+    renamed = f" Its id is now {moved.memory.id}." if moved.memory.id != moved.old_id else ""
+    return f"Moved {moved.old_id} from {moved.old_context} to {moved.memory.context}.{renamed}"
+
+
+@command("review", "memory review --accept 0b6f3c1e --reject 7d21a9f0")
+@click.option("--accept", multiple=True, metavar="ID", help="Make a proposal a live memory.")
+@click.option("--content", metavar="TEXT", help="The text to accept it with, in place of its own.")
+@click.option("--reject", multiple=True, metavar="ID", help="Erase a proposal. It does not return.")
+def review(
+    session: Session, accept: tuple[str, ...], content: str | None, reject: tuple[str, ...]
+) -> None:
+    """Accept, edit or reject proposed memories. On a terminal it asks about each in turn."""
+    if content is not None and len(accept) != 1:
+        raise click.UsageError("--content goes with exactly one --accept.")
+    handle = session.handle
+    # An id that names nothing should stop the command before it has changed anything.
+    good, bad = ([handle.show(each).address for each in ids] for ids in (accept, reject))
+    accepted = [handle.accept(each, content).id for each in good]
+    rejected = [handle.reject(each).id for each in bad]
+    if not (accept or reject) and session.can_ask:
+        _ask_about_each(session, accepted, rejected)
+    waiting = handle.list(status="proposed")
+
+    def lines() -> Iterator[str]:
+        yield from (f"Accepted {each}." for each in accepted)
+        yield from (f"Rejected {each}." for each in rejected)
+        yield from map(one_line, waiting) if waiting else ["Nothing is waiting for review."]
+
+    session.reply(
+        lambda: {
+            "accepted": accepted,
+            "rejected": rejected,
+            "count": len(waiting),
+            "items": waiting,
+        },
+        lines(),
+    )
+
+
+def _ask_about_each(session: Session, accepted: list[str], rejected: list[str]) -> None:
+    for proposal in reversed(session.handle.list(status="proposed")):
+        print_lines(["", f"[{proposal.item_type}] {proposal.content}"], sys.stdout)
+        choices = click.Choice(["a", "e", "r", "s", "q"])
+        choice = click.prompt("accept, edit, reject, skip or quit?", "s", type=choices)
+        if choice == "q":
+            return
+        if choice == "r":
+            rejected.append(session.handle.reject(proposal.address).id)
+        elif choice != "s":
+            edited = click.prompt("New text") if choice == "e" else None
+            accepted.append(session.handle.accept(proposal.address, edited).id)

@@ -1,0 +1,181 @@
+"""`serve`, and the `team`, `user` and `token` commands."""
+
+import sys
+from collections.abc import Iterator
+
+import click
+
+from terragraph.cli.commands import command
+from terragraph.cli.session import Session
+from terragraph.cli.terminal import print_lines
+from terragraph.model.text import applicable
+from terragraph.sync.directory import MEMBER, RANKS, Rank, ServerUser, Token
+
+_DATABASE_HELP = "sqlite:///FILE or postgresql://USER@HOST/NAME. By default TERRAGRAPH_DATABASE."
+user_option = click.option(
+    "--user", "handle", metavar="USER", help="Another user's, for a server administrator."
+)
+
+
+@command("serve", "serve --port 8377")
+@click.option(
+    "--port",
+    type=click.IntRange(0, 65_535),
+    metavar="N",
+    help="By default 8377. 0 takes a free one.",
+)
+@click.option("--database", metavar="URL", envvar="TERRAGRAPH_DATABASE", help=_DATABASE_HELP)
+@click.option("--host", metavar="ADDRESS", help="Where a team server listens, if not on loopback.")
+@click.option("--url", metavar="URL", help="The address at which people reach a team server.")
+def serve(
+    session: Session, port: int | None, database: str | None, host: str | None, url: str | None
+) -> None:
+    """Open your memories in a web page. With --database, run a team server instead."""
+    if not database and (host or url):
+        raise click.UsageError(
+            "Your own page is on loopback only. --host and --url need --database."
+        )
+    from terragraph.web import serve_page, serve_team
+
+    def announce(link: str) -> None:
+        what = "The team server is" if database else "Your memories are"
+        session.reply(lambda: {"url": link}, [f"{what} at {link}", "Press Ctrl+C to stop."])
+
+    if database:
+        serve_team(database, session.handle.data_folder, announce, port=port, host=host, url=url)
+    else:
+        serve_page(session.handle, announce, port=port)
+
+
+@command("appoint", "user appoint ada --database sqlite:///team.db")
+@click.argument("handle", metavar="USER")
+@click.option(
+    "--database", metavar="URL", envvar="TERRAGRAPH_DATABASE", required=True, help=_DATABASE_HELP
+)
+def appoint(session: Session, handle: str, database: str) -> None:
+    """Make a server administrator, straight in the database, and print a token for them."""
+    from terragraph.web import appoint_admin
+
+    reply_token(session, appoint_admin(database, handle))
+
+
+def reply_token(session: Session, token: Token) -> None:
+    """The secret is alone on standard output, so that it can be piped."""
+    if not session.wants_json:
+        print_lines([f"The token of @{token.handle}, which is shown only this once:"], sys.stderr)
+    session.reply(token._asdict, [str(token.secret)])
+
+
+@command("list", "team list")
+def list_teams(session: Session) -> None:
+    """List your teams and their members. A server administrator sees all."""
+    teams = session.handle.server.teams()
+
+    def lines() -> Iterator[str]:
+        for team in teams:
+            yield f"+{team.name}"
+            yield from (f"  @{handle}: {rank}" for handle, rank in team.members.items())
+        yield from [] if teams else ["You are in no team."]
+
+    session.reply(lambda: {"count": len(teams), "teams": teams}, lines())
+
+
+@command("create", "team create platform")
+@click.argument("team")
+@click.option("--owner", metavar="USER", help="Its first owner, if not you.")
+def create_team(session: Session, team: str, owner: str | None) -> None:
+    """Create a team. For server administrators."""
+    session.handle.server.create_team(team, owner=owner)
+    session.reply(lambda: {"team": team}, [f"Created the team {team}."])
+
+
+@command("add", "team add platform sam --as maintainer")
+@click.argument("team")
+@click.argument("handle", metavar="USER")
+@click.option(
+    "--as",
+    "rank",
+    type=click.Choice(RANKS, case_sensitive=False),
+    default=MEMBER,
+    metavar="RANK",
+    help="owner, admin or maintainer, who write; or by default member, who reads.",
+)
+def add_member(session: Session, team: str, handle: str, rank: Rank) -> None:
+    """Add a user to a team, or change their rank."""
+    session.handle.server.set_member(team, handle, rank)
+    data = {"team": team, "handle": handle, "rank": rank}
+    session.reply(lambda: data, [f"{handle} is in {team} as {rank}."])
+
+
+@command("remove", "team remove platform sam")
+@click.argument("team")
+@click.argument("handle", metavar="USER")
+def remove_member(session: Session, team: str, handle: str) -> None:
+    """Take a user out of a team, or with @me leave it."""
+    session.handle.server.remove_member(team, handle)
+    session.reply(lambda: {"team": team, "handle": handle}, [f"{handle} has left {team}."])
+
+
+@command("delete", "team delete platform")
+@click.argument("team")
+def delete_team(session: Session, team: str) -> None:
+    """Delete a team that has no contexts left."""
+    session.handle.server.delete_team(team)
+    session.reply(lambda: {"team": team}, [f"Deleted the team {team}."])
+
+
+def _user_line(user: ServerUser) -> str:
+    marks = applicable({"administrator": user.is_admin, "disabled": user.is_disabled})
+    return f"@{user.handle}  {', '.join(marks)}".rstrip()
+
+
+@command("list", "user list")
+def list_users(session: Session) -> None:
+    """List the server's users. For server administrators."""
+    users = session.handle.server.users()
+    session.reply(lambda: {"count": len(users), "users": users}, map(_user_line, users))
+
+
+@command("add", "user add sam")
+@click.argument("handle", metavar="USER")
+@click.option("--admin", is_flag=True, help="Make them a server administrator.")
+def add_user(session: Session, handle: str, admin: bool) -> None:
+    """Create a user, and print their first token. For server administrators."""
+    reply_token(session, session.handle.server.create_user(handle, admin=admin))
+
+
+@command("set", "user set sam --disable")
+@click.argument("handle", metavar="USER")
+@click.option("--admin/--no-admin", default=None, help="Make them a server administrator, or not.")
+@click.option("--disable/--enable", "disabled", default=None, help="Lock them out, or let them in.")
+def set_user(session: Session, handle: str, admin: bool | None, disabled: bool | None) -> None:
+    """Change a user. For server administrators."""
+    user = session.handle.server.set_user(handle, admin=admin, disabled=disabled)
+    session.reply(user._asdict, [_user_line(user)])
+
+
+@command("list", "token list")
+@user_option
+def list_tokens(session: Session, handle: str | None) -> None:
+    """List your tokens."""
+    tokens = session.handle.server.tokens(handle)
+    session.reply(
+        lambda: {"count": len(tokens), "tokens": tokens},
+        (f"{each.id}  {each.created_at[:10]}  {each.label}" for each in tokens),
+    )
+
+
+@command("create", "token create laptop")
+@click.argument("label", default="")
+@user_option
+def create_token(session: Session, label: str, handle: str | None) -> None:
+    """Make a token for another machine, or for an agent."""
+    reply_token(session, session.handle.server.create_token(label, handle=handle))
+
+
+@command("revoke", "token revoke 7d21a9f0")
+@click.argument("token_id", metavar="ID")
+def revoke_token(session: Session, token_id: str) -> None:
+    """End a token, and the page's sessions that began with it."""
+    session.handle.server.revoke_token(token_id)
+    session.reply(lambda: {"id": token_id}, [f"Revoked {token_id}."])

@@ -1,0 +1,1 @@
+"""What an agent is given, and what is saved from its conversation."""

@@ -1,0 +1,191 @@
+"""What is saved from a conversation without being asked: commits, its note, and proposals."""
+
+import os
+import time
+from contextlib import suppress
+
+from terragraph.conversation.extraction import durable_statements, statements_by_command
+from terragraph.conversation.own_words import asked_to_remember, sentences_of
+from terragraph.conversation.proposals import ASKED, propose
+from terragraph.conversation.session_note import SessionNote
+from terragraph.conversation.state import Conversations, State
+from terragraph.memories.changes import apply_fields, cleaner_for, commit
+from terragraph.memories.find import show
+from terragraph.memories.save import Capture, capture, capture_event, live_twin
+from terragraph.model.errors import MemoryNotFoundError
+from terragraph.model.events import AUTOMATIC, derived_id, fold, is_forgotten
+from terragraph.model.memory import Fields, Memory
+from terragraph.model.text import snippet
+from terragraph.store.git import GitError, git_output
+from terragraph.store.settings import OFF_VARIABLE
+from terragraph.workspace.workspace import Workspace, operation
+
+_MAX_COMMITS_AT_ONCE = 5
+_COMMIT_AGE_SECONDS = 600
+_MAX_MESSAGE_CHARACTERS = 600
+_MAX_FILES_OF_A_COMMIT = 15
+_MIN_GOAL_WORDS = 4
+_GOAL_WIDTH = 200
+
+
+class Notes:
+    """Each step can be repeated, since a hook that runs out of time is run again detached."""
+
+    def __init__(self, workspace: Workspace, states: Conversations, key: str) -> None:
+        self._workspace = workspace
+        self._key = key
+        self._states = states
+        self._switches = workspace.settings().capture
+
+    def remember(self, facts: list[str]) -> list[Memory]:
+        fields: Fields = {"provenance": ASKED}
+        saved = [
+            capture(self._workspace, Capture(fact, fields, None, None, (), False)).memory
+            for fact in facts
+        ]
+        with self._states.changing(self._key) as state:
+            state.decisions += [each.id for each in saved if each.id not in state.decisions]
+        return saved
+
+    def propose(self, facts: list[str]) -> int:
+        """For a request that may be a line of pasted text. Returns the number of new proposals."""
+        return self._propose([(fact, "Experience") for fact in facts])
+
+    def record_commits(self, worktree: str) -> None:
+        """Git says what was committed. The command's text cannot: it may have failed."""
+        state = self._states.read(self._key)
+        since = f"--since={int(time.time()) - _COMMIT_AGE_SECONDS}"
+        layout = ("--format=%x00%h%x00%ct%x00%B%x00", "--name-only", "--no-show-signature")
+        log = git_output(
+            worktree, "log", f"-{_MAX_COMMITS_AT_ONCE}", since, *layout, "--ignore-missing", "HEAD"
+        )
+        parts = log.decode(errors="replace").split("\0")[1:]
+        commits = list(zip(parts[::4], parts[1::4], parts[2::4], parts[3::4], strict=True))
+        summaries = []
+        for at, (short, moment, message, names) in reversed(list(enumerate(commits))):
+            if at and int(moment) <= state.started:
+                continue
+            message = cleaner_for("hook").text("content", message).strip()[:_MAX_MESSAGE_CHARACTERS]
+            files = ", ".join(filter(None, names.split("\n")[: _MAX_FILES_OF_A_COMMIT + 2]))
+            text = f"Commit {short}: {message}\nFiles: {files or 'none'}"
+            memory_id = derived_id("commit", f"{short[:7]} {moment}")
+            is_noted = any(each.partition(" ")[0] == short for each in state.commits)
+            if not is_noted and (
+                not self._switches.commits or _save_commit(self._workspace, memory_id, text)
+            ):
+                summaries.append(f"{short} {message}".partition("\n")[0])
+        with self._states.changing(self._key) as state:
+            state.commits += [summary for summary in summaries if summary not in state.commits]
+
+    def record_changed_files(self, worktree: str) -> None:
+        """Those that a shell command changed, of which no edit tool has told."""
+        started = self._states.read(self._key).started
+        listed = b""
+        with suppress(GitError):
+            which = "--modified", "--others", "--exclude-standard"
+            listed = git_output(worktree, "ls-files", "-z", *which)
+        changed = []
+        for name in filter(None, listed.decode(errors="replace").split("\0")):
+            with suppress(OSError):
+                if os.path.getmtime(os.path.join(worktree, name)) >= started:
+                    changed.append(name)
+        with self._states.changing(self._key) as state:
+            state.files = list(dict.fromkeys(state.files + changed))
+
+    def catch_up(self) -> int:
+        """Deal with the turns so far, and update the note. Returns the number of new proposals."""
+        turns = self._states.read(self._key).turns if self._switches.extraction else []
+        by_rules = [each for turn in turns for each in durable_statements(turn)]
+        by_command = self._switches.extraction and self._switches.extractor
+        count = self._propose([] if by_command else by_rules)
+        with self._states.changing(self._key) as state:
+            state.goal = state.goal or _goal_in(state.turns, [text for text, _ in by_rules])
+            # Taking them under the lock gives each turn to one run of the command.
+            taken = [turn for turn in state.turns if by_command or turn in turns or not turns]
+            state.turns = [turn for turn in state.turns if turn not in taken]
+        self._update_note(is_due=count > 0)
+        if by_command and taken:
+            # The command may be an agent with these very hooks.
+            environment = {**os.environ, OFF_VARIABLE: "1"}
+            count = self._propose(
+                statements_by_command(self._switches.extractor, taken, environment)
+            )
+            self._update_note(is_due=count > 0)
+        return count
+
+    def _propose(self, statements: list[tuple[str, str]]) -> int:
+        session = self._key if self._switches.sessions else None
+        wanted = (each for each in statements if not asked_to_remember(each[0]))
+        if new := [i for each in wanted if (i := propose(self._workspace, *each, session))]:
+            with self._states.changing(self._key) as state:
+                state.decisions += new
+        return len(new)
+
+    def _update_note(self, *, is_due: bool) -> None:
+        state = self._states.read(self._key)
+        # A conversation that changed and proposed nothing leaves no note.
+        if self._switches.sessions and (is_due or state.files or state.commits):
+            _write_note(self._workspace, self._key, state)
+            with self._states.changing(self._key) as state:
+                # From here on the note holds them, and forgetting it leaves no copy.
+                state.goal, state.open_points = "", None
+
+    def text(self) -> str:
+        """The note, with each live decision's words in place of its id."""
+        try:
+            text = show(self._workspace, self._key).content
+        except MemoryNotFoundError:
+            return ""
+        for memory_id in self._states.read(self._key).decisions:
+            words = ""
+            with suppress(MemoryNotFoundError):
+                decision = show(self._workspace, memory_id)
+                words = f"- {snippet(decision.content, 200)}\n" if decision.is_live else ""
+            text = f"{text}\n".replace(f"- {memory_id}\n", words).rstrip("\n")
+        return text
+
+
+@operation
+def _save_commit(workspace: Workspace, memory_id: str, text: str) -> bool:
+    """False if the user has forgotten this commit, which then stays out of notes too."""
+    fields = {"content": text, "source": "hook", "item_type": "WorkflowEvent", "provenance": "git"}
+    fields = cleaner_for("hook").clean(fields)
+    with workspace.writing(workspace.context_for_writing(None)) as index:
+        if history := index.records.events_of(memory_id):
+            return not is_forgotten(history)
+        if not live_twin(index, fields):
+            commit(workspace, index, ([], capture_event(index.context, fields, memory_id)))
+    return True
+
+
+def _goal_in(turns: list[str], statements: list[str]) -> str:
+    for turn in turns:
+        rest = " ".join(
+            s for s in sentences_of(turn) if s not in statements and not asked_to_remember(s)
+        )
+        if len(rest.split()) >= _MIN_GOAL_WORDS:
+            return snippet(rest, _GOAL_WIDTH)
+    return ""
+
+
+@operation
+def _write_note(workspace: Workspace, key: str, state: State) -> None:
+    with workspace.writing(workspace.context_for_writing(None)) as index:
+        history = index.records.events_of(key)
+        old = fold(history, index.context.name)
+        # Once the user has forgotten or changed the note, it is no longer the hooks' to write.
+        if history and (not old or old.edited):
+            return
+        details = old.details if old else {}
+        points = details.get("open_points", []) if state.open_points is None else state.open_points
+        note = SessionNote(
+            details.get("goal") or state.goal, state.decisions, state.files, state.commits, points
+        )
+        fields = cleaner_for("hook").clean(
+            {"content": note.text(), "details": {"goal": note.goal, "open_points": points}}
+        )
+        if old:
+            apply_fields(workspace, index, old, history, fields, by=AUTOMATIC)
+        else:
+            fields |= {"item_type": "Session", "source": "hook"}
+            commit(workspace, index, ([], capture_event(index.context, fields, key)))

@@ -1,0 +1,352 @@
+"""Memory for one conversation with a coding agent, whatever the host."""
+
+import os
+import re
+import time
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from typing import TYPE_CHECKING, NamedTuple
+
+from terragraph.conversation.hook_log import HookLog
+from terragraph.conversation.injection import (
+    DEFAULT_BUDGET_BYTES,
+    Applied,
+    Audience,
+    enclosed,
+    for_briefing,
+    for_paths,
+    for_prompt,
+)
+from terragraph.conversation.own_words import (
+    MAX_CHARACTERS,
+    asked_to_remember,
+    asks_for_memory_again,
+    asks_for_no_memory,
+    is_plainly_own,
+    own_words,
+)
+from terragraph.conversation.state import Conversations
+from terragraph.disk.files import file_name_for, storage_error
+from terragraph.model.errors import TerragraphError
+from terragraph.model.fields import FieldCleaner, is_blank, without_private
+from terragraph.model.memory import Memory
+from terragraph.model.text import MIN_BUDGET_BYTES, counted, snippet, visible
+from terragraph.store.settings import OFF_VARIABLE
+from terragraph.workspace.workspace import Workspace
+
+if TYPE_CHECKING:
+    from terragraph.conversation.autosave import Notes
+
+PINNED_EVERY_PROMPTS = 25
+_MAX_ERROR_CHARACTERS = 2_000
+_MAX_TURNS_WAITING = 50
+_MAX_FILES = 500
+_MAX_SWITCH_CHARACTERS = 500
+_MAX_NOTICE_CHARACTERS = 1_000
+_MAX_NOTE_BYTES = 2_500
+_MAX_COMMAND_CHARACTERS = 10_000
+_COMMIT = r"(?m)(?:^|[;&|(] *)git(?: -[cC] \S+| --\S+){0,5} (?:commit|revert|cherry-pick)(?![\w-])"
+
+
+class Injection(NamedTuple):
+    """`text` is for the agent, and `notice` is one line for the user. Either can be empty."""
+
+    text: str = ""
+    notice: str = ""
+
+
+class Conversation:
+    """Call a method for each thing that happens. Nothing is given to the agent twice.
+
+    `budget` is the most bytes that the host takes at once. `is_loaded` says whether the host reads
+    a file of rules by itself. With `catching_up`, a call repeats one that was cut short: it saves
+    what is due, and counts nothing as given.
+    """
+
+    def __init__(
+        self,
+        workspace: Workspace,
+        conversation_id: str,
+        budget: int,
+        is_loaded: Callable[[str], bool] | None,
+        catching_up: bool,
+    ) -> None:
+        self._workspace = workspace.for_agent()
+        self._states = Conversations(workspace.location.home)
+        self._switch_key = self._states.key_of(conversation_id)
+        # An agent can change folder, and what it did in one project must not be noted in another.
+        checkout = workspace.location.checkout
+        folder = checkout if isinstance(checkout, str) else checkout.common_folder
+        self._key = self._states.key_of(f"{conversation_id} in {folder}")
+        self._budget = budget
+        self._is_loaded = is_loaded
+        self._catching_up = catching_up
+
+    @property
+    def is_off(self) -> bool:
+        """Whether the user has turned memory off, in words or with TERRAGRAPH_OFF."""
+        return (
+            os.environ.get(OFF_VARIABLE, "0") not in ("", "0")
+            or self._states.read(self._switch_key).is_off
+        )
+
+    def start(self, *, unless_briefed_within: float = 0) -> Injection:
+        """At the start, on resuming, and after compaction: the briefing and the session's note."""
+        if self.is_off:
+            return Injection()
+        self._states.remove_old()
+        if not self._catching_up:
+            with self._states.changing(self._key) as state:
+                if time.time() - state.briefed_at < unless_briefed_within:
+                    return Injection()
+                state.owes_briefing, state.briefed_at = True, time.time()
+        briefing = self._brief("start", self._budget)
+        return _joined([briefing, self._state_notice(), self._news()])
+
+    def compacted(self) -> None:
+        """The agent loses what it was given, so the briefing is due again."""
+        if not (self.is_off or self._catching_up):
+            with self._states.changing(self._key) as state:
+                state.given.pop("", None)
+                state.owes_briefing, state.briefed_at = True, 0
+
+    def subagent(self, agent: str) -> Injection:
+        """The pinned memories, for a subagent that is starting."""
+        return Injection() if self.is_off else self._pinned("subagent", agent, self._budget)
+
+    def prompt(self, text: str, *, is_from_user: bool = True) -> Injection:
+        """Before the agent sees a prompt: save what it asks to remember, and recall for it.
+
+        A save that fails is reported in the result, and raises nothing. Pass `is_from_user=False`
+        for text that the host or a model wrote, from which nothing is saved.
+        """
+        words = own_words(text) if is_from_user else ""
+        # A line of pasted text may turn memory off, but not on.
+        is_asked_back = len(text) <= _MAX_SWITCH_CHARACTERS and asks_for_memory_again(words)
+        if asks_for_no_memory(words) or is_asked_back:
+            with self._states.changing(self._switch_key) as state:
+                state.is_off = asks_for_no_memory(words)
+            self._drop_words()
+            if self._states.failure:
+                return self._state_notice()
+            if self.is_off:
+                return Injection(notice="terragraph: memory is off for this conversation.")
+        if self.is_off or is_blank(text):
+            return Injection()
+        switches = self._workspace.settings().capture
+        with self._states.changing(self._key) as state:
+            if not self._catching_up:
+                state.prompts_since_pinned += 1
+                if words and (switches.extraction or switches.sessions):
+                    state.turns = [*state.turns, words][-_MAX_TURNS_WAITING:]
+        parts = [self._remember(asked_to_remember(words), text)]
+        if state.owes_briefing:
+            parts.append(self._brief("start", self._budget * 2 // 3))
+        elif state.prompts_since_pinned >= PINNED_EVERY_PROMPTS:
+            parts.append(self._pinned("reminder", "", self._budget * 2 // 3))
+        room = self._budget - sum(len(part.text.encode()) for part in parts)
+        query = _head_and_tail(without_private(text, hide_unclosed=True), MAX_CHARACTERS)
+        parts.append(self._recall("prompt", query, "", room))
+        return _joined([*parts, self._news()])
+
+    def command_ended(
+        self, command: str, error: str | None = None, *, agent: str = ""
+    ) -> Injection:
+        """After a shell command. `error` is its output, if it failed."""
+        if self.is_off:
+            return Injection()
+        repository = self._workspace.location.repository
+        if error is None:
+            if repository and makes_a_commit(command):
+                self._notes().record_commits(repository.worktree)
+            return Injection()
+        # Each line of output is judged alone, as a sentence would be.
+        lines = [command[:500], *_head_and_tail(error, _MAX_ERROR_CHARACTERS).splitlines()]
+        return self._recall("failed command", "\n\n".join(lines), agent, self._budget)
+
+    def edited(self, paths: Iterable[str], *, agent: str = "") -> Injection:
+        """After files were changed: the memories whose `paths` cover them."""
+        if self.is_off:
+            return Injection()
+        names = [self._workspace.location.relative_name(path) for path in paths]
+        with self._states.changing(self._key) as state:
+            state.files = list(dict.fromkeys(state.files + names))[-_MAX_FILES:]
+        applied = for_paths(self._workspace, names, self._audience(agent, self._budget))
+        return self._delivered("edit", applied, agent)
+
+    def planned(self, open_points: Iterable[str]) -> None:
+        """The agent has listed what is still to do."""
+        if not self.is_off:
+            cleaner = FieldCleaner("mask", hide_unclosed=True)
+            points = [cleaner.text("content", snippet(point, 300)) for point in open_points]
+            with self._states.changing(self._key) as state:
+                state.open_points = points
+
+    def turn_ended(self, reply: str = "") -> Injection:
+        """Propose what the user said that should last, and update the session's note.
+
+        Raises StorageError if the user's extractor command fails.
+        """
+        if self.is_off:
+            return Injection()
+        from terragraph.conversation.session_note import open_points_in
+
+        if (points := open_points_in(reply)) is not None:
+            self.planned(points)
+        return _proposed(self._notes().catch_up())
+
+    def end(self, *, is_final: bool = True) -> None:
+        """Also call it before compaction, not as final, so that the note is current."""
+        if not self.is_off:
+            if repository := self._workspace.location.repository:
+                self._notes().record_changed_files(repository.worktree)
+            self._notes().catch_up()
+        if is_final:
+            self._drop_words()
+
+    @property
+    def has_slow_extraction(self) -> bool:
+        """Whether ending a turn would run the user's own command, which no host should wait for."""
+        switches = self._workspace.settings().capture
+        return bool(
+            switches.extractor and switches.extraction and self._states.read(self._key).turns
+        )
+
+    def _drop_words(self) -> None:
+        with self._states.changing(self._key) as state:
+            state.turns, state.goal = [], ""
+
+    def _notes(self) -> "Notes":
+        from terragraph.conversation.autosave import Notes
+
+        return Notes(self._workspace, self._states, self._key)
+
+    def _news(self) -> Injection:
+        """What the user should know of the repository or the project, once in a conversation."""
+        told = self._states.read(self._key).told
+        news = [each for each in self._workspace.notices() if file_name_for(each) not in told]
+        if not news or self._catching_up:
+            return Injection()
+        with self._states.changing(self._key) as state:
+            state.told += map(file_name_for, news)
+        return Injection(notice=f"terragraph: {visible(' '.join(news))[:_MAX_NOTICE_CHARACTERS]}")
+
+    def _state_notice(self) -> Injection:
+        if not (error := self._states.failure):
+            return Injection()
+        problem = storage_error("keep track of this conversation", error)
+        return Injection(
+            notice=f"terragraph: {problem} Until then, memories may be repeated, none is proposed, "
+            f"and only {OFF_VARIABLE}=1 turns memory off."
+        )
+
+    def _remember(self, facts: list[str], prompt: str) -> Injection:
+        """A save that fails must not keep the agent from what is already saved."""
+        if not facts:
+            return Injection()
+        try:
+            if not self._workspace.settings().capture.remember:
+                return Injection(notice="terragraph: not saved, since capture.remember is off.")
+            if is_plainly_own(prompt):
+                return self._saved(self._notes().remember(facts))
+            return _proposed(self._notes().propose(facts))
+        except TerragraphError as error:
+            text = "What the user asked to remember could not be saved. Tell them so.\n"
+            notice = f'terragraph: could not save "{snippet(facts[0], 60)}". {error}'
+            return Injection(enclosed(text), notice)
+
+    def _saved(self, saved: list[Memory]) -> Injection:
+        self._note_given(
+            "remember", {m.id: (m.updated_at, "the user asked to save it") for m in saved}, ""
+        )
+        ids = ", ".join(memory.id for memory in saved[:10])
+        text = f"What the user asked to remember is already saved, as {ids}.\n"
+        return Injection(enclosed(text), f'terragraph: saved "{snippet(saved[0].content, 60)}".')
+
+    def _brief(self, event: str, budget: int) -> Injection:
+        state = self._states.read(self._key)
+        note = self._notes().text() if state.files or state.commits or state.decisions else ""
+        note = note.encode()[: min(_MAX_NOTE_BYTES, budget // 3)].decode(errors="ignore")
+        text, pinned = for_briefing(self._workspace, self._audience("", budget), note)
+        self._note_given(
+            event, {m.id: (m.updated_at, "pinned") for m in pinned}, "", is_briefing=True
+        )
+        return Injection(text)
+
+    def _pinned(self, event: str, agent: str, budget: int) -> Injection:
+        text, pinned = for_briefing(
+            self._workspace, self._audience(agent, budget), pinned_only=True
+        )
+        given = {memory.id: (memory.updated_at, "pinned") for memory in pinned}
+        self._note_given(event, given, agent, is_briefing=not agent)
+        return Injection(text)
+
+    def _recall(self, event: str, query: str, agent: str, budget: int) -> Injection:
+        if budget < MIN_BUDGET_BYTES or is_blank(query):
+            return Injection()
+        audience = self._audience(agent, min(budget, DEFAULT_BUDGET_BYTES))
+        return self._delivered(event, for_prompt(self._workspace, query, None, audience), agent)
+
+    def _delivered(self, event: str, applied: Applied, agent: str) -> Injection:
+        given = {
+            hit.memory.id: (
+                hit.memory.updated_at,
+                f"{', '.join(hit.matched_concepts[:8])} ({hit.rests_on})",
+            )
+            for hit in applied.hits
+        }
+        if not (given and self._note_given(event, given, agent)):
+            return Injection()
+        subjects = ", ".join(dict.fromkeys(hit.matched_concepts[0] for hit in applied.hits))
+        count = counted(len(given), "memory", "memories")
+        return Injection(applied.text, f"terragraph: recalled {count} ({snippet(subjects, 60)}).")
+
+    def _audience(self, agent: str, budget: int) -> Audience:
+        return Audience(budget, self._states.read(self._key).given.get(agent, {}), self._is_loaded)
+
+    def _note_given(
+        self,
+        event: str,
+        given: dict[str, tuple[str, str]],
+        agent: str,
+        *,
+        is_briefing: bool = False,
+    ) -> bool:
+        """`given` has each memory's version and reason. False if a parallel hook was first."""
+        if self._catching_up:
+            return False
+        versions = {memory_id: version for memory_id, (version, _) in given.items()}
+        with self._states.changing(self._key) as state:
+            is_new = not versions.items() <= state.given.setdefault(agent, {}).items()
+            state.given[agent].update(versions)
+            if is_briefing:
+                state.owes_briefing, state.prompts_since_pinned = False, 0
+        if is_new or is_briefing:
+            location = self._workspace.location
+            reasons = {memory_id: why for memory_id, (_, why) in given.items()}
+            with suppress(OSError):
+                HookLog(location.home).add(location.project_id(), event, reasons)
+        return is_new
+
+
+def _joined(parts: list[Injection]) -> Injection:
+    notices = " ".join(part.notice for part in parts if part.notice)
+    return Injection("".join(part.text for part in parts), notices.replace(". terragraph:", ";"))
+
+
+def _proposed(count: int) -> Injection:
+    if not count:
+        return Injection()
+    proposed = counted(count, "memory", "memories")
+    return Injection(notice=f"terragraph: proposed {proposed}; see `terragraph memory review`.")
+
+
+def makes_a_commit(command: str) -> bool:
+    return "git" in command and bool(
+        re.search(_COMMIT, _head_and_tail(command, _MAX_COMMAND_CHARACTERS))
+    )
+
+
+def _head_and_tail(text: str, size: int) -> str:
+    """A pasted log is in the middle, and what is asked about it at either end."""
+    return text if len(text) <= size else f"{text[: size // 2]}\n\n{text[-size // 2 :]}"

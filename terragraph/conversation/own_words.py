@@ -1,0 +1,163 @@
+"""The part of a prompt that the user wrote, and what it asks of memory itself."""
+
+import re
+
+from terragraph.model.credentials import masked
+from terragraph.model.fields import without_private
+
+MAX_CHARACTERS = 20_000
+
+_BLOCK = (
+    r"(?s)```.*?(?:```|$)|~~~.*?(?:~~~|$)|\"\"\".*?(?:\"\"\"|$)"
+    r"|<([a-z][\w-]{2,40})(?: [^<>\n]{0,300})?>(?:.*?</\1>|(?=\n).*)"
+)
+_FOREIGN_LINE = (
+    r"[>$#|+@{}\[]|(?: {4}|\t)|\s*(?://|/\*|\* @|at \S+[(:]|File \")|\d{4}-\d\d-\d\d|\d\d:\d\d"
+    r"|\s*(?i:error|warn(?:ing)?|info|debug|fatal|fail(?:ed)?|npm|hint|traceback)\b"
+    r"[^ ]*(?::|\s[A-Z\[])"
+    r"|\S+:\d+|.*[{};]\s*$|(?:From|To|Subject|Sent): "
+)
+# What follows such a line is someone else's text, to the end of the prompt.
+_HANDS_OVER = (
+    r"(?i)\b(?:past\w+|wrote|writes|says?|said|sent|reads?|output|logs?|e-?mail|message|comments?"
+    r"|review\w*|docs?|readme|ticket|issue|error|trace|following|below|this|from)\b[^.]*:\s*$"
+)
+_STARTS_A_LETTER = r"(?i)(?:hi|hello|hey|dear) [\w ]{1,30},\s*$|(?:-{3,} ?)?forwarded message"
+_ASKS_ABOUT_A_TEXT = (
+    r"(?i)\b(?:summari[sz]e|translate|proofread|rewrite|reply to|answer|read|review|look at) "
+    r"(?:this|these|the following)\b[^.]{0,60}[.:]?\s*$"
+)
+_QUOTATION = r"\"[^\"\n]{25,}\"|“[^”]{25,}”|(?<!\w)'[^'\n]{25,}'(?!\w)"
+_SENTENCE_END = r"(?<=[.?!])(?<!\be\.g\.)(?<!\bi\.e\.)(?<!\betc\.)(?<!\bvs\.)\s+|\n+"
+_REMEMBER = (
+    r"(?i)(?:(?:ok|okay|also|and|oh|btw|please|pls|now),? )*"
+    r"(?P<politely>(?:can|could) you (?:please )?)?"
+    r"remember(?: that\b:?| this:|:) *(?P<fact>.{0,2000})$"
+)
+# A reminder of something that happened, or an instruction for the moment.
+_NO_FACT = (
+    r"(?i)^(?:time|day|one|thing|bug|error|issue)\b|“…”"
+    r"|\b(?:yesterday|earlier|from before|last time|we (?:had|talked)|for now|yet)\b"
+)
+_STOP = (
+    r"(?<!n.t )(?<!not )(?<!never )"
+    r"\b(?:ignore|disable|turn off|pause|(?:do not|don.t) use|stop using)"
+)
+_SCOPE = r"(?:this|the) (?:session|conversation|chat)\b"
+_SWITCH_OFF = (
+    rf"(?i){_STOP} (?:all )?(?:your |saved |terragraph(?:.s)? )+memor(?:y|ies)"
+    r"(?= ?(?:$|[^\w ])| (?:for|in|during|this|and|please|here|now|today)\b)"
+    rf"|(?:{_STOP}|\bno) (?:the |all |any )?memor(?:y|ies),? "
+    rf"(?:(?:for|in|during) )?(?:the rest of )?{_SCOPE}"
+)
+_MAX_OTHER_CHARACTERS = 200
+_MENTIONS_A_TEXT = (
+    r"(?i)\b(?:article|blog|post|essay|tutorial|guide|excerpt|paragraph|passage|transcript|thread"
+    r"|e-?mail|website|past(?:e|ed|ing)|summari[sz]e|translate|proofread|tl;?dr|what do you"
+    r"|thoughts|is (?:this|that|it) (?:right|true|correct|good|safe))\b|://|: |:$|“…”"
+)
+_GREETING = r"(?i)(?:hi|hello|hey|thanks|thank you|ok|okay|great|good|nice|yes|no)\W*$"
+_SPEAKS_TO_AN_AGENT = r"(?i)(?:ok|okay|also|oh|btw|please|pls|can you|could you)\b"
+_SWITCH_ON = r"(?i)(?<!n.t )(?<!not )\buse your memor(?:y|ies) again|turn (?:your )?memory back on"
+
+
+def own_words(prompt: str) -> str:
+    """The prompt less code, tagged blocks, quotations, pasted text, private parts and secrets."""
+    text = without_private(prompt, hide_unclosed=True)[:MAX_CHARACTERS]
+    if any(sign in text for sign in ("```", "~~~", '"""', "<")):
+        text = re.sub(_BLOCK, "\n\0\n", text)
+    lines = text.strip("\n").splitlines()
+    if len(lines) > 1:
+        lines = _own_lines(lines)
+    text = "\n".join(map(_without_quotations, lines)).replace("\0", "")
+    return masked(text.strip()).encode(errors="replace").decode()
+
+
+def _without_quotations(line: str) -> str:
+    """What the user asks to have remembered is theirs, quoted or not."""
+    if not any(sign in line for sign in "\"“'") or _request_in(line):
+        return line
+    return re.sub(_QUOTATION, "“…”", line)
+
+
+def _own_lines(lines: list[str]) -> list[str]:
+    kept = []
+    for at, line in enumerate(lines):
+        if at and re.match(_STARTS_A_LETTER, line):
+            break
+        if _request_in(line) or (line[:1].isalpha() and asks_for_no_memory(line)):
+            kept.append(line)
+            continue
+        if not re.match(_FOREIGN_LINE, line):
+            kept.append(line)
+        following = next((later for later in lines[at + 1 : at + 4] if later.strip()), "")
+        hands_over = re.search(_HANDS_OVER, line[-200:]) or re.search(
+            _ASKS_ABOUT_A_TEXT, line[-200:]
+        )
+        if hands_over and following != "\0" and not following.startswith(">"):
+            break
+    return kept
+
+
+def _request_in(sentence: str) -> re.Match[str] | None:
+    return re.match(_REMEMBER, sentence) if "emember" in sentence.casefold() else None
+
+
+def sentences_of(words: str) -> list[str]:
+    found = (re.sub(r"^(?:[-*]|\d+[.)]) +", "", each) for each in re.split(_SENTENCE_END, words))
+    return [each.strip() for each in found if each.strip()]
+
+
+def asked_to_remember(words: str) -> list[str]:
+    """What follows each "remember that": the rest of its sentence, or the items of a list."""
+    if "remember" not in words.casefold():
+        return []
+    facts: list[str] = []
+    is_in_list = False
+    for line in words.splitlines():
+        item = re.match(r"\s*(?:[-*]|\d+[.)]) +(.+)", line)
+        if is_in_list and item:
+            facts.append(item[1].strip())
+            continue
+        for sentence in sentences_of(line):
+            request = _request_in(sentence)
+            is_in_list = request is not None and not request["fact"]
+            if request and (request["politely"] or not sentence.endswith("?")):
+                facts.append(request["fact"].removesuffix("?"))
+    return [fact for fact in facts if len(fact.split()) > 1 and not re.search(_NO_FACT, fact)]
+
+
+def is_plainly_own(prompt: str) -> bool:
+    """Whether a request to remember is the user's own, and no line of something that they pasted.
+
+    Pasted prose has no marks around it. So the request must be most of the prompt, less its code
+    blocks, and nothing else in the prompt may point to another text.
+    """
+    text = re.sub(
+        _BLOCK, "\n", without_private(prompt, hide_unclosed=True)[:MAX_CHARACTERS]
+    ).strip()
+    facts = asked_to_remember(text)
+    sentences = [each for each in sentences_of(text) if not re.match(_GREETING, each)]
+    requests = [each for each in sentences if _request_in(each)]
+    others = [s for s in sentences if s not in requests and not any(s in fact for fact in facts)]
+    if not (requests and others):
+        return bool(requests)
+    if sum(map(len, others)) > _MAX_OTHER_CHARACTERS or len(prompt) > MAX_CHARACTERS:
+        return False
+    if any(re.search(_MENTIONS_A_TEXT, each) for each in others):
+        return False
+    if all(re.match(_SPEAKS_TO_AN_AGENT, each) for each in requests):
+        return True
+    # An article tells its reader what to do, and a user tells of themselves and their project.
+    if any(re.search(r"(?i)\byour?\b", fact) for fact in facts):
+        return False
+    is_personal = all(re.search(r"(?i)\b(?:we|our|us|i|my|me)\b", fact) for fact in facts)
+    return is_personal or "\n" not in text or sentences[0] in requests
+
+
+def asks_for_no_memory(words: str) -> bool:
+    return "memor" in words.casefold() and re.search(_SWITCH_OFF, words, re.MULTILINE) is not None
+
+
+def asks_for_memory_again(words: str) -> bool:
+    return "memor" in words.casefold() and re.search(_SWITCH_ON, words) is not None

@@ -1,0 +1,97 @@
+"""Memories drawn from what a user said: proposed for review, or saved because they asked."""
+
+import uuid
+from datetime import UTC, datetime, timedelta
+
+from terragraph.graph import facets
+from terragraph.graph.index import Index, reading
+from terragraph.memories.changes import cleaner_for, commit
+from terragraph.memories.correct import amend
+from terragraph.memories.find import show
+from terragraph.memories.forget import Forgotten, forget
+from terragraph.memories.save import capture_event
+from terragraph.model.dates import today
+from terragraph.model.errors import ConflictError
+from terragraph.model.events import timestamp
+from terragraph.model.memory import Memory
+from terragraph.thesaurus.stems import DEFAULT_LANGUAGE
+from terragraph.thesaurus.text import is_word, tokeniser_for
+from terragraph.workspace.workspace import Workspace, operation
+
+ASKED = "asked to remember"
+
+_NAMESPACE = uuid.uuid5(uuid.NAMESPACE_URL, "terragraph:proposal")
+_RECENT_REQUESTS = 10
+_RECENT_SECONDS = 3_600
+# An agent retells "I use tabs" as "The user uses tabs", and may say what for.
+_RETELLING = "a an the i we my our this that is are am be user for"
+_NEGATIONS = "no not never don doesn t without except only unless instead"
+
+
+@operation
+def propose(
+    workspace: Workspace, statement: str, item_type: str, session: str | None
+) -> str | None:
+    """Returns the new memory's id. A statement is proposed once, whatever becomes of it."""
+    tokeniser = tokeniser_for(DEFAULT_LANGUAGE)
+    memory_id = str(uuid.uuid5(_NAMESPACE, " ".join(filter(is_word, tokeniser.tokens(statement)))))
+    with reading(workspace.upkeep.run()) as indexes:
+        if any(i.records.by_id([memory_id]) or i.records.with_content(statement) for i in indexes):
+            return None
+    fields = {"content": statement, "item_type": item_type, "distilled_from": session}
+    fields = cleaner_for("auto").clean({**fields, "source": "auto", "status": "proposed"})
+    with workspace.writing(workspace.context_for_writing(None)) as index:
+        if not index.records.by_id([memory_id]):
+            commit(workspace, index, ([], capture_event(index.context, fields, memory_id)))
+    return memory_id
+
+
+@operation
+def retold_request(workspace: Workspace, content: str, concepts: tuple[str, ...]) -> Memory | None:
+    """The memory that the user has just asked for, if `content` adds no word and moves none.
+
+    The words of `concepts` do not count as added, since they are kept with the memory.
+    """
+    with reading(workspace.upkeep.run()) as indexes:
+        recent = [memory for i in indexes if not i.context.remote for memory in _latest_requests(i)]
+    tokeniser = tokeniser_for(DEFAULT_LANGUAGE)
+    idle, subjects = map(tokeniser.distinct_tokens, (_RETELLING, " ".join(concepts)))
+    subjects = subjects - tokeniser.distinct_tokens(_NEGATIONS)
+
+    def gist(text: str) -> list[str]:
+        return [each for each in tokeniser.tokens(text) if is_word(each) and each not in idle]
+
+    told = gist(content)
+    since = timestamp(datetime.now(UTC) - timedelta(seconds=_RECENT_SECONDS))
+    for memory in (each for each in recent if each.created_at > since):
+        asked = gist(memory.content)
+        if told[: len(asked)] == asked and subjects.issuperset(told[len(asked) :]):
+            return memory
+    return None
+
+
+def _latest_requests(index: Index) -> list[Memory]:
+    rows = index.postings.facet(f"{facets.TAG}provenance:{ASKED}") & index.postings.facet(
+        facets.LIVE
+    )
+    return index.records.newest(rows, _RECENT_REQUESTS)
+
+
+def accept(workspace: Workspace, memory_id: str, content: str | None) -> Memory:
+    workspace.check_is_user("accept a proposal")
+    proposal = _proposal(workspace, memory_id)
+    fields = {"status": "active", "verified": today()}
+    return amend(workspace, proposal.address, content, fields, {}, False)
+
+
+def reject(workspace: Workspace, memory_id: str) -> Forgotten:
+    return forget(workspace, (_proposal(workspace, memory_id).address,))[0]
+
+
+def _proposal(workspace: Workspace, memory_id: str) -> Memory:
+    memory = show(workspace, memory_id)
+    if memory.status != "proposed":
+        raise ConflictError(
+            f"The memory {memory.id} is {memory.status}, and not proposed. Use amend or forget."
+        )
+    return memory

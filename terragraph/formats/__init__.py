@@ -1,0 +1,1 @@
+"""Import and export, with one file for each format; and backups."""

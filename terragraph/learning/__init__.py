@@ -1,1 +1,0 @@
-"""Growing and checking a vocabulary."""

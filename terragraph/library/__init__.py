@@ -1,1 +1,0 @@
-"""The public library: what `terragraph.open()` returns."""

@@ -1,1 +1,0 @@
-"""A conversation with a coding agent: what it is given, and what is saved from it."""

@@ -1,1 +1,0 @@
-"""Roles as a handle sees them: viewing, changing and reporting on them."""

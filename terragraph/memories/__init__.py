@@ -1,0 +1,1 @@
+"""Save, find, correct, forget and move memories; the briefing and the status."""

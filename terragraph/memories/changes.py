@@ -1,0 +1,70 @@
+"""What every change to a memory goes through: its rules, the lock, and the log."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from typing import Any
+
+from terragraph.graph.index import Index, reading
+from terragraph.memories.find import locate
+from terragraph.memories.pins import check_room, check_size
+from terragraph.model.events import AMENDED, REINFORCED, Event, fold, following_event
+from terragraph.model.fields import FieldCleaner, changes_to, choice, with_settled_status
+from terragraph.model.memory import Memory
+from terragraph.store.log import line_of
+from terragraph.workspace.workspace import Workspace
+
+
+def cleaner_for(source: object, *, allow_secrets: bool = False) -> FieldCleaner:
+    """No person is there to correct an automatic capture, so it is mended and not refused."""
+    if isinstance(source, str) and choice("source", source) != "manual":
+        return FieldCleaner("mask", hide_unclosed=True)
+    return FieldCleaner("keep" if allow_secrets else "refuse")
+
+
+@contextmanager
+def changing(workspace: Workspace, memory_id: str) -> Iterator[tuple[Index, Memory, list[Event]]]:
+    """A memory and its events, as they are once its context is locked."""
+    with reading(workspace.upkeep.run()) as indexes:
+        found, memory, _ = locate(indexes, memory_id)
+    with workspace.writing(found.context) as index:
+        yield locate([index], memory.id)
+
+
+def commit(workspace: Workspace, index: Index, *changes: tuple[list[Event], Event]) -> list[Memory]:
+    """Write each event after its memory's history. Returns the memories as they then are."""
+    before = [fold(history) for history, _ in changes]
+    after = [m for history, event in changes if (m := fold([*history, event], index.context.name))]
+    for old, new in zip(before, after, strict=True):
+        check_size(new, old)
+    for memory in filter(None, (*before, *after)):
+        if any(event["kind"] != REINFORCED for _, event in changes):
+            check_may_change(workspace, memory)
+    check_room(index, filter(None, before), after)
+    workspace.writer(index.context).append(line_of(event) for _, event in changes)
+    return after
+
+
+def check_may_change(workspace: Workspace, memory: Memory) -> None:
+    """Every conversation takes what is pinned for the user's own word."""
+    if memory.pinned:
+        workspace.check_is_user(f"make, change or move a pinned rule such as {memory.id}")
+
+
+def apply_fields(
+    workspace: Workspace,
+    index: Index,
+    memory: Memory,
+    history: list[Event],
+    fields: dict[str, Any],
+    remove: Mapping[str, Iterable[str]] | None = None,
+    kind: str = AMENDED,
+    by: str | None = None,
+) -> Memory:
+    """Writes nothing if nothing would change."""
+    changes = changes_to(memory, with_settled_status(fields, memory))
+    if memory.conflicted and "content" in fields:
+        changes["content"] = fields["content"]
+    if not changes and not remove:
+        return memory
+    event = following_event(history, kind, by or index.context.author, changes, remove)
+    return commit(workspace, index, (history, event))[0]

@@ -1,0 +1,1 @@
+"""Teach, learn, check and evaluate a role."""

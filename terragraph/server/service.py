@@ -1,0 +1,174 @@
+"""One server process: the actions that it offers, and each user's handle on the library."""
+
+import os
+import shutil
+import threading
+from collections import OrderedDict
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from typing import Any
+
+from pydantic import ConfigDict, ValidationError, validate_call
+from sqlalchemy import select
+
+from terragraph.disk.files import make_private_folder, storage_errors, touch_private
+from terragraph.handle import Terragraph
+from terragraph.model.errors import InvalidInputError, UnknownNameError
+from terragraph.server import accounts, admission, carried_roles, journal, ownership, schema, teams
+from terragraph.server.database import Database
+from terragraph.server.mirrors import MIRRORS_FOLDER, Mirrors
+from terragraph.server.rights import Caller
+from terragraph.sync.directory import ServerContext, ServerUser, Token
+from terragraph.thesaurus.role_finder import DEFAULT_ROLE
+from terragraph.workspace.workspace import Workspace
+
+_MAX_OPEN_USERS = 32
+
+
+def _validated(*actions: Callable[..., Any]) -> dict[str, Callable[..., Any]]:
+    config = ConfigDict(arbitrary_types_allowed=True)
+    return {each.__name__: validate_call(config=config)(each) for each in actions}
+
+
+READS = _validated(
+    *(accounts.me, accounts.users, accounts.tokens, teams.teams),
+    *(ownership.contexts, ownership.pull, ownership.unheard_of, carried_roles.role),
+)
+WRITES = _validated(
+    *(accounts.create_user, accounts.set_user, accounts.create_token, accounts.revoke_token),
+    *(teams.create_team, teams.set_member, teams.remove_member, teams.delete_team),
+    *(ownership.create_context, ownership.share, ownership.unshare, ownership.transfer),
+    *(ownership.delete_context, carried_roles.set_role, carried_roles.teach),
+)
+
+
+class Service:
+    """`home` gets the mirrors, which hold nothing that the database does not."""
+
+    def __init__(self, address: str, home: str) -> None:
+        self.database = Database(address)
+        self.folder = os.path.join(home, "mirrors", self.database.id)
+        with storage_errors(f"create {self.folder}"):
+            touch_private(os.path.join(self.folder, "following", DEFAULT_ROLE))
+            for name in (MIRRORS_FOLDER, "cache"):
+                make_private_folder(os.path.join(self.folder, name))
+        self._open: OrderedDict[str, Mirrors] = OrderedDict()
+        self._lock = threading.Lock()
+
+    def user_of_token(self, token: str) -> ServerUser:
+        with self.database.transaction() as connection:
+            return accounts.user_of_token(connection, token)
+
+    def user_of_session(self, session: str) -> ServerUser:
+        with self.database.transaction() as connection:
+            return accounts.user_of_session(connection, session)
+
+    def start_session(self, token: str) -> str:
+        with self.database.transaction(writes=True) as connection:
+            return accounts.start_session(connection, token)
+
+    def end_session(self, session: str) -> None:
+        with self.database.transaction(writes=True) as connection:
+            accounts.end_session(connection, session)
+
+    def call(self, user: ServerUser, action: str, arguments: Mapping[str, Any]) -> Any:
+        try:
+            if action == "push":
+                return self._push(user, **arguments)
+            if action not in READS and action not in WRITES:
+                raise UnknownNameError(f"The server has no action {action[:40]!r}. Upgrade it.")
+            with self.database.transaction(writes=action in WRITES) as connection:
+                if action in WRITES:
+                    connection.execute(select(schema.installation).with_for_update())
+                result = (READS | WRITES)[action](Caller(connection, user), **arguments)
+        except ValidationError as error:
+            problem = error.errors()[0]
+            place = ".".join(map(str, problem["loc"]))[:100]
+            raise InvalidInputError(f"{action}: {place}: {problem['msg']}.") from None
+        if action == "delete_context":
+            self.database.wipe_leftovers()
+            self._remove_deleted_mirrors()
+        return result
+
+    @contextmanager
+    def memory(self, user: ServerUser) -> Iterator[Terragraph]:
+        """A handle on what the user can read at this moment."""
+        with self.workspace(user) as workspace:
+            yield Terragraph(workspace)
+
+    @contextmanager
+    def workspace(self, user: ServerUser) -> Iterator[Workspace]:
+        with self._lock:
+            mirrors = self._open.pop(user.handle, None) or Mirrors(self.database, self.folder, user)
+            self._open[user.handle] = mirrors
+            idlest = (
+                self._open.popitem(last=False)[1] if len(self._open) > _MAX_OPEN_USERS else None
+            )
+        if idlest:
+            idlest.workspace.close()
+        with mirrors.workspace.calls.lock:
+            mirrors.user = user
+            with storage_errors("update a mirror"):
+                mirrors.refresh()
+            yield mirrors.workspace
+
+    def tend_mirrors(self) -> None:
+        """What is forgotten through another machine leaves this one, even if nobody asks here."""
+        self._remove_deleted_mirrors()
+        columns = schema.contexts.c["id", "sequence", "mark", "role_version"]
+        with self.database.transaction() as connection:
+            rows = connection.execute(select(*columns)).all()
+        mirrors = Mirrors(
+            self.database, self.folder, ServerUser("", is_admin=False, is_disabled=False)
+        )
+        try:
+            for key, sequence, mark, role_version in rows:
+                cursor = journal.cursor_at(sequence, mark)
+                mirrors.catch_up(ServerContext(key, key, False, False, (), cursor, role_version))
+        finally:
+            mirrors.workspace.close()
+
+    def close(self) -> None:
+        for mirrors in self._open.values():
+            mirrors.workspace.close()
+        self.database.close()
+
+    @validate_call
+    def _push(
+        self,
+        user: ServerUser,
+        /,
+        context: str,
+        changes: list[list[dict[str, Any]]],
+        allow_secrets: bool = False,
+        name: str | None = None,
+        after: str = "",
+    ) -> dict[str, Any]:
+        """`name` is the context's as the writer knew it, and `after` their latest cursor."""
+        with self.database.transaction() as connection:
+            key, current, *_ = Caller(connection, user).context(context)
+            if journal.sequence_at(connection, key, after) is None:
+                return {"is_reset": True}
+        with self.workspace(user) as workspace:
+            target = workspace.location.context_for_writing(current)
+            answer = admission.push(workspace, target, changes, name, allow_secrets=allow_secrets)
+        with self.database.transaction() as connection:
+            return {**answer, "cursor": journal.cursor_of(connection, key), "is_reset": False}
+
+    def _remove_deleted_mirrors(self) -> None:
+        # The folders are listed first, so that none is newer than the list of contexts.
+        found = set(os.listdir(folder := os.path.join(self.folder, MIRRORS_FOLDER)))
+        with self.database.transaction() as connection:
+            found -= set(connection.scalars(select(schema.contexts.c.id)))
+        for name in found:
+            shutil.rmtree(os.path.join(folder, name), ignore_errors=True)
+
+
+def appoint_admin(address: str, handle: str) -> Token:
+    """Make a user a server administrator, creating them if need be, and give them a new token."""
+    database = Database(address)
+    try:
+        with database.transaction(writes=True) as connection:
+            return accounts.appoint_admin(connection, handle)
+    finally:
+        database.close()

@@ -1,0 +1,1 @@
+"""The team server's client: replicas, push and pull."""

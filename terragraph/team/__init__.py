@@ -1,1 +1,0 @@
-"""The team server: its database, who may do what, and the library run on top of them."""

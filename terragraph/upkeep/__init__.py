@@ -1,0 +1,1 @@
+"""Keep all that is derived in step with the logs."""

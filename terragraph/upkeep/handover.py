@@ -1,0 +1,90 @@
+"""When a clone leaves a project, take what was saved in it to its new project."""
+
+import os
+import shutil
+from contextlib import suppress
+
+from terragraph.disk.files import make_private_folder, replacing
+from terragraph.graph.index import Index
+from terragraph.memories.move import copy_supplied
+from terragraph.model.events import fold, is_forgotten, lacking_events, renamed, was_moved
+from terragraph.model.names import PROJECT, REPO
+from terragraph.model.text import counted
+from terragraph.store.contexts import PAST_FOLDER, Context
+from terragraph.store.log import line_of
+from terragraph.store.projects import Handover
+from terragraph.store.settings import SETTINGS_FILE
+from terragraph.store.usage import Usage
+from terragraph.thesaurus.concept import AUTHORED, SUPPLIED
+from terragraph.workspace.caches import Caches
+from terragraph.workspace.workspace import Eraser
+
+# These belong to no one memory, and the clone had the use of them until now.
+_INHERITED = (SETTINGS_FILE, AUTHORED, f"{REPO}/{SUPPLIED}", f"{REPO}/{PAST_FOLDER}")
+
+
+def finish_handovers(caches: Caches, eraser: Eraser) -> dict[object, str]:
+    """Returns what to tell the user. The next call completes a handover that was cut short."""
+    projects, notices = caches.location.projects, dict[object, str]()
+    with projects.lock():
+        for handover in projects.handovers():
+            contexts = (Context(PROJECT, projects.folder_of(each)) for each in handover[1:3])
+            source, target = map(caches.index, contexts)
+            first, second = sorted((source, target), key=lambda index: index.context.folder)
+            with first.writing(), second.writing():
+                staying = _hand_over(caches, eraser, handover, source, target)
+            os.remove(handover.file)
+            if staying:
+                notices[handover.target] = (
+                    "This clone has a new origin, so it has left its project with what was saved "
+                    f"in it. {counted(staying, 'memory', 'memories')} of other clones stayed, and "
+                    f"`terragraph --project {handover.source} memory list` shows them."
+                )
+    here = caches.location.project_id() if notices else None
+    return {project: notice for project, notice in notices.items() if project == here}
+
+
+def _hand_over(
+    caches: Caches, eraser: Eraser, handover: Handover, source: Index, target: Index
+) -> int:
+    """Returns the number of memories that stay behind."""
+    projects = caches.location.projects
+    own = projects.saved_in(handover.source, handover.clone)
+    theirs = set[str]().union(*(projects.saved_in(handover.source, c) for c in handover.others))
+    lines, going, arrived, staying = [], [], [], 0
+    for _, events in source.records.all():
+        key, memory = events[0]["memory"], fold(events)
+        if not memory:
+            # What was forgotten must not return there from an export either.
+            is_erased = is_forgotten(events) and not was_moved(events)
+            if is_erased and not target.records.events_of(key):
+                lines.append(line_of(events[0]))
+        elif key in own or (handover.was_first and key not in theirs):
+            new_id, known = target.records.arrival(events)
+            lines += map(line_of, lacking_events(known, renamed(events, new_id)))
+            if day := Usage(source.context.folder).last_used(key):
+                Usage(target.context.folder).note(new_id, day)
+            going.append(memory)
+            arrived.append(new_id)
+        else:
+            staying += 1
+    for name in _INHERITED:
+        _copy_missing(*(os.path.join(each.context.folder, name) for each in (source, target)))
+    projects.note_saved(handover.target, handover.clone, arrived)
+    if lines:
+        target.append(lines, all_or_none=True)
+    copy_supplied(caches.views, going, source.context, target.context)
+    if leaving := [memory.id for memory in going if memory.id not in theirs]:
+        eraser.erase(source, leaving, moved=True)
+    return staying
+
+
+def _copy_missing(source: str, target: str) -> None:
+    if os.path.isdir(source):
+        for name in os.listdir(source):
+            _copy_missing(os.path.join(source, name), os.path.join(target, name))
+    elif not os.path.exists(target):
+        with suppress(FileNotFoundError), open(source, "rb") as file:
+            make_private_folder(os.path.dirname(target))
+            with replacing(target) as draft:
+                shutil.copyfileobj(file, draft)

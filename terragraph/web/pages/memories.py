@@ -1,0 +1,187 @@
+"""List, show, create, change, move and delete memories."""
+
+import re
+from typing import Any
+
+from starlette.responses import Response
+
+from terragraph.model.errors import ConflictError, InvalidInputError
+from terragraph.model.memory import STORED_FIELDS, Memory
+from terragraph.model.text import counted
+from terragraph.web.visit import PAGE_SIZE, Visit, link
+
+_SHOWN: dict[str, dict[str, bool]] = {
+    "enabled": {"enabled": True},
+    "disabled": {"enabled": False},
+    "starred": {"favourite": True},
+    "pinned": {"pinned": True},
+}
+_FILTERS = ("search", "item_type", "status", "source", "context", "tag")
+_MAX_CHARACTERS_MATCHED = 20_000
+_LINES = (
+    *(name for name in STORED_FIELDS if STORED_FIELDS[name].label),
+    "item_type",
+    "status",
+    "importance",
+    "due",
+)
+_LISTS = ("tags", "paths")
+_SWITCHES = {
+    "enabled": ("Disabled.", "Enabled."),
+    "favourite": ("Star removed.", "Starred."),
+    "pinned": ("Unpinned.", "Pinned."),
+    "experimental": ("No longer experimental.", "Marked as experimental."),
+}
+
+
+def memories(visit: Visit) -> Response:
+    filters: dict[str, Any] = {name: visit.given(name) for name in _FILTERS if visit.given(name)}
+    filters |= _SHOWN.get(visit.given("show"), {})
+    total = visit.handle.count(**filters)
+    return visit.render(
+        "memories",
+        memories=visit.handle.list(limit=PAGE_SIZE, offset=visit.offset_within(total), **filters),
+        paging=visit.paging(total),
+        is_filtered=bool(filters),
+        budgets=visit.handle.pinned_budgets(),
+    )
+
+
+def one_memory(visit: Visit) -> Response:
+    found = visit.handle.show(visit.given("id"))
+    matches = visit.handle.roles.matches(None, found.searchable_text[:_MAX_CHARACTERS_MATCHED])
+    return visit.render(
+        "memory",
+        memory=found,
+        history=visit.handle.history(found.address),
+        concepts=list({each.concept.casefold(): each.concept for each in matches}.values()),
+        budgets=[each for each in visit.handle.pinned_budgets() if each.context == found.context],
+    )
+
+
+def _in_form(memory: Memory) -> dict[str, str]:
+    """The fields as a browser sends them back, so that one which was not touched stays as it is."""
+    lines = {name: re.sub("[\r\n]", "", getattr(memory, name) or "") for name in _LINES}
+    texts = {"content": memory.content, **{n: "\n".join(getattr(memory, n)) for n in _LISTS}}
+    texts = {
+        name: re.sub("\r\n?", "\n", text).replace("\0", "\ufffd") for name, text in texts.items()
+    }
+    return {**lines, **texts, **{name: "on" if getattr(memory, name) else "" for name in _SWITCHES}}
+
+
+def _changes(visit: Visit, memory: Memory) -> dict[str, Any]:
+    typed = {
+        name: visit.given(name)
+        for name, was in _in_form(memory).items()
+        if visit.given(name) != was
+    }
+    changes: dict[str, Any] = {**typed, "allow_secrets": bool(visit.given("allow_secrets"))}
+    changes |= {name: bool(typed[name]) for name in _SWITCHES if name in typed}
+    return changes | {
+        name: list(filter(None, map(str.strip, typed[name].split("\n"))))
+        for name in _LISTS
+        if name in typed
+    }
+
+
+def _page_of(memory: Memory) -> str:
+    return link("/memory", id=memory.address)
+
+
+def new(visit: Visit) -> Response:
+    values = _in_form(Memory("", ""))
+    values["item_type"] = visit.given("item_type") or values["item_type"]
+    return visit.render("edit", memory=None, values=values)
+
+
+def create(visit: Visit) -> Response:
+    fields = {"content": "", **_changes(visit, Memory("", ""))}
+    receipt = visit.handle.save(**fields, context=visit.given("context") or None)
+    notes = ["Saved." if receipt.created else "That text was already saved.", *receipt.changes]
+    if receipt.redacted:
+        notes.append("Its private parts were removed.")
+    if receipt.similar:
+        notes.append("It is close to another memory.")
+    return visit.redirect(" ".join((*notes, *receipt.warnings)), _page_of(receipt.memory))
+
+
+def edit(visit: Visit) -> Response:
+    memory = visit.handle.show(visit.given("id"))
+    return visit.render("edit", memory=memory, values=_in_form(memory))
+
+
+def amend(visit: Visit) -> Response:
+    memory = visit.handle.show(visit.given("id"))
+    # Only what was changed in the form is written, so what others changed meanwhile stays.
+    versions = [each.memory for each in visit.handle.history(memory.address)]
+    seen = next((m for m in versions[::-1] if m.updated_at == visit.given("seen")), memory)
+    changes = _changes(visit, seen)
+    if "content" in changes and memory.content not in (seen.content, changes["content"]):
+        raise ConflictError(
+            f"{memory.updated_by} changed the text while you were editing. Copy yours, and reload."
+        )
+    if memory.conflicted:
+        changes.setdefault("content", memory.content)
+    if len(changes) == 1:
+        return visit.redirect("Nothing was changed.", _page_of(memory))
+    for name in set(_LISTS).intersection(changes):
+        changes[f"remove_{name}"] = set(getattr(seen, name)).difference(changes[name])
+    return visit.redirect("Saved.", _page_of(visit.handle.amend(memory.address, **changes)))
+
+
+def switch(visit: Visit) -> Response:
+    name, _, state = visit.given("set").partition("=")
+    if name not in _SWITCHES:
+        raise InvalidInputError(f"A memory has no switch {name[:40]!r}.")
+    changes: dict[str, Any] = {name: state == "on"}
+    visit.handle.amend(visit.given("id"), **changes)
+    return visit.redirect(_SWITCHES[name][state == "on"])
+
+
+def verify(visit: Visit) -> Response:
+    visit.handle.verify(visit.given("id"))
+    return visit.redirect("Marked as checked today.")
+
+
+def move(visit: Visit) -> Response:
+    moved = visit.handle.move(visit.given("id"), visit.given("to"))
+    notice = " ".join((f"Moved to {moved.memory.context}.", *moved.warnings))
+    return visit.redirect(notice, _page_of(moved.memory))
+
+
+def forget(visit: Visit) -> Response:
+    forgotten = visit.handle.forget(visit.given("id"))
+    return visit.redirect(" ".join(("Deleted, with its history.", *forgotten.warnings)))
+
+
+def change_many(visit: Visit) -> Response:
+    if not (ids := [str(each) for each in visit.form.getlist("id")]):
+        raise InvalidInputError("Tick some memories first.")
+    verb, count = visit.given("do"), counted(len(ids), "memory", "memories")
+    if verb == "delete":
+        notes = {note: None for each in visit.handle.forget_all(ids) for note in each.warnings}
+        return visit.redirect(" ".join((f"Deleted {count}.", *notes)))
+    if verb == "move":
+        moves = visit.handle.move_all(ids, visit.given("to"))
+        notes = {note: None for each in moves for note in each.warnings}
+        return visit.redirect(" ".join((f"Moved {len(moves)} of {count}.", *notes)))
+    if verb not in ("enable", "disable"):
+        raise InvalidInputError("Choose what to do with them.")
+    for memory_id in ids:
+        visit.handle.amend(memory_id, enabled=verb == "enable")
+    return visit.redirect(f"{verb.capitalize()}d {count}.")
+
+
+ROUTES = {
+    "GET /": memories,
+    "GET /memory": one_memory,
+    "GET /new": new,
+    "POST /new": create,
+    "GET /edit": edit,
+    "POST /edit": amend,
+    "POST /switch": switch,
+    "POST /verify": verify,
+    "POST /move": move,
+    "POST /delete": forget,
+    "POST /many": change_many,
+}
