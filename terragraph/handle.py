@@ -136,7 +136,7 @@ class Terragraph:
         if repo:
             self.contexts.share()
         with storage_errors("make this folder a project"):
-            self._workspace.location.make_project(even_inside_one=True)
+            self._workspace.location.make_project(is_chosen=True)
         return self.roles.learn("default", follow=True)
 
     def capture(

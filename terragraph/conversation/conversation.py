@@ -76,7 +76,7 @@ class Conversation:
         self._switch_key = self._states.key_of(conversation_id)
         # An agent can change folder, and what it did in one project must not be noted in another.
         checkout = workspace.location.checkout
-        folder = checkout if isinstance(checkout, str) else checkout.common_folder
+        folder = workspace.location.folder if isinstance(checkout, str) else checkout.common_folder
         self._key = self._states.key_of(f"{conversation_id} in {folder}")
         self._budget = budget
         self._is_loaded = is_loaded

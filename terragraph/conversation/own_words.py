@@ -54,10 +54,19 @@ _MAX_OTHER_CHARACTERS = 200
 _MENTIONS_A_TEXT = (
     r"(?i)\b(?:article|blog|post|essay|tutorial|guide|excerpt|paragraph|passage|transcript|thread"
     r"|e-?mail|website|past(?:e|ed|ing)|summari[sz]e|translate|proofread|tl;?dr|what do you"
-    r"|thoughts|is (?:this|that|it) (?:right|true|correct|good|safe))\b|://|: |:$|“…”"
+    r"|thoughts|is (?:this|that|it) (?:right|true|correct|good|safe))\b|://|:$|“…”"
+    r"|\b(?:found|online|says?|said|wrote|he|she|slack)\b"
 )
 _GREETING = r"(?i)(?:hi|hello|hey|thanks|thank you|ok|okay|great|good|nice|yes|no)\W*$"
-_SPEAKS_TO_AN_AGENT = r"(?i)(?:ok|okay|also|oh|btw|please|pls|can you|could you)\b"
+# A task, a question, a standing rule, or something about the speaker.
+_SPEAKS_TO_AN_AGENT = (
+    r"(?i).*\?$|(?:(?:ok|okay|also|and|oh|btw|please|pls|now|then|first|next|just),? )*"
+    r"(?:i|we|my|our|let'?s|from now on|always|never|don'?t|do not|bye|add|build|bump|change|check"
+    r"|clean|commit|continue|convert|create|debug|delete|deploy|do|document|explain|find|finish|fix"
+    r"|go|help|implement|install|investigate|list|log|look|make|merge|migrate|move|open|plan|push"
+    r"|refactor|remove|rename|replace|revert|run|set|show|start|tell|test|tidy|try|update|upgrade"
+    r"|use|write)\b"
+)
 _SWITCH_ON = r"(?i)(?<!n.t )(?<!not )\buse your memor(?:y|ies) again|turn (?:your )?memory back on"
 
 
@@ -131,7 +140,7 @@ def is_plainly_own(prompt: str) -> bool:
     """Whether a request to remember is the user's own, and no line of something that they pasted.
 
     Pasted prose has no marks around it. So the request must be most of the prompt, less its code
-    blocks, and nothing else in the prompt may point to another text.
+    blocks. The rest must speak to the agent, and must not point to another text.
     """
     text = re.sub(
         _BLOCK, "\n", without_private(prompt, hide_unclosed=True)[:MAX_CHARACTERS]
@@ -146,13 +155,14 @@ def is_plainly_own(prompt: str) -> bool:
         return False
     if any(re.search(_MENTIONS_A_TEXT, each) for each in others):
         return False
-    if all(re.match(_SPEAKS_TO_AN_AGENT, each) for each in requests):
-        return True
+    is_one_line = "\n" not in text
     # An article tells its reader what to do, and a user tells of themselves and their project.
-    if any(re.search(r"(?i)\byour?\b", fact) for fact in facts):
+    if any(re.search(r"(?i)\byour?\b", fact) for fact in facts) and not is_one_line:
         return False
     is_personal = all(re.search(r"(?i)\b(?:we|our|us|i|my|me)\b", fact) for fact in facts)
-    return is_personal or "\n" not in text or sentences[0] in requests
+    return all(re.match(_SPEAKS_TO_AN_AGENT, each) for each in others) or (
+        is_personal and is_one_line
+    )
 
 
 def asks_for_no_memory(words: str) -> bool:

@@ -43,7 +43,10 @@ def parse_json(text: str, name: PathLike, first_line: int = 1) -> Any:
 
 def read_record(path: str) -> dict[str, Any]:
     """A small JSON object of our own, which is empty if it is missing or damaged."""
-    with suppress(FileNotFoundError, ValueError, TypeError), open(path, "rb") as file:
+    with (
+        suppress(FileNotFoundError, NotADirectoryError, ValueError, TypeError),
+        open(path, "rb") as file,
+    ):
         return dict(orjson.loads(file.read()))
     return {}
 

@@ -17,7 +17,6 @@ from terragraph.model.events import (
     CAPTURED,
     Event,
     are_one_memory,
-    capture_ids,
     checked_time,
     defect_of,
     derived_id,
@@ -32,7 +31,7 @@ from terragraph.model.events import (
 )
 from terragraph.model.fields import FieldCleaner, checked_id, defects_of, with_settled_status
 from terragraph.model.memory import FIELD_TYPES, TERMS_DETAIL, Memory, without_terms
-from terragraph.model.names import GLOBAL, ISOLATED, REPO, TEAM_SIGN, is_server_name
+from terragraph.model.names import GLOBAL, ISOLATED, PROJECT, REPO, TEAM_SIGN, is_server_name
 from terragraph.store.log import line_of
 from terragraph.thesaurus.concept import Concept
 from terragraph.thesaurus.role_finder import role_key
@@ -104,7 +103,7 @@ class Batch:
             if not (is_target or fold(record.events)):
                 return
             outcome = "tombstones"
-        elif not is_target and self._is_another(memory_id, events, record):
+        elif not is_target and self._is_another(events, record):
             return
         elif was_moved(record.events):
             is_known_to_have_left = memory_id in self.moved_away
@@ -132,13 +131,10 @@ class Batch:
         if outcome == "unchanged":
             self.present.append(memory_id)
 
-    def _is_another(self, memory_id: str, events: list[Event], record: Record) -> bool:
+    def _is_another(self, events: list[Event], record: Record) -> bool:
         """Two contexts can each have a memory of one id."""
-        if not capture_ids(record.events) or are_one_memory(events, record.events):
-            return False
-        return texts_of(events)[-1] not in texts_of(record.events) and not is_forgotten(
-            record.events
-        )
+        is_same = are_one_memory(events, record.events)
+        return not (is_same or texts_of(events)[-1] in texts_of(record.events))
 
     def _may_return(self, tombstone: Event) -> bool:
         """Only from this project's repository, where a branch may have been abandoned.
@@ -182,6 +178,9 @@ class Destinations(NamedTuple):
         """None if the right one is not in view."""
         if self.named or context in (None, ISOLATED):
             return self.usual
+        if context == REPO and project is None:
+            # An export that does not say whose repository it was must not reach this one's.
+            context = PROJECT
         if context == REPO and project not in self.project_marks and self.usual != ISOLATED:
             return None
         return self.usual if self.usual == ISOLATED else self.returning.get(str(context))
@@ -216,7 +215,7 @@ class Plan:
             except (InvalidInputError, ConflictError) as error:
                 raise type(error)(f"{entry.place}: {error} Nothing was imported.") from None
         elif isinstance(entry, Tombstone):
-            name = self._destinations.for_export(entry.context)
+            name = self._destinations.for_export(entry.context, "")
             # On a server it would erase a memory that has yet to reach this replica.
             if name is None or is_shared(name):
                 reason = "they belong to a context that is shared, or not in view"

@@ -169,12 +169,9 @@ def _for_file(workspace: Workspace, path: str, as_of: date) -> tuple[Briefing, b
     """Also says whether git would track the file."""
     indexes, settings = workspace.upkeep.run(), workspace.settings()
     if is_tracked := would_be_tracked(path):
-        if skipped := [
-            workspace.upkeep.notices[c]
-            for c in workspace.location.contexts()
-            if c in workspace.upkeep.notices
-        ]:
-            raise ConflictError(skipped[0])
+        for context in workspace.location.contexts():
+            if context.shared_folder and context in workspace.upkeep.notices:
+                raise ConflictError(workspace.upkeep.notices[context])
         # Teammates must get the same file, so no personal setting applies either.
         indexes = [index for index in indexes if index.context.shared_folder]
         files = workspace.location.settings_files(workspace.location.contexts())

@@ -24,12 +24,6 @@ def warnings(workspace: Workspace) -> tuple[str, ...]:
     for index in indexes:
         unpurged = index.records.by_id(index.state.unpurged[:1]) if index.state.unpurged else {}
         found += [_merge_warning(index, key, unpurged[key].events) for key in unpurged]
-        if index.has_lost_events:
-            found.append(
-                f"The log in {index.log.folder} has lost some of what was saved. What the index "
-                f"still had of it is in {index.log.lost_path}. `terragraph doctor --repair` puts "
-                "that back; if you shortened the log yourself, delete that file."
-            )
         if damage := index.state.damage:
             more = f" and {len(damage) - 1} more" if len(damage) > 1 else ""
             found.append(

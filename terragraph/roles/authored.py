@@ -93,6 +93,8 @@ def write_concept(
         path, text = authored_edit(folder, new, known, prose)
         check_in_worktree(path, None if project else role.worktree)
         write_text(path, text, private=bool(project) or role.origin in (USER, SHIPPED))
+        if project:
+            workspace.location.note_saved(project, [os.path.relpath(path, project.folder)])
     return Taught(role.name, is_new, new.name, new.synonyms if known else new.terms, path)
 
 

@@ -9,8 +9,9 @@ from terragraph.model.errors import InvalidInputError, StorageError, suggestion
 from terragraph.model.names import GLOBAL, ISOLATED, ME, PROJECT, REPO, full_name, is_server_name
 from terragraph.model.text import snippet
 from terragraph.store.account import Account, AccountFile, Replica
+from terragraph.store.clones import Marker
 from terragraph.store.contexts import Context, Remote, path_digest
-from terragraph.store.projects import Marker, Projects
+from terragraph.store.projects import Projects
 from terragraph.store.repository import SHARED_FOLDER, Repository, find_repository
 from terragraph.store.settings import SETTINGS_FILE, Settings, SettingsFile, read_settings
 
@@ -92,17 +93,23 @@ class Location:
             watch.note(os.path.join(folder, ".git"))
         self.repository = find_repository(self.folder)
 
-    def make_project(self, *, even_inside_one: bool = False) -> None:
-        """Make this plain folder a project, unless it is the home folder or holds it."""
+    def make_project(self, *, is_chosen: bool = False) -> None:
+        """Make this plain folder a project, unless it is the home folder or holds it.
+
+        It stays part of a folder around it that a person has chosen as a project. One in which an
+        agent merely saved something may be the parent of many projects.
+        """
         if self.is_isolated or self._named_project or self.holds_home:
             return
-        is_in_folder_project = self._find()[0] is not None
         # A repository of dotfiles in the home folder does not make all its folders one project.
-        is_in_repository = (
-            self.repository is not None and self.repository.worktree != _home_folder()
+        if self.repository and self.repository.worktree != _home_folder():
+            return
+        folder, marker = self._find()
+        is_covered = folder == self.folder or (
+            folder and marker and self.projects.is_chosen(marker)
         )
-        if not is_in_repository and (even_inside_one or not is_in_folder_project):
-            self.projects.register(self.folder)
+        if is_chosen or not is_covered:
+            self.projects.register(self.folder, is_chosen=is_chosen)
             self._found = None
 
     def note_saved(self, context: Context, memory_ids: Iterable[str]) -> None:

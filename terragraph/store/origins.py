@@ -12,7 +12,7 @@ from terragraph.model.errors import StorageError
 
 # Only a URL with a scheme can have a port. In `git@host:1234/app`, the number is an owner.
 _URL = r"[\w+]+://(?:[^/]*@)?(?P<host>\[[^\]]+\]|[^/:]+)(?::\d*)?/+(?P<path>.+)"
-_SCP_ADDRESS = r"(?:[^/]*@)?(?P<host>[\w.-]{2,}):(?!//)/*(?P<path>.+)"
+_SCP_ADDRESS = r"(?:[^/]*@|(?!\w:))(?P<host>[\w.-]+):(?!//)/*(?P<path>.+)"
 
 
 def plain_origin(url: str, git_folder: str) -> str:

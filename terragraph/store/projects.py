@@ -19,33 +19,31 @@ from terragraph.disk.files import (
     locked,
     make_private_folder,
     private_opener,
-    replacing,
+    stamp_of,
     write_text,
 )
 from terragraph.model.errors import InvalidInputError, StorageError, suggestion
+from terragraph.store.clones import (
+    EARLIER,
+    Clone,
+    Marker,
+    Markers,
+    clone_at,
+    inode_of,
+    is_project_id,
+    new_id,
+    readable,
+)
 from terragraph.store.origins import Origins
-from terragraph.store.repository import Repository
+from terragraph.store.repository import Repository, was_cloned
 
 RECORD_FILE = "project.json"
 SAVED_FOLDER = "saved"
-_MARKER_FILE = "terragraph-project"
-# Stands for the clone in which a project's memories were saved before clones were recorded.
-_EARLIER = "earlier"
-
-
-class Clone(NamedTuple):
-    """`folder` is a repository's git folder, or else a plain folder that is a project."""
-
-    id: str
-    name: str
-    folder: str
-    is_git: bool
-    origin: str | None = None
+# In the list of such a clone, it claims all that no list has.
+UNLISTED = "*"
 
 
 class Project(NamedTuple):
-    """The first of `clones` also owns the memories that none of them is known to have saved."""
-
     id: str
     clones: tuple[Clone, ...]
     name: str = ""
@@ -53,14 +51,6 @@ class Project(NamedTuple):
     @property
     def origin(self) -> str | None:
         return next((clone.origin for clone in self.clones if clone.origin), None)
-
-
-class Marker(NamedTuple):
-    """Says which project a clone belongs to. `written_in` shows if it has been moved or copied."""
-
-    project: str
-    clone: str
-    written_in: str
 
 
 class Handover(NamedTuple):
@@ -71,12 +61,6 @@ class Handover(NamedTuple):
     target: str
     clone: str
     others: list[str]
-    was_first: bool
-
-
-def is_project_id(text: str) -> bool:
-    """An id becomes a path, and a repository can arrive as an archive with any marker."""
-    return len(text) == 16 and not text.strip("0123456789abcdef")
 
 
 def project_from(project_id: str, record: dict[str, object]) -> Project | None:
@@ -85,7 +69,7 @@ def project_from(project_id: str, record: dict[str, object]) -> Project | None:
     if not isinstance(name, str):
         return None
     if not isinstance(clones, list):
-        clones = [(_EARLIER, name, _as_text(str(record.get("git_folder") or "")), True, origin)]
+        clones = [(EARLIER, name, _as_text(str(record.get("git_folder") or "")), True, origin)]
     try:
         found = [Clone(*each) for each in clones]
         found = [c._replace(folder=os.fsdecode(c.folder.encode("latin-1"))) for c in found]
@@ -98,6 +82,7 @@ class Projects:
     def __init__(self, home: str) -> None:
         self.folder = os.path.join(home, "projects")
         self._origins = Origins(os.path.join(home, "cache", "origins"))
+        self._markers = Markers(os.path.join(self.folder, ".markers"))
         self._handovers_folder = os.path.join(self.folder, ".handovers")
 
     def folder_of(self, project_id: str) -> str:
@@ -149,7 +134,7 @@ class Projects:
     def folder_project(self, folder: str, below: str | None, watch: Watch) -> str | None:
         """The nearest plain folder around this one that is a project, inside `below` if given."""
         while folder != below:
-            if watch.note(self._outside_marker(folder)):
+            if watch.note(self._markers.outside_path(folder)):
                 return folder
             if (parent := os.path.dirname(folder)) == folder:
                 break
@@ -161,8 +146,8 @@ class Projects:
         if isinstance(place, Repository) and place.stranded_as:
             watch.note(self.folder)
             return self._of_stranded(place)
-        here = _clone_at(place)
-        marker = self._marker(here, watch)
+        here = clone_at(place)
+        marker = self._markers.of(here, watch)
         if marker and self._is_current(marker, here, watch):
             return marker
         if not marker and not self._may_join(place, watch):
@@ -172,10 +157,13 @@ class Projects:
                 return self._settled(place, create=False)
         except (OSError, StorageError):
             # A store that cannot be written is still read.
-            found = self._with_origin(self._origin_now(here, watch))
-            return marker or next((Marker(each.id, "", here.folder) for each in found), None)
+            return self._unsettled(marker, here, watch)
 
-    def register(self, place: Repository | str) -> None:
+    def is_chosen(self, marker: Marker) -> bool:
+        project = self.read(marker.project) or Project(marker.project, ())
+        return any(clone.is_chosen for clone in project.clones if clone.id == marker.clone)
+
+    def register(self, place: Repository | str, *, is_chosen: bool = False) -> None:
         """Make sure that a repository or plain folder has a project."""
         if isinstance(place, Repository) and place.stranded_as:
             raise InvalidInputError(
@@ -183,46 +171,55 @@ class Projects:
                 "Run `git worktree repair` in its main folder."
             )
         with self.lock():
-            self._settled(place, create=True)
+            marker = self._settled(place, create=True)
+            if is_chosen and marker and (project := self.read(marker.project)):
+                chosen = (
+                    c._replace(is_chosen=c.is_chosen or c.id == marker.clone)
+                    for c in project.clones
+                )
+                self.write(project._replace(clones=tuple(chosen)))
 
     def link(self, place: Repository | str, project_id: str) -> None:
         """The project that it had until now keeps its memories."""
-        here = _clone_at(place)
+        here = clone_at(place)
         with self.lock():
-            marker = self._marker(here, Watch())
+            marker = self._markers.of(here, Watch())
             if marker and marker.project == project_id:
                 return
             if marker and (previous := self.read(marker.project)):
                 self.write(_without(previous, marker.clone))
-            self._join(project_id, here._replace(origin=self._origin_now(here, Watch())))
+            origin = self._origin_now(here, Watch())
+            self._join(project_id, here._replace(origin=origin, is_chosen=True))
 
     def adopt(self, project: Project) -> str:
         """Needs the lock. Gives the project here that a backup's project is, or else adds it."""
-        if os.path.exists(self._record_path(project.id)):
-            return project.id
-        for clone in project.clones:
-            marker = self._marker(clone, Watch()) if clone.folder else None
+        is_here = os.path.exists(self._record_path(project.id))
+        for clone in () if is_here else project.clones:
+            marker = self._markers.of(clone, Watch()) if clone.folder else None
             is_same = marker and (marker.clone == clone.id or not clone.is_git)
             if marker and is_same and self.read(marker.project):
                 return marker.project
             if same := self._with_origin(clone.origin):
                 return same[0].id
-        self.write(project)
-        for clone in project.clones:
-            if not clone.is_git:
-                self._mark(project.id, clone)
+        if not is_here:
+            # Another disk's inodes say nothing here.
+            self.write(project._replace(clones=tuple(c._replace(inode=0) for c in project.clones)))
+        for clone in (self.read(project.id) or project).clones:
+            if not (clone.is_git or self._markers.of(clone, Watch())):
+                self._markers.write(project.id, clone)
         return project.id
 
     def is_found(self, project_id: str) -> bool:
         """Whether a folder here has the project, or a fresh clone would."""
         project = self.read(project_id) or Project(project_id, ())
         return any(
-            clone.origin or (os.path.isdir(clone.folder) and self._is_there(project, clone))
+            clone.origin
+            or (os.path.isdir(clone.folder) and self._markers.is_there(project.id, clone))
             for clone in project.clones
         )
 
     def note_saved(self, project_id: str, clone_id: str, memory_ids: Iterable[str]) -> None:
-        """Record in which clone some memories were saved."""
+        """Record in which clone some memories were saved, or some files of concepts written."""
         make_private_folder(folder := os.path.join(self.folder_of(project_id), SAVED_FOLDER))
         with open(os.path.join(folder, clone_id), "ab", opener=private_opener) as file:
             file.write("".join(f"\n{each}" for each in memory_ids).encode())
@@ -232,6 +229,11 @@ class Projects:
         with suppress(FileNotFoundError), open(path, "rb") as file:
             return set(file.read().decode(errors="replace").split("\n"))
         return set()
+
+    def saved_anywhere(self, project_id: str) -> set[str]:
+        folder = os.path.join(self.folder_of(project_id), SAVED_FOLDER)
+        clone_ids = os.listdir(folder) if os.path.isdir(folder) else []
+        return {each for clone_id in clone_ids for each in self.saved_in(project_id, clone_id)}
 
     def handovers(self) -> Iterator[Handover]:
         """The oldest first. Delete the file of each when it is done."""
@@ -248,6 +250,16 @@ class Projects:
         is_known = any(c.id == marker.clone and c.folder == here.folder for c in project.clones)
         return is_known and not self._with_new_origin(project, watch)
 
+    def _unsettled(self, marker: Marker | None, here: Clone, watch: Watch) -> Marker | None:
+        """A project whose clones are parting is left out, since it has the others' memories."""
+        project = self.read(marker.project) if marker else None
+        for each in [project] if project else self._with_origin(self._origin_now(here, watch)):
+            is_alone = marker is not None and len(each.clones) == 1
+            if self._with_new_origin(each, watch) and not is_alone:
+                return None
+            marker = marker or Marker(each.id, "", here.folder)
+        return marker
+
     def _may_join(self, place: Repository | str, watch: Watch) -> bool:
         if not watch.note(self.folder) or not isinstance(place, Repository):
             return False
@@ -259,60 +271,91 @@ class Projects:
 
     def _settled(self, place: Repository | str, *, create: bool) -> Marker | None:
         """Needs the lock."""
-        here = _clone_at(place)
-        if marker := self._marker(here, Watch()) or self._earlier_marker(place):
+        here = clone_at(place)
+        if marker := self._markers.of(here, Watch()) or self._lost_marker(here):
             self._follow_origins(self._rejoin(marker, here))
-            if isinstance(place, Repository):
-                with suppress(FileNotFoundError):
-                    os.remove(self._outside_marker(place.worktree))
-            return self._marker(here, Watch())
+            return self._markers.of(here, Watch())
         here = here._replace(origin=self._origin_now(here, Watch()))
         for project in self._with_origin(here.origin):
+            for clone in project.clones:
+                if not self._markers.of(clone, Watch()) and self._has_new_git_folder(
+                    project, clone
+                ):
+                    project = self._rejoin(Marker(project.id, clone.id, clone.folder), clone)
             self._follow_origins(project)
         if found := self._with_origin(here.origin):
             self._join(found[0].id, here)
         elif create:
-            self._join(_new_id(), here)
-        return self._marker(here, Watch())
+            self._join(new_id(), here)
+        return self._markers.of(here, Watch())
 
-    def _earlier_marker(self, place: Repository | str) -> Marker | None:
-        """That of the plain folder in which `git init` has run, or a record in place of one."""
-        if not isinstance(place, Repository):
-            return None
-        if marker := _read_marker(self._outside_marker(place.worktree)):
-            return marker._replace(written_in=place.common_folder)
-        for project in self.all():
-            if any((c.id, c.folder) == (_EARLIER, place.common_folder) for c in project.clones):
-                return Marker(project.id, _EARLIER, place.common_folder)
+    def _lost_marker(self, here: Clone) -> Marker | None:
+        """For a folder that had a project before `git init` ran in it, or could take no marker."""
+        for project in self.all() if here.is_git else ():
+            for clone in (each for each in project.clones if each.top_folder == here.top_folder):
+                is_unmarked = (clone.id, clone.folder) == (EARLIER, here.folder)
+                if is_unmarked or self._has_new_git_folder(project, clone):
+                    return Marker(project.id, clone.id, here.folder)
         return None
+
+    def _has_new_git_folder(self, project: Project, clone: Clone) -> bool:
+        """Whether `git init` has run in the same folder, and no other has taken its place."""
+        top = clone.top_folder
+        if not (clone.folder and os.path.isdir(os.path.join(top, ".git"))):
+            return False
+        if not clone.is_git:
+            is_same = clone.inode in (0, inode_of(top)) and self._markers.is_there(
+                project.id, clone
+            )
+            return is_same and not was_cloned(os.path.join(top, ".git"))
+        # A new folder can get a deleted one's inode, but then has no file from before.
+        saved = stamp_of(os.path.join(self.folder_of(project.id), SAVED_FOLDER, clone.id))
+        stamps = (stamp_of(os.path.join(top, name)) for name in os.listdir(top) if name != ".git")
+        is_older = (stamp and saved and stamp[0] <= saved[0] for stamp in stamps)
+        return clone.inode == inode_of(top) and any(is_older)
 
     def _rejoin(self, marker: Marker, here: Clone) -> Project:
         """Bring the record up to date with a clone that has a marker, and keep its old origin."""
         original = here._replace(folder=marker.written_in)
-        is_copy = original != here and self._marker(original, Watch()) == marker
+        is_copy = original != here and self._markers.of(original, Watch()) == marker
         if is_copy:
-            name = _readable(Repository("", original.folder).name)
+            name = readable(Repository("", original.folder).name)
             self._rejoin(marker, original._replace(name=name))
         project = self.read(marker.project) or Project(marker.project, ())
         known = next((clone for clone in project.clones if clone.id == marker.clone), None)
         if known and not is_copy:
-            clone_id = _new_id() if known.id == _EARLIER else known.id
-            here = here._replace(id=clone_id, origin=known.origin)
+            clone_id = new_id() if known.id == EARLIER else known.id
+            here = here._replace(id=clone_id, origin=known.origin, is_chosen=known.is_chosen)
             clones = tuple(here if clone == known else clone for clone in project.clones)
         else:
-            clone_id = _new_id() if is_copy or marker.clone == _EARLIER else marker.clone
+            clone_id = new_id() if is_copy or marker.clone == EARLIER else marker.clone
             here = here._replace(id=clone_id, origin=known.origin if known else project.origin)
             clones = (*project.clones, here)
-        self._mark(project.id, here)
+        if marker.clone == EARLIER:
+            self.note_saved(project.id, here.id, [UNLISTED])
+        self._markers.write(project.id, here)
         self.write(project := project._replace(clones=clones))
+        if known and here.is_git and not known.is_git:
+            with suppress(FileNotFoundError):
+                os.remove(self._markers.outside_path(known.folder))
         return project
 
     def _join(self, project_id: str, clone: Clone) -> None:
-        """A clone that has gone from the disk makes way, so that a fresh one inherits from it."""
-        project = self.read(project_id) or Project(project_id, ())
-        kept = [c for c in project.clones if c.id == _EARLIER or self._is_there(project, c)]
-        self.write(project._replace(clones=(*(c for c in kept if c.id != clone.id), clone)))
-        self._mark(project_id, clone)
+        self._record(project_id, clone)
+        self._markers.write(project_id, clone)
+
+    def _record(self, project_id: str, clone: Clone) -> None:
+        """A clone that has gone from the disk is dropped, unless something was saved in it."""
+        project = _without(self.read(project_id) or Project(project_id, ()), clone.id)
+        saved = os.path.join(self.folder_of(project_id), SAVED_FOLDER)
+        kept = (
+            each
+            for each in project.clones
+            if each.id == EARLIER
+            or self._markers.is_there(project.id, each)
+            or os.path.exists(os.path.join(saved, each.id))
+        )
+        self.write(project._replace(clones=(*kept, clone)))
 
     def _follow_origins(self, project: Project) -> None:
         """Needs the lock. Each clone with a new origin goes to the project of that origin."""
@@ -326,23 +369,25 @@ class Projects:
                 clones = tuple(clone if each.id == clone.id else each for each in project.clones)
                 project = project._replace(clones=clones)
             else:
-                self._hand_over(project, clone, target.id if target else _new_id())
+                # If this is cut short, the next try must choose the same project.
+                own_id = file_name_for(f"{project.id} {clone.id} {clone.origin}")
+                self._hand_over(project, clone, target.id if target else own_id)
                 # A project that has no clone left has joined another, and loses its name.
                 project = _without(project, clone.id)._replace(name="")
             self.write(project)
 
     def _hand_over(self, project: Project, clone: Clone, target: str) -> None:
         others = [each.id for each in project.clones if each.id != clone.id]
-        was_first = project.clones[0].id == clone.id
-        handover = Handover("", project.id, target, clone.id, others, was_first)
+        handover = Handover("", project.id, target, clone.id, others)
         path = os.path.join(self._handovers_folder, f"{time.time_ns():020}")
+        self._record(target, clone)
         write_text(path, orjson.dumps(handover._asdict()).decode())
-        self._join(target, clone)
+        self._markers.write(target, clone)
 
     def _with_new_origin(self, project: Project, watch: Watch) -> dict[str, Clone]:
         changed = {}
         for clone in project.clones:
-            is_there = clone.is_git and self._is_there(project, clone)
+            is_there = clone.is_git and self._markers.is_there(project.id, clone)
             if is_there and (origin := self._origin_now(clone, watch)) != clone.origin:
                 changed[clone.id] = clone._replace(origin=origin)
         return changed
@@ -360,59 +405,11 @@ class Projects:
         found = [(p, c) for p, c in pairs if c.folder and worktree.is_worktree_of(c.folder)]
         # The main folder has not been opened since it moved, and another may have taken its place.
         left = [(p, c) for p, c in pairs if c.folder == worktree.common_folder]
-        found += sorted(left, key=lambda pair: self._is_there(*pair))
+        found += sorted(left, key=lambda pair: self._markers.is_there(pair[0].id, pair[1]))
         return next((Marker(p.id, c.id, c.folder) for p, c in found), None)
-
-    def _is_there(self, project: Project, clone: Clone) -> bool:
-        marker = self._marker(clone, Watch()) if os.path.isdir(clone.folder) else None
-        return marker is not None and marker[:2] == (project.id, clone.id)
-
-    def _marker(self, clone: Clone, watch: Watch) -> Marker | None:
-        for path in self._marker_paths(clone):
-            if watch.note(path) and (marker := _read_marker(path)):
-                return marker
-        return None
-
-    def _mark(self, project_id: str, clone: Clone) -> None:
-        """A marker in a git folder survives a rename. One in the data folder is the last resort."""
-        text = os.fsencode(f"{project_id} {clone.id}\n{clone.folder}\n")
-        outside = self._outside_marker(clone.folder)
-        if clone.is_git:
-            with suppress(OSError):
-                with replacing(os.path.join(clone.folder, _MARKER_FILE), private=False) as draft:
-                    draft.write(text)
-                os.remove(outside)
-            if _read_marker(self._marker_paths(clone)[-1]) == (project_id, clone.id, clone.folder):
-                return
-        make_private_folder(os.path.dirname(outside))
-        with replacing(outside) as draft:
-            draft.write(text)
-
-    def _marker_paths(self, clone: Clone) -> list[str]:
-        inside = [os.path.join(clone.folder, _MARKER_FILE)] if clone.is_git else []
-        return [self._outside_marker(clone.folder), *inside]
-
-    def _outside_marker(self, folder: str) -> str:
-        return os.path.join(self.folder, ".markers", file_name_for(folder))
 
     def _record_path(self, project_id: str) -> str:
         return os.path.join(self.folder_of(project_id), RECORD_FILE)
-
-
-def _clone_at(place: Repository | str) -> Clone:
-    """With an id for the case that it is new."""
-    if isinstance(place, Repository):
-        return Clone(_new_id(), _readable(place.name), place.common_folder, is_git=True)
-    return Clone(_new_id(), _readable(os.path.basename(place)), place, is_git=False)
-
-
-def _read_marker(path: str) -> Marker | None:
-    with suppress(OSError, ValueError), open(path, "rb") as file:
-        ids, _, written_in = os.fsdecode(file.read(5_000)).strip().partition("\n")
-        project_id, _, clone_id = ids.partition(" ")
-        if is_project_id(project_id):
-            return Marker(project_id, clone_id if is_project_id(clone_id) else _EARLIER, written_in)
-    return None
 
 
 def _without(project: Project, clone_id: str) -> Project:
@@ -421,11 +418,3 @@ def _without(project: Project, clone_id: str) -> Project:
 
 def _as_text(path: str) -> str:
     return os.fsencode(path).decode("latin-1")
-
-
-def _readable(name: str) -> str:
-    return name.encode(errors="replace").decode()
-
-
-def _new_id() -> str:
-    return os.urandom(8).hex()

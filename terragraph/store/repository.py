@@ -43,6 +43,10 @@ def find_repository(folder: str) -> Repository | None:
     return Repository(folder, os.path.realpath(common))
 
 
+def was_cloned(git_folder: str) -> bool:
+    return "\tclone: from " in _read(os.path.join(git_folder, "logs", "HEAD")).partition("\n")[0]
+
+
 def _read(path: str) -> str:
     try:
         with open(path, "rb") as file:

@@ -169,8 +169,8 @@ def _apply_answer(
 
 
 def is_misdirected(refusal: Refusal, current_name: str) -> bool:
-    """A change that brings no text is about a memory that the new owner has anyway."""
-    return refusal.context != current_name and bool(texts_of(refusal.events))
+    """Whether it was written for the context's former owner. A title can be private too."""
+    return refusal.context != current_name and not is_forgotten(refusal.events)
 
 
 def reroute(
@@ -184,11 +184,11 @@ def reroute(
         assert notes
         if (now := latest.get(refusal.context_id)) is None:
             # The user's former notes may have gone to someone whose contexts they cannot read.
-            is_due = refusal.context == name and bool(texts_of(refusal.events))
+            is_due = refusal.context == name
         else:
             is_private_enough = refusal.context == name or not notes.shared_with
             is_due = is_private_enough and is_misdirected(refusal, now.name)
-        if is_due:
+        if is_due and texts_of(refusal.events):
             events = _as_own_memory(refusal)
             arguments = {"changes": [events], "allow_secrets": True, "name": name}
             if not connection.call("push", context=notes.id, **arguments)["refused"]:

@@ -3,6 +3,7 @@
 import os
 import shutil
 from contextlib import suppress
+from glob import glob
 
 from terragraph.disk.files import make_private_folder, replacing
 from terragraph.graph.index import Index
@@ -12,7 +13,7 @@ from terragraph.model.names import PROJECT, REPO
 from terragraph.model.text import counted
 from terragraph.store.contexts import PAST_FOLDER, Context
 from terragraph.store.log import line_of
-from terragraph.store.projects import Handover
+from terragraph.store.projects import UNLISTED, Handover
 from terragraph.store.settings import SETTINGS_FILE
 from terragraph.store.usage import Usage
 from terragraph.thesaurus.concept import AUTHORED, SUPPLIED
@@ -20,7 +21,7 @@ from terragraph.workspace.caches import Caches
 from terragraph.workspace.workspace import Eraser
 
 # These belong to no one memory, and the clone had the use of them until now.
-_INHERITED = (SETTINGS_FILE, AUTHORED, f"{REPO}/{SUPPLIED}", f"{REPO}/{PAST_FOLDER}")
+_INHERITED = (SETTINGS_FILE, f"{REPO}/{SUPPLIED}", f"{REPO}/{PAST_FOLDER}")
 
 
 def finish_handovers(caches: Caches, eraser: Eraser) -> dict[object, str]:
@@ -34,9 +35,10 @@ def finish_handovers(caches: Caches, eraser: Eraser) -> dict[object, str]:
             with first.writing(), second.writing():
                 staying = _hand_over(caches, eraser, handover, source, target)
             os.remove(handover.file)
+            caches.views.forget()
             if staying:
                 notices[handover.target] = (
-                    "This clone has a new origin, so it has left its project with what was saved "
+                    "This clone's origin is not its project's, so it has left with what was saved "
                     f"in it. {counted(staying, 'memory', 'memories')} of other clones stayed, and "
                     f"`terragraph --project {handover.source} memory list` shows them."
                 )
@@ -51,6 +53,15 @@ def _hand_over(
     projects = caches.location.projects
     own = projects.saved_in(handover.source, handover.clone)
     theirs = set[str]().union(*(projects.saved_in(handover.source, c) for c in handover.others))
+    listed = projects.saved_anywhere(handover.source)
+
+    def goes(key: str) -> bool:
+        return key in own or not handover.others or (UNLISTED in own and key not in listed)
+
+    def stays(key: str) -> bool:
+        """What nobody is known to have saved may be any clone's, so each keeps a copy."""
+        return key in theirs or (bool(handover.others) and key not in own)
+
     lines, going, arrived, staying = [], [], [], 0
     for _, events in source.records.all():
         key, memory = events[0]["memory"], fold(events)
@@ -59,7 +70,7 @@ def _hand_over(
             is_erased = is_forgotten(events) and not was_moved(events)
             if is_erased and not target.records.events_of(key):
                 lines.append(line_of(events[0]))
-        elif key in own or (handover.was_first and key not in theirs):
+        elif goes(key):
             new_id, known = target.records.arrival(events)
             lines += map(line_of, lacking_events(known, renamed(events, new_id)))
             if day := Usage(source.context.folder).last_used(key):
@@ -70,13 +81,29 @@ def _hand_over(
             staying += 1
     for name in _INHERITED:
         _copy_missing(*(os.path.join(each.context.folder, name) for each in (source, target)))
+    taught = [name for name in _taught_files(source.context.folder) if goes(name)]
+    for name in taught:
+        # Concepts of one name add up, so it can lie beside a file of the same name.
+        folder, base = os.path.split(os.path.join(target.context.folder, name))
+        beside = handover.clone if os.path.exists(os.path.join(folder, base)) else ""
+        _copy_missing(
+            os.path.join(source.context.folder, name), path := os.path.join(folder, beside, base)
+        )
+        arrived.append(os.path.relpath(path, target.context.folder))
     projects.note_saved(handover.target, handover.clone, arrived)
     if lines:
         target.append(lines, all_or_none=True)
     copy_supplied(caches.views, going, source.context, target.context)
-    if leaving := [memory.id for memory in going if memory.id not in theirs]:
+    if leaving := [memory.id for memory in going if not stays(memory.id)]:
         eraser.erase(source, leaving, moved=True)
+    for name in (each for each in taught if not stays(each)):
+        os.remove(os.path.join(source.context.folder, name))
     return staying
+
+
+def _taught_files(project_folder: str) -> list[str]:
+    pattern = os.path.join(AUTHORED, "**", "*.md")
+    return glob(pattern, root_dir=project_folder, recursive=True)
 
 
 def _copy_missing(source: str, target: str) -> None:

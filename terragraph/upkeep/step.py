@@ -77,12 +77,19 @@ class UpkeepStep:
         """What is wrong with a repository must not keep the user from their own memories."""
         self.notices.pop(index.context, None)
         try:
-            return index.refresh(language)
+            has_log = index.refresh(language)
         except (StorageError, OSError) as error:
             if not index.context.shared_folder:
                 raise
             self.notices[index.context] = f"The repository's memories were skipped. {error}"
             return False
+        if index.has_lost_events:
+            self.notices[index.context] = (
+                f"The log in {index.log.folder} has lost some of what was saved. What the index "
+                f"still had of it is in {index.log.lost_path}. `terragraph doctor --repair` puts "
+                "that back; if you shortened the log yourself, delete that file."
+            )
+        return has_log
 
     def _learn(self, view: RoleView, indexes: list[Index]) -> None:
         views = self._caches.views

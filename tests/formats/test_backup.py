@@ -1,5 +1,6 @@
 """Backups, and what an export keeps and leaves out."""
 
+import json
 import shutil
 import zipfile
 from pathlib import Path
@@ -252,3 +253,43 @@ def test_an_export_says_what_it_leaves_out(app, run, tmp_path):
         in run("memory", "export", "-o", tmp_path / "a.md").err
     )
     assert "taught terms and settings.\nNote: `terragraph backup" in run("memory", "export").err
+
+
+def test_a_memory_moved_to_an_abandoned_branch_returns_from_a_backup(app, backup):
+    saved = app.capture("Deploy by pipeline.")
+    app.backup(backup)
+    git(".", "checkout", "-q", "-b", "side")
+    app.move(saved.id, "repo")
+    assert app.restore(backup).restored == 0
+    commit_all(".")
+    git(".", "checkout", "-q", "main")
+    assert [app.restore(backup).restored for _ in range(2)] == [1, 0]
+    assert texts(app.retrieve("pipeline")) == [saved.content]
+
+
+def test_a_backup_replaces_only_another_backup(app, backup, tmp_path):
+    (notes := tmp_path / "notes.md").write_text("Mine.")
+    with pytest.raises(terragraph.ConflictError, match="not a backup"):
+        app.backup(notes)
+    assert notes.read_text() == "Mine."
+    assert app.backup(backup) == app.backup(backup)
+
+
+def test_an_id_forgotten_in_one_context_is_free_in_another(app, tmp_path):
+    app.import_from(write_rows(tmp_path / "a", [{"id": "port", "content": "80"}]), context="global")
+    app.forget("port")
+    assert (
+        app.import_from(write_rows(tmp_path / "b", [{"id": "port", "content": "443"}])).imported
+        == 1
+    )
+
+
+def test_a_repositorys_memory_stays_private_if_the_export_does_not_name_the_repository(
+    app, tmp_path
+):
+    app.capture("Shared.", context="repo")
+    row = json.loads(app.export("jsonl"))
+    del row["project"]
+    with terragraph.open(folder=new_repository(tmp_path / "other")) as other:
+        other.contexts.share()
+        assert other.import_from(write_rows(tmp_path / "earlier", [row])).contexts == ("project",)

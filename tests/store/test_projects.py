@@ -2,6 +2,8 @@
 
 import json
 import shutil
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -26,6 +28,18 @@ def say(folder, prompt):
     Path(folder).mkdir(parents=True, exist_ok=True)
     with terragraph.open(folder=folder) as memory:
         memory.conversation("one").prompt(prompt)
+
+
+def record_without_clones(tmp_path, *folders):
+    """As the first releases recorded a project."""
+    (record,) = (tmp_path / "home").rglob("project.json")
+    shutil.rmtree(record.parent / "saved")
+    fields = {"id": record.parent.name, "name": "old", "git_folder": None}
+    record.write_text(json.dumps({**fields, "origin": "example.invalid/templates/starter"}))
+    for folder in folders:
+        (folder / ".git/terragraph-project").write_text(
+            f"{record.parent.name}\n{folder / '.git'}\n"
+        )
 
 
 def set_origin(folder, name):
@@ -135,11 +149,7 @@ def test_a_worktree_keeps_its_project_when_the_main_folder_is_renamed(tmp_path, 
 def test_a_project_recorded_without_its_clones_opens_whole_and_leaks_to_no_new_clone(tmp_path):
     old = new_repository(tmp_path / "old", STARTER)
     capture(old, "kept")
-    (record,) = (tmp_path / "home").rglob("project.json")
-    shutil.rmtree(record.parent / "saved")
-    fields = {"id": record.parent.name, "name": "old", "git_folder": None}
-    record.write_text(json.dumps({**fields, "origin": "example.invalid/templates/starter"}))
-    (old / ".git/terragraph-project").write_text(f"{record.parent.name}\n{old / '.git'}\n")
+    record_without_clones(tmp_path, old)
     new = new_repository(tmp_path / "new", STARTER)
     capture(new, "added")
     set_origin(new, "new")
@@ -148,9 +158,9 @@ def test_a_project_recorded_without_its_clones_opens_whole_and_leaks_to_no_new_c
 
 def test_a_plain_folder_becomes_a_project_when_a_hook_saves_there(tmp_path):
     say(tmp_path / "one", "Remember that herons nest here.")
-    say(tmp_path / "one" / "src", "Remember that storks do too.")
+    (tmp_path / "one" / "src").mkdir()
     say(tmp_path / "two", "Remember that owls hunt.")
-    assert contents(tmp_path / "one") == {"herons nest here.", "storks do too."}
+    assert contents(tmp_path / "one") == contents(tmp_path / "one" / "src") == {"herons nest here."}
     assert contents(tmp_path / "two") == {"owls hunt."}
     assert contents(tmp_path) == set()
 
@@ -192,3 +202,100 @@ def test_teaching_and_promoting_stay_in_the_project_unless_told_otherwise(app, t
         assert texts(other.retrieve("smiles")) == ["The quokka smiles."]
         other.roles.teach("default", "Quokka", ["marsupial"], everywhere=True)
     assert texts(app.retrieve("marsupial")) == ["The quokka smiles."]
+
+
+@pytest.mark.parametrize("opened_first", [0, 1])
+@pytest.mark.parametrize("is_opened_before", [True, False])
+def test_memories_of_no_known_clone_stay_with_each_that_had_them(
+    clones, tmp_path, opened_first, is_opened_before
+):
+    record_without_clones(tmp_path, *clones)
+    order = clones[opened_first], clones[1 - opened_first]
+    for clone in order if is_opened_before else ():
+        contents(clone)
+    set_origin(clones[1], "other")
+    assert [contents(clone) for clone in order] == [{"a zebrafish", "a quokka"}] * 2
+    capture(clones[1], "later")
+    assert "later" not in contents(clones[0])
+
+
+KILLED = """
+import os, sys, terragraph
+left, replace = int(sys.argv[1]), os.replace
+def replace_or_die(*paths):
+    global left
+    if not (left := left - 1):
+        os._exit(9)
+    replace(*paths)
+os.replace = replace_or_die
+terragraph.open().list()
+"""
+
+
+@pytest.mark.parametrize("writes", range(1, 12))
+def test_clones_part_wherever_the_process_is_killed(clones, writes):
+    set_origin(clones[0], "other")
+    subprocess.run([sys.executable, "-c", KILLED, str(writes)], cwd=clones[0])
+    assert [contents(clone) for clone in clones] == [{"a zebrafish"}, {"a quokka"}]
+
+
+def test_a_clone_that_starts_its_history_afresh_keeps_its_memories(tmp_path):
+    one = new_repository(tmp_path / "one", STARTER)
+    (one / "README.md").write_text("A starter.")
+    capture(one, "mine")
+    shutil.rmtree(one / ".git")
+    git(one, "init", "-q")
+    assert contents(new_repository(tmp_path / "two", STARTER)) == set()
+    assert contents(one) == {"mine"}
+
+
+def test_a_new_repository_in_a_deleted_ones_place_starts_empty(tmp_path):
+    capture(new_repository(tmp_path / "one"), "mine")
+    shutil.rmtree(tmp_path / "one")
+    assert contents(new_repository(tmp_path / "one")) == set()
+
+
+def test_a_clone_takes_nothing_along_from_one_that_is_out_of_sight(tmp_path):
+    capture(one := new_repository(tmp_path / "one", STARTER), "first")
+    one = one.rename(tmp_path / "renamed")
+    capture(two := new_repository(tmp_path / "two", STARTER), "second")
+    set_origin(one, "one")
+    set_origin(two, "two")
+    assert (contents(two), contents(one)) == ({"second"}, {"first"})
+
+
+def test_taught_concepts_go_with_the_clone_in_which_they_were_taught(clones):
+    for clone, name in zip(clones, ("Zebrafish", "Quokka"), strict=True):
+        terragraph.open(folder=clone).roles.teach("default", name, [f"{name}client"])
+    set_origin(clones[1], "other")
+    for clone, name in zip(clones, ("Zebrafish", "Quokka"), strict=True):
+        concepts = terragraph.open(folder=clone).roles.concepts()
+        assert [each.name for each in concepts if each.kind == "authored"] == [name]
+
+
+@pytest.mark.parametrize("way", ["renamed", "deleted"])
+def test_a_repository_in_a_plain_folders_place_gets_nothing_of_it(tmp_path, way):
+    source = new_repository(tmp_path / "source")
+    say(folder := tmp_path / "tmp", "Remember that we use the client's plan.")
+    if way == "renamed":
+        folder.rename(tmp_path / "client")
+        new_repository(folder)
+    else:
+        shutil.rmtree(folder)
+        git(tmp_path, "clone", "-q", source, folder)
+    assert contents(folder) == set()
+    assert terragraph.open(project="tmp").count() == 1
+
+
+def test_a_save_in_a_parent_folder_does_not_pool_the_folders_under_it(tmp_path):
+    say(tmp_path / "work", "Remember that we start at nine.")
+    say(tmp_path / "work" / "one", "Remember that we use the client's plan.")
+    (tmp_path / "work" / "two").mkdir()
+    assert "we use the client's plan." not in contents(tmp_path / "work" / "two")
+
+
+def test_a_folder_that_init_made_a_project_takes_what_is_saved_in_its_subfolders(tmp_path):
+    (tmp_path / "work").mkdir()
+    terragraph.open(folder=tmp_path / "work").init()
+    say(tmp_path / "work" / "src", "Remember that herons nest here.")
+    assert contents(tmp_path / "work") == {"herons nest here."}

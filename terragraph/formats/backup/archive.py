@@ -19,13 +19,14 @@ from terragraph.disk.files import (
     storage_errors,
 )
 from terragraph.graph import facets
-from terragraph.model.errors import InvalidInputError, NewerFormatError
+from terragraph.model.errors import ConflictError, InvalidInputError, NewerFormatError
 from terragraph.model.events import FORMAT_VERSION, timestamp
 from terragraph.model.names import PROJECT, REPO
+from terragraph.store.clones import is_project_id
 from terragraph.store.contexts import PAST_FOLDER, Context
 from terragraph.store.git import would_be_tracked
 from terragraph.store.log import LOST_FILE, SET_ASIDE_FILE
-from terragraph.store.projects import RECORD_FILE, SAVED_FOLDER, is_project_id
+from terragraph.store.projects import RECORD_FILE, SAVED_FOLDER
 from terragraph.store.settings import SETTINGS_FILE
 from terragraph.thesaurus.concept import AUTHORED, LEARNED, SUPPLIED
 from terragraph.workspace.workspace import Workspace, operation
@@ -160,7 +161,15 @@ def _checked_target(workspace: Workspace, target: PathLike) -> str:
         raise InvalidInputError(f"{path} is inside the data folder itself. Name another location.")
     if os.path.exists(path) and not os.path.isfile(path):
         raise InvalidInputError(f"{path} is not a file. Name one, such as memories.zip.")
+    if os.path.exists(path) and os.path.getsize(path) and not _is_backup(path):
+        raise ConflictError(f"{path} is not a backup, and is left as it is. Name another file.")
     return path
+
+
+def _is_backup(path: str) -> bool:
+    with suppress(zipfile.BadZipFile), zipfile.ZipFile(path) as file:
+        return MANIFEST in file.namelist()
+    return False
 
 
 def _add_context(

@@ -6,7 +6,7 @@ memory's capture stays the same wherever it goes, which lets its changes follow 
 """
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import TypeAlias
 
 from terragraph.model.events import (
@@ -28,7 +28,10 @@ Histories: TypeAlias = dict[Address, list[Event]]
 class Merge:
     """Works out what to add and to erase. `unwanted` has the backup's memories that stay away."""
 
-    def __init__(self, here: Histories, backup: Histories) -> None:
+    def __init__(
+        self, here: Histories, backup: Histories, never_arrived: Callable[[Event], bool]
+    ) -> None:
+        """`never_arrived` says of a move's tombstone whether the place it went to lacks it."""
         self.added: Histories = {}
         self.forgotten: list[Address] = []
         self.moved: list[Address] = []
@@ -40,6 +43,9 @@ class Merge:
         self._moved_in_backup = _captures(e for e in backup.values() if was_moved(e))
         for address, events in backup.items():
             address = self._free_or_same(address, events)
+            known = here.get(address, [])
+            if was_moved(known) and not is_forgotten(events) and never_arrived(known[0]):
+                address = address[0], derived_id("moved", address[1])
             if is_forgotten(events):
                 self._take_tombstone(address, events)
             else:

@@ -2,6 +2,7 @@
 
 import os
 from contextlib import ExitStack, suppress
+from functools import partial
 from typing import NamedTuple
 
 import orjson
@@ -17,6 +18,7 @@ from terragraph.formats.backup.archive import (
 )
 from terragraph.formats.backup.file_merge import FileMerge
 from terragraph.formats.backup.log_merge import Histories, Merge
+from terragraph.graph.index import Index
 from terragraph.model.errors import InvalidInputError
 from terragraph.model.events import Event, is_forgotten, texts_in, was_moved
 from terragraph.model.names import PROJECT, REPO
@@ -57,7 +59,11 @@ def restore(workspace: Workspace, source: PathLike) -> Restored:
         prefixes = ["", *map(project_prefix, archive.project_ids())]
         logs = {prefix: _read_log(archive, prefix) for prefix in prefixes}
         # This repository is recorded first, so that the backup's project for it is recognised.
-        workspace.upkeep.run()
+        shared = [index for index in workspace.upkeep.run() if index.context.shared_folder]
+        is_skipped = any(
+            each.shared_folder and each in workspace.upkeep.notices for each in location.contexts()
+        )
+        project_id = None if is_skipped else location.project_id()
         files = FileMerge(archive)
         with ExitStack() as locks:
             contexts = {"": location.home_context}
@@ -75,7 +81,7 @@ def restore(workspace: Workspace, source: PathLike) -> Restored:
                 for event in logs[prefix][0]:
                     backup.setdefault((context, event["memory"]), []).append(event)
             here = _histories(workspace, every)
-            merge = Merge(here, backup)
+            merge = Merge(here, backup, partial(_never_arrived, project_id, shared))
             files.merge(SETTINGS_FILE, location.user_settings.path)
             for prefix, context in contexts.items():
                 _merge_files(workspace, archive, files, prefix, context)
@@ -89,6 +95,12 @@ def restore(workspace: Workspace, source: PathLike) -> Restored:
     counts = (merge.counts[name] for name in Restored._fields[:4])
     gone = len(merge.forgotten) + len(merge.moved)
     return Restored._make((*counts, gone, len(files.changed), tuple(files.warnings)))
+
+
+def _never_arrived(project_id: str | None, shared: list[Index], tombstone: Event) -> bool:
+    """Whether a memory moved into this repository on a branch that has been abandoned."""
+    is_here = project_id is not None and tombstone.get("to") == project_id
+    return is_here and not any(index.records.events_of(tombstone["memory"]) for index in shared)
 
 
 def _check_kind(archive: Archive, *, is_isolated: bool) -> None:
