@@ -7,10 +7,9 @@ fresh process. For the same reason, annotations name their types through `terrag
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable
-from typing import Self, Unpack
+from typing import TYPE_CHECKING, Self, Unpack
 
 import terragraph
-from terragraph.conversation.hook_log import HookLog
 from terragraph.disk.files import PathLike, storage_errors
 from terragraph.memories import find
 from terragraph.model.credentials import masked
@@ -20,7 +19,10 @@ from terragraph.store.contexts import Context
 from terragraph.store.location import Location
 from terragraph.upkeep.step import UpkeepStep
 from terragraph.workspace.caches import Caches
-from terragraph.workspace.workspace import Calls, Workspace, Writer
+from terragraph.workspace.workspace import Workspace
+
+if TYPE_CHECKING:
+    from terragraph.workspace.protocols import Writer
 
 
 def open(
@@ -40,7 +42,7 @@ def open(
     """
     with storage_errors("find the data folder"):
         caches = Caches(Location(root, folder, project), config, progress)
-    return Terragraph(Workspace(caches, UpkeepStep(caches), _writer_for, Calls()))
+    return Terragraph(Workspace(caches, UpkeepStep(caches), _writer_for))
 
 
 def _writer_for(workspace: Workspace, context: Context) -> Writer:
@@ -401,6 +403,8 @@ class Terragraph:
 
     def log_hook_error(self, event: str, error: str) -> None:
         """Note a hook's failure, for `doctor`. It waits for nothing."""
+        from terragraph.conversation.hook_log import HookLog
+
         location = self._workspace.location
 
         with storage_errors("write the hook log"):

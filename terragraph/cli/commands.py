@@ -1,6 +1,7 @@
 """Define a command with the parameters that all have, and load it only when it is run."""
 
 from collections.abc import Callable
+from functools import cache
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
@@ -73,7 +74,26 @@ def global_options() -> list[click.Parameter]:
 _GLOBAL_OPTIONS = global_options()
 
 
-class LazyGroup(click.Group):
+class _PlainHelp(click.Command):
+    def get_help_option(self, ctx: click.Context) -> click.Option | None:
+        """Click's own would search the disk for a translation, for each word of a command."""
+        return _help_option(tuple(ctx.help_option_names))
+
+
+@cache
+def _help_option(names: tuple[str, ...]) -> click.Option:
+    def show(ctx: click.Context, parameter: click.Parameter, is_asked: bool) -> None:
+        if is_asked and not ctx.resilient_parsing:
+            click.echo(ctx.get_help())
+            ctx.exit()
+
+    about = "Show this message and exit."
+    return click.Option(
+        names, is_flag=True, expose_value=False, is_eager=True, callback=show, help=about
+    )
+
+
+class LazyGroup(_PlainHelp, click.Group):
     """`modules` gives, for each module of this package, the commands that it defines."""
 
     def __init__(self, *args: Any, modules: dict[str, str], **kwargs: Any) -> None:
@@ -97,7 +117,7 @@ class LazyGroup(click.Group):
         return next((c for c in named if f"terragraph {self.name} " in str(c.epilog)), named[0])
 
 
-class Command(click.Command):
+class Command(_PlainHelp):
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         ctx.ensure_object(Session).action = self.name
         ctx.meta["has_separator"] = "--" in args

@@ -1,7 +1,9 @@
 """The program's first step. A hook runs before every prompt, and is spared loading click."""
 
 import gc
+import os
 import sys
+from contextlib import suppress
 from itertools import pairwise
 from typing import NoReturn
 
@@ -19,7 +21,7 @@ def is_hook_event(arguments: list[str]) -> bool:
 
 def run() -> NoReturn:
     arguments = sys.argv[1:]
-    # Most runs are short and make few cycles, so collecting them, at exit too, is wasted time.
+    # Most runs are short and make few cycles, so collecting them is wasted time.
     gc.set_threshold(1_000_000)
     if is_hook_event(arguments) and not (sys.stdin and sys.stdin.isatty()):
         from terragraph.agents.hook import Hook
@@ -28,5 +30,8 @@ def run() -> NoReturn:
     from terragraph.cli.main import main
 
     code = main(arguments)
-    gc.freeze()
-    sys.exit(code)
+    # Every write is on disk by now, and taking the modules apart would add a millisecond or two.
+    for stream in filter(None, (sys.stdout, sys.stderr)):
+        with suppress(OSError):
+            stream.flush()
+    os._exit(code)

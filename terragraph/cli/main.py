@@ -33,7 +33,12 @@ To begin:
     epilog=_FIRST_STEPS,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
-@click.version_option(package_name="terragraph-memory", prog_name="terragraph")
+@click.version_option(
+    package_name="terragraph-memory",
+    prog_name="terragraph",
+    message="%(prog)s, version %(version)s",
+    help="Show the version and exit.",
+)
 def root() -> None:
     """A memory for people and coding agents, searched through a vocabulary that you can edit."""
 

@@ -16,7 +16,7 @@ from terragraph.thesaurus.thesaurus import Sense, Thesaurus
 
 MAX_SENTENCE_TOKENS = 80
 
-_SENTENCE_END = re.compile(r"[.?!][\"')\]]*\s|[。？！]|\n\s*\n|\n\s*(?:[-*+]|\d+[.)])\s")
+_SENTENCE_END = r"[.?!][\"')\]]*\s|[。？！]|\n\s*\n|\n\s*(?:[-*+]|\d+[.)])\s"
 _MAX_REMEMBERED_MENTIONS = 20_000
 
 
@@ -137,8 +137,10 @@ def _sentences(
 
 
 def _sentence_ends(text: str, places: list[tuple[int, int]]) -> Iterator[int]:
-    if len(places) > MAX_SENTENCE_TOKENS or _SENTENCE_END.search(text):
-        ends = (found.end() for found in _SENTENCE_END.finditer(text))
+    # Most queries have no such mark before their end, and are spared compiling the pattern.
+    may_have_end = any(mark in text.rstrip("?.!") for mark in ".?!。？！\n")
+    if len(places) > MAX_SENTENCE_TOKENS or (may_have_end and re.search(_SENTENCE_END, text)):
+        ends = (found.end() for found in re.finditer(_SENTENCE_END, text))
         boundary, start = next(ends, len(text)), 0
         for position, (offset, _) in enumerate(places):
             if offset >= boundary or position - start >= MAX_SENTENCE_TOKENS:

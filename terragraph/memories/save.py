@@ -20,7 +20,6 @@ from terragraph.thesaurus.concept import SUPPLIED, Concept
 from terragraph.thesaurus.folder import distinct_names
 from terragraph.thesaurus.role_finder import DEFAULT_ROLE, Role
 from terragraph.thesaurus.text import tokeniser_for
-from terragraph.thesaurus.vocabulary import parse_concept, supply
 from terragraph.workspace.workspace import Workspace, operation
 
 
@@ -163,11 +162,15 @@ def _apply_to(workspace: Workspace, index: Index, twin: Memory, fields: dict[str
 def _parsed(texts: list[str], role: Role | None) -> list[Concept]:
     if not (texts and role):
         return []
+    from terragraph.thesaurus.vocabulary import parse_concept
+
     return [parse_concept(text, tokeniser_for(role.language)) for text in texts]
 
 
 @operation
 def _supply(workspace: Workspace, index: Index, role: Role, concepts: list[Concept]) -> None:
+    from terragraph.thesaurus.vocabulary import supply
+
     with index.log.lock():
         supply(workspace.views.supplied_to(index.context, role), concepts)
         # Only the default role takes in what a server's context carries.

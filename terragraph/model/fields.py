@@ -32,7 +32,7 @@ _OTHER_TYPE_NAMES = {
     "lesson": "LessonLearned",
 }
 _INVISIBLE = " \t\r\n\0\ufeff\u200b"
-_PRIVATE_TAG = re.compile(r"<(/?)private(?:\s[^<>]{0,200})?>", re.IGNORECASE)
+_PRIVATE_TAG = r"(?i)<(/?)private(?:\s[^<>]{0,200})?>"
 
 
 def _kind_of(name: str) -> str:
@@ -239,7 +239,7 @@ def checked_count(name: str, value: object, least: int = 0) -> int:
 
 
 def has_private_part(text: str) -> bool:
-    return _PRIVATE_TAG.search(text) is not None
+    return "<" in text and re.search(_PRIVATE_TAG, text) is not None
 
 
 def without_private(text: str, *, hide_unclosed: bool = False, keep_lines: bool = False) -> str:
@@ -253,7 +253,7 @@ def without_private(text: str, *, hide_unclosed: bool = False, keep_lines: bool 
         return text
     kept: list[str] = []
     depth = position = 0
-    for tag in _PRIVATE_TAG.finditer(text):
+    for tag in re.finditer(_PRIVATE_TAG, text):
         if depth == 0:
             kept.append(text[position : tag.start()])
         elif keep_lines:

@@ -30,7 +30,8 @@ from terragraph.thesaurus.markdown_writer import render
 from terragraph.thesaurus.role_finder import Role
 from terragraph.upkeep.step import UpkeepStep
 from terragraph.workspace.caches import Caches
-from terragraph.workspace.workspace import Calls, Workspace, Writer
+from terragraph.workspace.protocols import Writer
+from terragraph.workspace.workspace import Workspace
 
 MIRRORS_FOLDER = "contexts"
 _log = logging.getLogger("terragraph")
@@ -84,7 +85,7 @@ class Mirrors:
         self._connection: Connection | None = None
         self._location = TeamLocation(folder, user.handle)
         caches = Caches(self._location, None, no_progress)
-        self.workspace = Workspace(caches, UpkeepStep(caches), self._writer_for, Calls())
+        self.workspace = Workspace(caches, UpkeepStep(caches), self._writer_for)
 
     def refresh(self) -> None:
         """Take up the user's rights, and the database's contents, as they are now."""

@@ -36,9 +36,7 @@ class Lexicon:
         self._folder = caches
         self._caches: dict[str, Cache] = {}
         self._filled: dict[str, int] = {}
-        self._listed = frozenset(
-            tokeniser.tokens(_ENGLISH_FUNCTION_WORDS + _CHINESE_FUNCTION_CHARACTERS)
-        )
+        self._listed = remembered(self._function_words)
         self.frequency = remembered(self._frequency)
         self.is_content_word = remembered(self._is_content_word)
 
@@ -54,8 +52,13 @@ class Lexicon:
         for cache in self._caches.values():
             cache.close()
 
+    def _function_words(self, initial: str) -> set[str]:
+        """A word's token starts as the word does, so a query need not stem the whole list."""
+        words = (*_ENGLISH_FUNCTION_WORDS.split(), *_CHINESE_FUNCTION_CHARACTERS)
+        return self._tokeniser.distinct_tokens(" ".join(w for w in words if w[0] == initial))
+
     def _is_content_word(self, token: str) -> bool:
-        if not is_word(token) or token in self._listed:
+        if not is_word(token) or token in self._listed(token[0]):
             return False
         is_english = language_of(token, self._tokeniser.language) == DEFAULT_LANGUAGE
         return is_english or is_unspaced(token) or self.frequency(token) < _FUNCTION_WORD_FREQUENCY

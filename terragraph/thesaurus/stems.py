@@ -37,7 +37,8 @@ _LANGUAGES_OF_SCRIPTS = {
 }
 _NEVER_IN_LATIN = {name for names in _LANGUAGES_OF_SCRIPTS.values() for name in names} - {"serbian"}
 
-_INFLECTION = re.compile(r"(?:y?ings?|ie[sd]|ed|^[dl]|e?s|[ey])$")
+_INFLECTION = r"(?:y?ings?|ie[sd]|ed|^[dl]|e?s|[ey])$"
+_PLAIN_INFLECTIONS = ("", "s", "es", "e", "y", "d", "ed", "ing")
 _LATIN_END = "\u0250"
 _NOT_PLURALS = frozenset(
     "aws cms cors css dns ecs eks gps https ios its js less nfs rds sass sms sns sqs tls ts".split()
@@ -121,7 +122,7 @@ def _english_token(word: str) -> str:
 def _derivation(ending: str) -> str:
     if ending.endswith(("ss", "ous")):
         return ending
-    return _INFLECTION.sub("", ending)
+    return "" if ending in _PLAIN_INFLECTIONS else re.sub(_INFLECTION, "", ending)
 
 
 def _is_plural_abbreviation(word: str) -> bool:

@@ -25,14 +25,12 @@ _LOOKALIKES = {"\u2019": "'", "\u2010": "-", "\u2013": "-", "\u2014": " \u2014 "
 
 # This runs over a text's shape: w a letter, d a digit, m a mark, u an unspaced letter, p any
 # other symbol outside ASCII. The letter s keeps its identity, for possessives.
-_TOKEN = re.compile(
-    r"""(?P<word>  [ws](?:\+\+|\#)(?![ws]) | [wsd][wsdm]* | um* )
+_TOKEN = r"""(?x)
+        (?P<word>  [ws](?:\+\+|\#)(?![ws]) | [wsd][wsdm]* | um* )
       | (?P<space> (?<=[wsdm])'s(?![wsdm]) | (?<=[wsdmu])-+ | \*\* )
       | (?P<flag>  --?(?=[ws]) )
       | (?P<pause> -+ | \.(?![wsd]) )
-      | [^ ]""",
-    re.VERBOSE,
-)
+      | [^ ]"""
 _PAUSE = "\u2014"
 
 
@@ -124,7 +122,7 @@ class Tokeniser:
         return tuple([token for token, _, _ in self._scan(run.translate(_FOLDS))])
 
     def _scan(self, folded: str) -> Iterator[tuple[str, int, int]]:
-        for found in _TOKEN.finditer(folded.translate(_SHAPES)):
+        for found in re.finditer(_TOKEN, folded.translate(_SHAPES)):
             start, end = found.span()
             if found.lastgroup == "word":
                 yield self._words(folded[start:end]), start, end

@@ -18,7 +18,7 @@ from terragraph.store.settings import SETTINGS_FILE
 from terragraph.store.usage import Usage
 from terragraph.thesaurus.concept import AUTHORED, SUPPLIED
 from terragraph.workspace.caches import Caches
-from terragraph.workspace.workspace import Eraser
+from terragraph.workspace.protocols import Eraser
 
 # These belong to no one memory, and the clone had the use of them until now.
 _INHERITED = (SETTINGS_FILE, f"{REPO}/{SUPPLIED}", f"{REPO}/{PAST_FOLDER}")

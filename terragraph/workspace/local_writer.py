@@ -10,7 +10,6 @@ from terragraph.store.contexts import Context
 from terragraph.store.past import Past
 from terragraph.thesaurus.concept import Concept, ConceptKind
 from terragraph.thesaurus.role_finder import Role
-from terragraph.thesaurus.vocabulary import supply
 from terragraph.workspace.workspace import Workspace
 
 
@@ -44,6 +43,8 @@ class LocalWriter:
         self.workspace.upkeep.eraser.erase(self.index, ids, moved=moved, **marks)
 
     def teach(self, concept: Concept, kind: ConceptKind, role: Role) -> None:
+        from terragraph.thesaurus.vocabulary import supply
+
         with self.index.log.lock():
             supply(self.workspace.views.gathered(role, self.context, kind), [concept])
 

@@ -1,96 +1,25 @@
-"""What every call is given: where it is, the open caches, a way to write, and who is calling.
-
-Writing and upkeep are protocols, because their implementations need features that are built on
-this module. `terragraph.open` and the team server each choose theirs.
-"""
+"""What every call is given: where it is, the open caches, a way to write, and who is calling."""
 
 import threading
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import AbstractContextManager, contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import wraps
-from typing import Concatenate, NamedTuple, ParamSpec, Protocol, TypeVar
+from typing import TYPE_CHECKING, Concatenate, ParamSpec, TypeVar
 
 from terragraph.disk.cache import CacheResetError
-from terragraph.disk.files import PathLike, storage_error
+from terragraph.disk.files import storage_error
 from terragraph.graph.index import Index
 from terragraph.model.errors import AccessError, StorageError
-from terragraph.model.events import Event
 from terragraph.model.names import PROJECT
-from terragraph.model.progress import Progress
 from terragraph.store.contexts import Context
-from terragraph.store.location import Location
 from terragraph.store.settings import Settings
-from terragraph.thesaurus.concept import Concept, ConceptKind
-from terragraph.thesaurus.role_finder import Role
-from terragraph.thesaurus.stems import DEFAULT_LANGUAGE
 from terragraph.workspace.caches import Caches
-from terragraph.workspace.role_views import RoleView, RoleViews
+
+if TYPE_CHECKING:
+    from terragraph.workspace.protocols import Upkeep, Writer
 
 # Each cache in view may need two tries: one to be discarded, one to move into memory.
 _MAX_ATTEMPTS = 32
-
-
-class Writer(Protocol):
-    """The one way to change a context: a local log, a replica, or the server's database."""
-
-    def locked(self) -> AbstractContextManager[None]:
-        """Surrounds each change. Within it the context's index is current."""
-
-    def append(self, lines: Iterable[bytes], *, all_or_none: bool = False) -> None:
-        """Add events. Without `all_or_none`, a crash can keep just the first of them."""
-
-    def erase(self, ids: list[str], *, moved: bool = False, **marks: str) -> None:
-        """Leave only a tombstone of each memory, for everyone who shares the context."""
-
-    def teach(self, concept: Concept, kind: ConceptKind, role: Role) -> None:
-        """Keep a concept with the context. It needs no lock."""
-
-    def past(self, memory_id: str) -> list[Event]:
-        """The versions that the user kept back when they moved a memory here."""
-
-    def keep_past(self, memory_id: str, events: list[Event]) -> None: ...
-
-    def readers(self) -> tuple[set[str], bool]:
-        """The owners and teams known to read a server's context, and whether those are all."""
-
-
-class Eraser(Protocol):
-    """Takes text out of all that this machine has derived from it."""
-
-    def erase(self, index: Index, ids: list[str], *, moved: bool = False, **marks: str) -> None:
-        """From the log and the index too. Needs the context's lock."""
-
-    def purge(self, index: Index) -> None:
-        """Erase the text that a merge has put under a tombstone. Needs the context's lock."""
-
-    def erase_traces(self, index: Index, ids: list[str]) -> None:
-        """From all but the log and the index. Needs the context's lock."""
-
-    def erase_mentions(self, ids: list[str]) -> None:
-        """From emitted briefings and the hooks' log."""
-
-    def erase_quotations(self, contexts: list[Context], texts: list[str]) -> None:
-        """From session notes, the hooks' state, and the drafts of killed writers."""
-
-    def unlearn(self, index: Index, events: list[Event]) -> None:
-        """From the vocabulary, for memories that the index lacks. Needs the context's lock."""
-
-
-class Upkeep(Protocol):
-    """The step that comes before a read. `notices` are what it has to tell the user."""
-
-    notices: dict[object, str]
-
-    @property
-    def eraser(self) -> Eraser: ...
-
-    def run(
-        self, contexts: list[Context] | None = None, language: str = DEFAULT_LANGUAGE
-    ) -> list[Index]:
-        """Catch up and retire. Gives the indexes of the contexts, by default those in view."""
-
-    def run_for(self, role: PathLike | None) -> tuple[RoleView, list[Index]]:
-        """As `run`, and also let the role learn what is new if it follows the store."""
 
 
 class Calls:
@@ -106,24 +35,23 @@ class Calls:
         self.afterwards: dict[object, Callable[[], None]] = {}
 
 
-class Workspace(NamedTuple):
-    caches: Caches
-    upkeep: Upkeep
-    writer_for: Callable[["Workspace", Context], Writer]
-    calls: Calls
-    is_agent: bool = False
+class Workspace:
+    """`writer_for` gives the writer of a context."""
 
-    @property
-    def location(self) -> Location:
-        return self.caches.location
-
-    @property
-    def views(self) -> RoleViews:
-        return self.caches.views
-
-    @property
-    def progress(self) -> Progress:
-        return self.caches.progress
+    def __init__(
+        self,
+        caches: Caches,
+        upkeep: "Upkeep",
+        writer_for: Callable[["Workspace", Context], "Writer"],
+    ) -> None:
+        self.caches = caches
+        self.location = caches.location
+        self.views = caches.views
+        self.progress = caches.progress
+        self.upkeep = upkeep
+        self.calls = Calls()
+        self.is_agent = False
+        self._writer_for = writer_for
 
     def settings(self) -> Settings:
         return self.location.settings().with_environment()
@@ -134,7 +62,10 @@ class Workspace(NamedTuple):
         return list(filter(None, found))
 
     def for_agent(self) -> "Workspace":
-        return self._replace(is_agent=True)
+        """The same open files and the same lock, for a caller that is not the user."""
+        twin = Workspace(self.caches, self.upkeep, self._writer_for)
+        twin.calls, twin.is_agent = self.calls, True
+        return twin
 
     def check_is_user(self, deed: str) -> None:
         if self.is_agent:
@@ -146,8 +77,8 @@ class Workspace(NamedTuple):
             self.location.make_project()
         return self.location.context_for_writing(name)
 
-    def writer(self, context: Context) -> Writer:
-        return self.writer_for(self, context)
+    def writer(self, context: Context) -> "Writer":
+        return self._writer_for(self, context)
 
     @contextmanager
     def writing(self, context: Context) -> Iterator[Index]:
