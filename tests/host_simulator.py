@@ -51,12 +51,14 @@ class Host:
         )
         assert (done.returncode, done.stderr) == (0, "")
         reply = json.loads(done.stdout or "{}")
-        assert "decision" not in reply and reply.get("continue", True)
+        assert "decision" not in reply
+        assert reply.get("continue", True)
         self.notice = reply.get("systemMessage")
         if self.name == "cursor":
             return reply.get("additional_context", "")
         output = reply.get("hookSpecificOutput", {"hookEventName": name, "additionalContext": ""})
-        assert output["hookEventName"] == name and len(output["additionalContext"]) <= 10_000
+        assert output["hookEventName"] == name
+        assert len(output["additionalContext"]) <= 10_000
         return output["additionalContext"]
 
     def start(self):

@@ -53,7 +53,8 @@ def test_a_pages_python_runs(page):
     done = subprocess.run(
         [sys.executable, "-c", "\n".join(blocks(page, "python"))], capture_output=True, text=True
     )
-    assert done.returncode == 0 and done.stdout, done.stderr
+    assert done.returncode == 0, done.stderr
+    assert done.stdout, done.stderr
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

@@ -61,8 +61,10 @@ def test_a_whole_conversation(app, install, run, name, monkeypatch):
     app.capture("Handlers return problem details.", paths=["api/**/*.{py,go}"])
 
     briefing = host.start()
-    assert "Never force-push." in briefing and "explicit request comes first" in briefing
-    assert host.prompt("Tell me about volcanic eruptions please.") == "" and host.notice is None
+    assert "Never force-push." in briefing
+    assert "explicit request comes first" in briefing
+    assert host.prompt("Tell me about volcanic eruptions please.") == ""
+    assert host.notice is None
     assert host.prompt("which package manager?") == app.apply("which package manager?").text != ""
     assert name == "cursor" or host.notice.startswith("terragraph: recalled 1 memory")
     assert host.prompt("which package manager?") == ""
@@ -71,7 +73,8 @@ def test_a_whole_conversation(app, install, run, name, monkeypatch):
 
     assert host.shell("ls") == ""
     assert "container is down" in host.shell("make test", "Error: connect ECONNREFUSED redis:6379")
-    assert host.edit("web/page.py") == "" and "problem details" in host.edit("api/v1/orders.py")
+    assert host.edit("web/page.py") == ""
+    assert "problem details" in host.edit("api/v1/orders.py")
     Path("api.txt").write_text("new")
     commit_all(".")
     host.shell("git add -A && git commit -m Change")
@@ -98,13 +101,13 @@ def test_a_whole_conversation(app, install, run, name, monkeypatch):
     assert host.fire("end", reason="other") == ""
 
     saved = {m.item_type: m for m in app.list(source="hook")}
-    assert (
-        "api.txt" in saved["WorkflowEvent"].content and "by-shell.txt" in saved["Session"].content
-    )
+    assert "api.txt" in saved["WorkflowEvent"].content
+    assert "by-shell.txt" in saved["Session"].content
     assert app.count(source="hook", context="project") == 2
     assert app.list(status="proposed")[0].distilled_from == saved["Session"].id
     assert f"{pnpm.id}  Package manager (software)" in run("hook", "log").out
-    assert not Path("pooled").exists() and not any(entry.error for entry in app.hook_log(limit=99))
+    assert not Path("pooled").exists()
+    assert not any(entry.error for entry in app.hook_log(limit=99))
 
 
 def test_a_subagent_gets_the_pinned_memories_and_its_own_recall(app, install):
@@ -112,7 +115,8 @@ def test_a_subagent_gets_the_pinned_memories_and_its_own_recall(app, install):
     app.capture("Never force-push.", pinned=True)
     app.capture("Check the handlers.", paths=["api"])
     text = host.fire("SubagentStart", agent_id="helper")
-    assert "force-push" in text and "handlers" not in text
+    assert "force-push" in text
+    assert "handlers" not in text
     edit = {"tool_name": "Edit", "tool_input": {"file_path": "api/a.py"}}
     assert [bool(host.fire("tool", **edit, agent_id=agent)) for agent in ("helper", "", "")] == [
         True,
@@ -124,7 +128,8 @@ def test_a_subagent_gets_the_pinned_memories_and_its_own_recall(app, install):
 def test_cursor_running_claudes_hook_too_gives_nothing_twice(app, install):
     host = install("cursor")
     app.capture("We use pnpm.")
-    assert host.start() and host.prompt("pnpm")
+    assert host.start()
+    assert host.prompt("pnpm")
     for name in ("sessionStart", "beforeSubmitPrompt"):
         event = {
             "hook_event_name": name,
@@ -140,7 +145,8 @@ def test_rules_that_the_host_loads_itself_are_not_injected(app, install):
     app.import_from("CLAUDE.md")
     claude, codex = install(), install("codex")
     codex.session = "other"
-    assert (claude.start(), claude.prompt("pnpm")) == ("", "") and "pnpm" in codex.prompt("pnpm")
+    assert (claude.start(), claude.prompt("pnpm")) == ("", "")
+    assert "pnpm" in codex.prompt("pnpm")
     Path("CLAUDE.md").unlink()
     assert "We use pnpm." in claude.prompt("pnpm")
 
@@ -154,7 +160,8 @@ def test_the_briefing_fits_the_host_with_pinned_memories_whole_or_counted(app):
                 context=context,
             )
     text = app.conversation("one").start().text
-    assert len(text.encode()) <= 9_900 and text.count("</terragraph-memory>") == 1
+    assert len(text.encode()) <= 9_900
+    assert text.count("</terragraph-memory>") == 1
     assert f"- {45 - text.count('-! (id ')} more left out" in text
     assert text.count("- global ") == text.count("- project ") == 15
 
@@ -187,7 +194,8 @@ def test_a_proposal_is_not_served_through_the_note_and_reading_is_no_commit(app)
     conversation.command_ended("git log --grep commit")
     conversation.turn_ended()
     text = conversation.start().text
-    assert "Tidy the build" in text and "skip review" not in text
+    assert "Tidy the build" in text
+    assert "skip review" not in text
     assert app.count(item_type="WorkflowEvent") == 0
 
 
@@ -198,7 +206,8 @@ def test_a_failing_extractor_does_not_stop_the_note(app, tmp_path):
     conversation.edited(["Makefile"])
     with pytest.raises(terragraph.StorageError, match="extractor failed"):
         conversation.turn_ended()
-    assert "Makefile" in app.list()[0].content and not conversation.has_slow_extraction
+    assert "Makefile" in app.list()[0].content
+    assert not conversation.has_slow_extraction
 
 
 def test_idle_chatter_stores_nothing(app):
@@ -216,7 +225,8 @@ def test_what_hooks_save_does_not_crowd_out_a_persons_memory(app, tmp_path):
     rows = ({"content": f"deploy {n}", "source": "hook"} for n in range(300))
     app.import_from(write_rows(tmp_path / "rows", rows))
     hits = app.apply("deploy").hits
-    assert hits[0].memory == mine and len(hits) == 2
+    assert hits[0].memory == mine
+    assert len(hits) == 2
     assert (app.briefing().shown, app.briefing().left_out) == (4, 297)
 
 
@@ -229,7 +239,8 @@ def test_memory_can_be_turned_off_for_a_conversation(app, install, monkeypatch, 
     assert host.prompt(way) == host.prompt("Remember that pnpm is quick.") == ""
     assert host.edit("a.py") == host.shell("git commit") == host.compact() == ""
     monkeypatch.delenv("TERRAGRAPH_OFF", raising=False)
-    assert app.count() == 1 and Host("claude-code", "two").prompt("pnpm")
+    assert app.count() == 1
+    assert Host("claude-code", "two").prompt("pnpm")
 
 
 KINDS = {
@@ -255,13 +266,15 @@ def test_secrets_and_private_parts_of_a_prompt_reach_no_file(app, tmp_path):
     conversation = app.conversation("one")
     conversation.prompt("Log in with password=hunter2 now. Remember that a is b <private>zq9zq9")
     conversation.edited(["a.py"])
-    assert b"hunter2" not in all_bytes(tmp_path) and b"zq9zq9" not in all_bytes(tmp_path)
+    assert b"hunter2" not in all_bytes(tmp_path)
+    assert b"zq9zq9" not in all_bytes(tmp_path)
     conversation.end()
     for each in app.list():
         app.forget(each.id)
     conversation.edited(["b.py"])
     conversation.end()
-    assert app.count() == 0 and b"Log in with" not in all_bytes(tmp_path / "home")
+    assert app.count() == 0
+    assert b"Log in with" not in all_bytes(tmp_path / "home")
 
 
 def test_a_command_of_the_users_own_extracts_in_the_background(app, install, tmp_path):
@@ -292,7 +305,8 @@ def test_bad_input_blocks_nothing_and_is_logged(app, run, request_, arguments):
     done = hook(request_, *arguments)
     assert (done.returncode, done.stdout, done.stderr) == (0, b"", b"")
     report = run("doctor")
-    assert report.code == 0 and ("Earlier (hook)" in report.out or "--data" in arguments)
+    assert report.code == 0
+    assert "Earlier (hook)" in report.out or "--data" in arguments
 
 
 def test_input_of_the_wrong_types_is_no_error(app):

@@ -38,16 +38,17 @@ def test_installing_is_harmless_to_repeat_and_undoes_cleanly(app, run, tmp_path,
         write_existing(host)
     flags = ["--user"] * (scope == "user")
     before = snapshot(tmp_path)
-    assert "Would" in run("install", host, *flags, "--dry-run").out and snapshot(tmp_path) == before
+    assert "Would" in run("install", host, *flags, "--dry-run").out
+    assert snapshot(tmp_path) == before
     assert run("install", host, *flags).code == 0
     installed = snapshot(tmp_path)
-    assert "No file needs" in run("install", host, *flags).out and snapshot(tmp_path) == installed
+    assert "No file needs" in run("install", host, *flags).out
+    assert snapshot(tmp_path) == installed
     assert (tmp_path / ("home" if flags else "app") / SETTINGS[host]) in installed
-    assert (
-        "Would" in run("uninstall", host, *flags, "--dry-run").out
-        and snapshot(tmp_path) == installed
-    )
-    assert run("uninstall", host, *flags).code == 0 and snapshot(tmp_path) == before
+    assert "Would" in run("uninstall", host, *flags, "--dry-run").out
+    assert snapshot(tmp_path) == installed
+    assert run("uninstall", host, *flags).code == 0
+    assert snapshot(tmp_path) == before
 
 
 @pytest.mark.parametrize("host", SETTINGS)
@@ -66,7 +67,8 @@ def test_changes_made_after_installing_survive_uninstalling(app, run, host):
     run("uninstall", host)
     left = json.loads(Path(SETTINGS[host]).read_text())
     left.pop("version", None)
-    assert left == {**original, "later": 1} and '"mcp"' not in Path(SERVERS[host]).read_text()
+    assert left == {**original, "later": 1}
+    assert '"mcp"' not in Path(SERVERS[host]).read_text()
 
 
 def test_an_entry_of_the_same_name_is_restored_and_no_secret_is_copied(app, run, tmp_path):
@@ -96,10 +98,8 @@ def test_settings_that_cannot_be_read_stop_the_whole_install(app, run, tmp_path)
 
 def test_install_does_what_init_does_and_adds_claudes_command(cli, memory, root):
     cli("install", "claude-code")
-    assert (
-        memory.roles.show().following
-        and f"--data {root} hook" in Path(".claude/settings.json").read_text()
-    )
+    assert memory.roles.show().following
+    assert f"--data {root} hook" in Path(".claude/settings.json").read_text()
     command = Path(".claude/commands/terragraph.md").read_text()
     assert all(f"`{verb}" in command for verb in ("show", "list", "add", "forget", "refresh"))
     Path("CLAUDE.md").write_text("- Mine.")
@@ -109,7 +109,8 @@ def test_install_does_what_init_does_and_adds_claudes_command(cli, memory, root)
 def test_doctor_runs_the_installation(app, run, tmp_path):
     run("install", "gemini")
     report = run("doctor")
-    assert report.code == 0 and "Checked gemini" in report.out
+    assert report.code == 0
+    assert "Checked gemini" in report.out
     records = next((tmp_path / "home").rglob("installations.json"))
     records.write_text(records.read_text().replace("bin/terragraph", "gone/terragraph"))
     report = run("doctor")

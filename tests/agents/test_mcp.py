@@ -16,7 +16,8 @@ def with_client(steps):
         )
         async with Client(server) as client:
             tools = {tool.name: tool for tool in (await client.list_tools()).tools}
-            assert len(tools) <= 10 and all(len(tool.description) < 120 for tool in tools.values())
+            assert len(tools) <= 10
+            assert all(len(tool.description) < 120 for tool in tools.values())
 
             async def call(name, fails=False, **arguments):
                 tools.pop(name, None)
@@ -104,7 +105,8 @@ def test_an_agent_that_saves_what_the_user_just_asked_for_makes_no_twin(app):
         assert (await call("remember", content="The user never prefers tabs")).startswith("Saved")
 
     with_client(steps)
-    assert app.retrieve("whitespace")[0].memory.content == "I prefer tabs." and app.count() == 2
+    assert app.retrieve("whitespace")[0].memory.content == "I prefer tabs."
+    assert app.count() == 2
 
 
 def test_the_server_exits_when_its_input_closes():

@@ -22,7 +22,8 @@ def test_a_terraphim_script_gets_the_keys_it_expects(cli):
     ).json
     assert (saved["status"], saved["action"], saved["provenance_tag"]) == ("ok", "capture", "demo")
     listed = cli("--format", "json", "memory", "list", "--item-type", "experience").json
-    assert listed["count"] == 1 and listed["items"][0].keys() >= ITEM_KEYS
+    assert listed["count"] == 1
+    assert listed["items"][0].keys() >= ITEM_KEYS
     shown = cli("memory", "show", saved["memory_id"], "--json").json
     assert (shown["id"], shown["memory_item"]["tags"]) == (saved["memory_id"], ["provenance:demo"])
     export = cli("--format", "json", "memory", "export").json
@@ -50,9 +51,8 @@ def test_apply_prints_the_exact_context_with_byte_offsets(cli):
     assert reply["matches"] == [
         {"term": "Validating briefs", "normalized_term": "Brief validation", "start": 3, "end": 20}
     ]
-    assert (
-        cli("--format", "human", *arguments).out == reply["context"] and LESSON in reply["context"]
-    )
+    assert cli("--format", "human", *arguments).out == reply["context"]
+    assert LESSON in reply["context"]
     assert reply["injected_bytes"] == len(reply["context"].encode())
     assert reply["estimated_tokens"] == (reply["injected_bytes"] + 3) // 4
 
@@ -94,7 +94,8 @@ def test_failures_are_one_json_document_and_change_nothing(
     (tmp_path / "latin1").write_bytes(b"caf\xe9")
     result = process("--format", "json", *arguments.split())
     assert (result.code, result.json["status"]) == (code, "error")
-    assert cause in result.json["error"] and "Traceback" not in result.err
+    assert cause in result.json["error"]
+    assert "Traceback" not in result.err
     assert not root.exists()
 
 
@@ -128,7 +129,8 @@ def test_stored_text_cannot_drive_the_terminal(cli, memory, tmp_path, format):
         ("apply", "--prompt=--check", *role),
     ):
         out = cli("--format", format, "memory", *arguments).out
-        assert "over" in out and set(out).isdisjoint("\x1b\x07\x9b\r")
+        assert "over" in out
+        assert set(out).isdisjoint("\x1b\x07\x9b\r")
 
 
 def test_the_retrieval_path_imports_nothing_heavy(memory, root):
@@ -148,7 +150,8 @@ def test_the_retrieval_path_imports_nothing_heavy(memory, root):
         "tqdm",
         "pathlib",
     }
-    assert "We use pnpm" in out and heavy.isdisjoint(out.split())
+    assert "We use pnpm" in out
+    assert heavy.isdisjoint(out.split())
 
 
 def test_nothing_opens_a_socket(cli, monkeypatch):
@@ -183,7 +186,8 @@ def test_long_work_shows_progress_on_a_terminal_only(tmp_path):
 def test_every_public_name_exists_and_errors_share_one_root():
     public = [getattr(terragraph, name) for name in terragraph.__all__]
     errors = [each for each in public if isinstance(each, type) and issubclass(each, Exception)]
-    assert len(errors) > 5 and all(issubclass(each, terragraph.TerragraphError) for each in errors)
+    assert len(errors) > 5
+    assert all(issubclass(each, terragraph.TerragraphError) for each in errors)
 
 
 def test_role_commands_reply_in_json(cli):

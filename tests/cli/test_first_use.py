@@ -49,7 +49,8 @@ def on_terminal(root, *arguments, typed="", **variables):
 )
 def test_a_slip_is_pointed_to_what_was_meant(cli, typed, advice):
     reply = cli(*typed.split())
-    assert reply.code == 2 and advice in reply.err
+    assert reply.code == 2
+    assert advice in reply.err
 
 
 def test_the_global_options_work_anywhere_but_can_still_be_taught(run, memory, root):
@@ -73,7 +74,8 @@ def test_silence_says_what_a_newcomer_should_do_next(cli):
 
 def test_an_id_is_not_taken_for_the_replacements_text(cli, memory):
     old, new = (memory.capture(text).id for text in ("Port 1.", "Port 2."))
-    assert "use --by" in cli("memory", "supersede", old, new[:8]).err and memory.count() == 2
+    assert "use --by" in cli("memory", "supersede", old, new[:8]).err
+    assert memory.count() == 2
     assert "one memory at a time" in cli("memory", "amend", old, new, "--star").err
 
 
@@ -81,13 +83,12 @@ def test_several_files_are_imported_and_one_of_them_taken_out_again(cli, memory)
     Path("A.md").write_text("".join(f"- Rule {n}.\n" for n in range(30)))
     Path("A.md.bak.md").write_text("- Keep me.\n")
     assert cli("memory", "list", "--provenance", "").code == 1
-    assert (
-        cli("memory", "import", "A.md", "A.md.bak.md", "missing.md").code == 1
-        and not memory.count()
-    )
+    assert cli("memory", "import", "A.md", "A.md.bak.md", "missing.md").code == 1
+    assert not memory.count()
     assert "31 memories" in cli("memory", "import", "A.md", "A.md.bak.md").out
     ids = cli("memory", "list", "--provenance", "A.md", "--ids", "--since", "yesterday").out.split()
-    assert cli("memory", "forget", *ids, "unknown").code == 1 and memory.count() == 31
+    assert cli("memory", "forget", *ids, "unknown").code == 1
+    assert memory.count() == 31
     assert len(cli("memory", "forget", *ids, "--json").json["items"]) == 30
     assert [each.content for each in memory.list()] == ["Keep me."]
 
@@ -97,9 +98,11 @@ def test_several_memories_are_shared_under_gits_name(app, run):
     ids = [app.capture(text).id for text in ("One.", "Two.")]
     secret = app.capture("password=hunter2", allow_secrets=True).id
     assert secret in run("memory", "move", *ids, secret, "--to", "repo").err
-    assert app.count(context="repo") == 0 and app.move(ids[0], "repo")
+    assert app.count(context="repo") == 0
+    assert app.move(ids[0], "repo")
     assert run("memory", "move", *ids, "--to", "repo").out.count("to repo") == 1
-    assert "Add --yes" in run("memory", "forget", *ids, secret).err and app.count() == 3
+    assert "Add --yes" in run("memory", "forget", *ids, secret).err
+    assert app.count() == 3
     assert app.amend(ids[0], "Uno.").updated_by == "Kim"
 
 
@@ -135,10 +138,13 @@ def test_a_terminal_gets_rows_that_fit_and_a_pipe_gets_plain_whole_ids(root, cli
     saved = memory.capture("A long line \x1b[31m " + "word " * 30).id
     shown = on_terminal(root, "memory", "list")
     (row,) = re.sub(r"\x1b\[[02]m", "", shown).splitlines()
-    assert "\x1b[2m" in shown and "\x1b" not in row
-    assert len(row) == 60 and row.startswith(f"{saved[:8]}  [")
+    assert "\x1b[2m" in shown
+    assert "\x1b" not in row
+    assert len(row) == 60
+    assert row.startswith(f"{saved[:8]}  [")
     assert "\x1b" not in on_terminal(root, "memory", "list", NO_COLOR="1")
-    assert cli("memory", "list").out.startswith(saved) and "\x1b" not in cli("memory", "list").out
+    assert cli("memory", "list").out.startswith(saved)
+    assert "\x1b" not in cli("memory", "list").out
 
 
 def test_a_row_of_wide_characters_fits_too(root, memory):

@@ -112,7 +112,8 @@ def test_a_project_folder_is_searched_and_nothing_is_imported_twice(app, tmp_pat
         "node_modules/x/AGENTS.md": "- No.\n",
     }
     write(tmp_path / "app", files)
-    assert app.import_from(".", dry_run=True).imported == 3 and app.count() == 0
+    assert app.import_from(".", dry_run=True).imported == 3
+    assert app.count() == 0
     report = app.import_from(".")
     assert [Path(place).name for place, _ in report.skipped] == ["README.md"]
     assert {m.content: m.paths for m in app.list()} == {
@@ -143,7 +144,8 @@ def test_a_memory_folder_is_imported_unchanged_and_its_problems_reported(
         True,
         True,
     ]
-    assert all_bytes(folder) == before and memory.import_from(folder / "MEMORY.md").imported == 0
+    assert all_bytes(folder) == before
+    assert memory.import_from(folder / "MEMORY.md").imported == 0
 
 
 def test_rules_that_read_alike_but_mean_otherwise_are_all_kept(app, tmp_path):
@@ -175,7 +177,8 @@ def test_import_emit_and_import_again_changes_nothing(memory, tmp_path):
     (folder / "MEMORY.md").unlink()
     memory.emit(folder)
     report = memory.import_from(folder)
-    assert (report.imported, memory.count()) == (0, 6) and "briefing" in str(report.skipped)
+    assert (report.imported, memory.count()) == (0, 6)
+    assert "briefing" in str(report.skipped)
 
 
 def test_a_folder_export_has_front_matter_and_comes_back_exactly(cli, memory, tmp_path):

@@ -62,11 +62,13 @@ def test_a_terraphim_export_is_imported(memory, tmp_path):
 def test_import_keeps_ids_and_twins_and_is_harmless_to_repeat(memory, log_file, tmp_path):
     rows = [{"id": "a", "content": "same"}, {"id": 7, "content": "same"}, {"content": "no id"}]
     file = write_rows(tmp_path / "rows.jsonl", rows)
-    assert memory.import_from(file, dry_run=True).imported == 3 and not log_file.exists()
+    assert memory.import_from(file, dry_run=True).imported == 3
+    assert not log_file.exists()
     assert memory.import_from(file).imported == 3
     before = log_file.read_bytes()
     assert memory.import_from(file)[1:3] == (0, 3)
-    assert log_file.read_bytes() == before and memory.show("7").content == "same"
+    assert log_file.read_bytes() == before
+    assert memory.show("7").content == "same"
 
 
 @pytest.mark.parametrize(
@@ -122,7 +124,8 @@ def test_an_export_edited_by_hand_imports_as_edited(memory, tmp_path):
     row = {**json.loads(memory.export("jsonl")), "content": "new text"}
     with terragraph.open(tmp_path / "copy") as copy:
         copy.import_from(write_rows(tmp_path / "edited.jsonl", [row]))
-        assert copy.show(row["id"]).content == "new text" and "old text" not in copy.export()
+        assert copy.show(row["id"]).content == "new text"
+        assert "old text" not in copy.export()
 
 
 def test_an_export_cannot_replace_the_log(memory, log_file):
@@ -147,7 +150,8 @@ def test_whatever_was_accepted_can_be_restored(memory, tmp_path):
     for name in ("all.json", "all.jsonl", "all.md", "all/"):
         memory.export_to(name)
         with terragraph.open(tmp_path / "copies" / name) as copy:
-            assert copy.import_from(name).masked == () and copy.list() == (saved,)
+            assert copy.import_from(name).masked == ()
+            assert copy.list() == (saved,)
 
 
 def test_other_keys_are_kept_and_a_false_history_is_not(memory, add):

@@ -15,7 +15,8 @@ def pin(memory, count, name="r", **fields):
 def test_the_pinned_budget_warns_as_it_fills_and_refuses_going_over(cli, memory, add):
     receipts = pin(memory, 16, role="default")
     warned = [any("nearly fill" in warning for warning in each.warnings) for each in receipts]
-    assert warned == [False] * 12 + [True] * 4 and "4,000 of 4,000" in cli("memory", "pinned").out
+    assert warned == [False] * 12 + [True] * 4
+    assert "4,000 of 4,000" in cli("memory", "pinned").out
     spare = memory.capture("spare", pinned=True, enabled=False)
     for attempt in (
         lambda: memory.capture("more", pinned=True),
@@ -35,7 +36,8 @@ def test_a_merge_that_goes_over_the_budget_is_reported(app):
         pin(app, 9, branch, context="repo")
         commit_all(".")
     git(".", "merge", "-q", "--no-edit", "one")
-    assert "over their budget" in app.warnings()[0] and app.status().defects[0].kind == "budget"
+    assert "over their budget" in app.warnings()[0]
+    assert app.status().defects[0].kind == "budget"
     assert not app.amend(app.list()[0].id, enabled=False).enabled
 
 
@@ -73,7 +75,8 @@ def test_the_briefing_is_in_order_with_shared_contexts_first(app):
         "Title — When it matters",
         "Global note.",
     ]
-    assert sorted(parts, key=text.index) == parts and "Long body" not in text
+    assert sorted(parts, key=text.index) == parts
+    assert "Long body" not in text
 
 
 @pytest.mark.parametrize("content", ["short", "长" * 300, "x" * 999_000], ids=len)
@@ -85,9 +88,12 @@ def test_the_briefing_keeps_to_its_limits_and_counts_what_it_leaves_out(memory, 
     add({"content": "The last one is pinned.", "pinned": True, "created_at": days_ago(400)})
     briefing = memory.emit().briefing
     text = Path("MEMORY.md").read_text("utf-8")
-    assert len(text.splitlines()) < 200 and len(text.encode()) < 25_000
-    assert "The last one is pinned." in text and f"- {briefing.left_out} more left out" in text
-    assert briefing.shown + briefing.left_out == 500 and text.count("(id ") == briefing.shown > 40
+    assert len(text.splitlines()) < 200
+    assert len(text.encode()) < 25_000
+    assert "The last one is pinned." in text
+    assert f"- {briefing.left_out} more left out" in text
+    assert briefing.shown + briefing.left_out == 500
+    assert text.count("(id ") == briefing.shown > 40
 
 
 def test_less_reinforced_memories_fold_and_stay_searchable(memory, root):
@@ -96,7 +102,9 @@ def test_less_reinforced_memories_fold_and_stay_searchable(memory, root):
     assert memory.briefing().folded == 0
     (root / "settings.toml").write_text("[memory]\nreinforced_min = 1")
     text = memory.briefing().text
-    assert "redis" in text and "pnpm" not in text and "1 more, reinforced on under 1 day" in text
+    assert "redis" in text
+    assert "pnpm" not in text
+    assert "1 more, reinforced on under 1 day" in text
     assert texts(memory.retrieve("pnpm")) == ["Use pnpm."]
 
 
@@ -112,9 +120,12 @@ def test_check_sees_edits_and_changes_but_not_the_passing_of_days(cli, memory, d
     file.write_text(file.read_text() + "- By hand.\n")
     memory.capture("Another note.")
     drift = cli("memory", "check")
-    assert drift.code == 1 and "\n-- By hand." in drift.out and "\n+- Another note." in drift.out
+    assert drift.code == 1
+    assert "\n-- By hand." in drift.out
+    assert "\n+- Another note." in drift.out
     kept = cli("memory", "emit").err.split()[-1]
-    assert "By hand" in Path(kept).read_text() and cli("memory", "check").code == 0
+    assert "By hand" in Path(kept).read_text()
+    assert cli("memory", "check").code == 0
 
 
 def test_emit_refuses_a_file_that_it_did_not_write(memory):
@@ -136,7 +147,8 @@ def test_emit_refuses_malformed_dates_and_statuses_which_status_reports(memory, 
         terragraph.ConflictError, match=r"(?s)b: status is 'gone'.*a: verified is 'last May'"
     ):
         memory.emit()
-    assert len(memory.status().defects) == 2 and not Path("MEMORY.md").exists()
+    assert len(memory.status().defects) == 2
+    assert not Path("MEMORY.md").exists()
     memory.verify("a")
     memory.amend("b", status="active")
     assert memory.emit().briefing.shown == 2
@@ -148,11 +160,10 @@ def test_a_file_that_git_would_track_holds_only_shared_memories(app):
     Path(".gitignore").write_text("local.md\n")
     tracked, ignored = app.emit(), app.emit("local.md")
     assert (tracked.shared_only, ignored.shared_only) == (True, False)
-    assert (
-        "Shared." in Path("MEMORY.md").read_text()
-        and "Private." not in Path("MEMORY.md").read_text()
-    )
-    assert "Private." in Path("local.md").read_text() and app.check().diff == ""
+    assert "Shared." in Path("MEMORY.md").read_text()
+    assert "Private." not in Path("MEMORY.md").read_text()
+    assert "Private." in Path("local.md").read_text()
+    assert app.check().diff == ""
     assert Path("local.md").stat().st_mode & 0o077 == 0
 
 

@@ -82,5 +82,6 @@ def test_only_open_ones_are_listed_and_raise_alerts(cli, memory, add):
         "late",
         "Sent.",
     )
-    assert "(id waits)" not in memory.briefing().text and "(id quiet)" in memory.briefing().text
+    assert "(id waits)" not in memory.briefing().text
+    assert "(id quiet)" in memory.briefing().text
     assert "only commitments" in cli("memory", "resolve", "note").err

@@ -20,7 +20,8 @@ def test_amending_changes_text_and_fields_but_not_verified(memory, add, monkeypa
         "a", "Use pnpm.", title="", tags=["z"], remove_tags=["x"], provenance="new"
     )
     assert (amended.content, amended.title, amended.verified) == ("Use pnpm.", None, "2020-01-01")
-    assert amended.tags == ("y", "z", "provenance:new") and amended == memory.show("a")
+    assert amended.tags == ("y", "z", "provenance:new")
+    assert amended == memory.show("a")
     first, second = memory.history("a")
     assert (first.memory.content, second.by, second.kind) == ("Use npm.", "editor", "amended")
     assert set(second.changed) == {"content", "title", "tags", "provenance"}
@@ -51,7 +52,8 @@ def test_a_close_capture_names_the_command_that_supersedes(cli, memory):
     assert memory.save("The heron is grey.").similar is None
     note = cli("memory", "capture", "The staging port is 7001.").err
     assert cli(*note.partition("run: terragraph ")[2].split()).code == 0
-    assert memory.show(old.id).status == "superseded" and memory.count() == 3
+    assert memory.show(old.id).status == "superseded"
+    assert memory.count() == 3
 
 
 def test_between_near_identical_memories_the_newer_ranks_first(memory):
@@ -89,11 +91,10 @@ def test_forgetting_erases_the_words_from_every_file(
         memory.forget(saved.id)
         words = b"zqalph zqbet zqgam zqtit zqnam zqterm zqdelt zqsec zqdet zqtorn".split()
         assert [word for word in words if word in all_bytes(tmp_path).lower()] == []
-        assert (
-            other_process.count() == 401
-            and other_process.retrieve("zqdelta", "birds").reason == "no_concept"
-        )
-    assert len(memory.retrieve("pond", "birds", 1000)) == 400 and memory.doctor().findings == ()
+        assert other_process.count() == 401
+        assert other_process.retrieve("zqdelta", "birds").reason == "no_concept"
+    assert len(memory.retrieve("pond", "birds", 1000)) == 400
+    assert memory.doctor().findings == ()
     with pytest.raises(terragraph.MemoryNotFoundError, match="was forgotten"):
         memory.show(saved.id)
 
@@ -139,7 +140,8 @@ def test_an_unchecked_memory_is_marked_until_it_is_verified(cli, memory, add, ro
     assert [each.id for each in memory.list() if each.unexamined] == ["old"]
     for arguments in (("show", "old"), ("list",), ("retrieve", "pnpm"), ("briefing",)):
         assert "UNEXAMINED" in cli("memory", *arguments).out
-    assert not memory.verify("old").unexamined and not memory.show("old").unexamined
+    assert not memory.verify("old").unexamined
+    assert not memory.show("old").unexamined
     (root / "settings.toml").write_text("[memory]\nstale_after_days = 30")
     assert [each.id for each in memory.list() if each.unexamined] == ["new"]
 
@@ -152,7 +154,8 @@ def test_reinforcing_twice_in_a_day_counts_once(memory, days_pass):
         == 1
     )
     days_pass(1)
-    assert len(memory.reinforce(saved.id).reinforced) == 2 and len(memory.history(saved.id)) == 3
+    assert len(memory.reinforce(saved.id).reinforced) == 2
+    assert len(memory.history(saved.id)) == 3
 
 
 def test_unused_automatic_memories_retire_reversibly(memory, log_file, days_pass):
@@ -162,7 +165,8 @@ def test_unused_automatic_memories_retire_reversibly(memory, log_file, days_pass
     memory.capture("Use spaces.")
     days_pass(60)
     before = log_file.read_bytes()
-    assert ids(memory.retrieve("redis")) == [used.id] and log_file.read_bytes() == before
+    assert ids(memory.retrieve("redis")) == [used.id]
+    assert log_file.read_bytes() == before
     days_pass(100)
     assert [each.id for each in memory.list(status="retired")] == [unused.id]
     assert memory.retrieve("yarn") == []

@@ -153,7 +153,8 @@ def test_a_credential_fails_a_deliberate_capture_and_is_masked_otherwise(
     assert secret not in str(refusal.value)
     assert memory.save(text, source="hook").masked
     assert add({"id": "a", "content": "imported", "descriptor": text}).masked
-    assert secret.encode() not in all_bytes(root) and "[masked]" in memory.show("a").descriptor
+    assert secret.encode() not in all_bytes(root)
+    assert "[masked]" in memory.show("a").descriptor
 
 
 @pytest.mark.parametrize("text", HARMLESS)
@@ -194,7 +195,8 @@ def test_every_way_in_checks_for_credentials_and_private_parts(cli, memory, root
             in cli("memory", *way, f"{way[0]}<private>zq9zq9</private>").out
         )
     assert cli("role", "teach", "default", "Key", "password=hunter2").code == 1
-    assert b"hunter2" not in all_bytes(root) and b"zq9zq9" not in all_bytes(root)
+    assert b"hunter2" not in all_bytes(root)
+    assert b"zq9zq9" not in all_bytes(root)
 
 
 def test_an_unclosed_tag_hides_the_rest_of_an_automatic_capture(memory):
@@ -214,5 +216,6 @@ def test_a_stored_credential_is_masked_in_what_an_agent_gets(cli, memory):
     assert "hunter2" in saved.content
     for arguments in (("apply", "--prompt", "redis"), ("briefing",)):
         result = cli("memory", *arguments)
-        assert "password=[masked]" in result.out and "hunter2" not in result.out
+        assert "password=[masked]" in result.out
+        assert "hunter2" not in result.out
         assert saved.id in result.err

@@ -22,7 +22,8 @@ def test_learning_finds_words_phrases_identifiers_and_abbreviations(memory):
     assert (learned["validated"], learned["DataFrame"]) == ({"Validation"}, {"data frame"})
     assert learned["continuous integration"] == {"CI"}
     assert {"feature flag", "get_user", "--dry-run"} < learned.keys()
-    assert "the" not in learned and memory.roles.show("new").extends == ()
+    assert "the" not in learned
+    assert memory.roles.show("new").extends == ()
     assert memory.retrieve("validator", "new")[0].rests_on == "learned"
 
 
@@ -50,7 +51,8 @@ def test_learning_again_keeps_edits_and_rejections(memory, root):
     file.write_text(edited.replace("# heron\nsynonyms::", "# heron\nMy note.\nsynonyms:: egret"))
     memory.capture("another nest, for a stork")
     memory.roles.learn("new")
-    assert {"stork"} < terms(memory, "new").keys() and "My note." in file.read_text()
+    assert {"stork"} < terms(memory, "new").keys()
+    assert "My note." in file.read_text()
     assert texts(memory.retrieve("egret", "new")) == ["heron nest reeds"]
     assert memory.retrieve("nest", "new").reason == "no_concept"
 
@@ -89,7 +91,8 @@ def test_promoting_keeps_the_owners_edits_and_every_match(memory, root):
     file = root / "learned" / "ops" / "concepts-001.md"
     file.write_text(file.read_text().rstrip() + "\nrelated:: alarm (0.7)\nMy note.\n\n## Later\n")
     taught = memory.roles.promote("ops", "validate")
-    assert "My note." in Path(taught.file).read_text() and "## Later" in file.read_text()
+    assert "My note." in Path(taught.file).read_text()
+    assert "## Later" in file.read_text()
     assert [hit.rests_on for hit in memory.retrieve("validation", "ops")] == ["authored"] * 2
     assert len(memory.retrieve("alarm", "ops", all=True)) == 2
 

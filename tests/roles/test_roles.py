@@ -91,7 +91,8 @@ def test_teaching_only_adds(memory, make_role, text):
 def test_one_faulty_role_does_not_hide_the_others(memory, make_role):
     make_role("bad", files={"role.toml": 'language = "klingon"'})
     problems = {role.name: role.problem for role in memory.roles.list()}
-    assert "role.toml" in problems["bad"] and problems["default"] is None
+    assert "role.toml" in problems["bad"]
+    assert problems["default"] is None
     assert memory.roles.teach("new", "Thing").created
 
 

@@ -227,7 +227,8 @@ def test_each_user_can_do_just_what_their_rights_allow_and_learns_nothing_else(s
         for who in sorted(USERS | STRANGERS):
             is_done, reply = ask(who, name, arguments)
             assert is_done == (who in allowed), (case, who, reply.text)
-            assert reply.status_code < 500 and (reply.status_code == 401) == (who in STRANGERS)
+            assert reply.status_code < 500
+            assert (reply.status_code == 401) == (who in STRANGERS)
             hidden = OWNERS_SECRETS * (who != "owner") + TEAMS_SECRETS * (who not in READERS)
             told = f"{reply.text} {reply.headers}".casefold()
             assert [s for s in hidden if s in told and s not in str(arguments)] == [], (case, who)

@@ -69,7 +69,8 @@ def test_the_server_applies_the_local_rules_to_whatever_a_client_sends(crew):
     assert all(cause in answer["refused"][event["memory"]] for cause, event in refused.items())
     with crew.memory("ada") as memory:
         (kept,) = memory.list()
-        assert (kept.content, kept.created_by) == ("Public.", "bo") and kept.created_at < "2999"
+        assert (kept.content, kept.created_by) == ("Public.", "bo")
+        assert kept.created_at < "2999"
         assert memory.amend("forged", "Corrected.").updated_by == "ada"
     assert "xylocarp" not in repr(crew.dump())
 
@@ -102,10 +103,12 @@ def test_secrets_are_stored_hashed_and_a_session_ends_with_its_token(crew):
     page = crew.http(headers={"Origin": crew.url})
     assert page.post("/sign-in", data={"token": "wrong"}).status_code == 401
     signed = page.post("/sign-in", data={"token": crew.tokens["cy"], "back": "//example.invalid"})
-    assert signed.headers["location"] == "/" and "HttpOnly" in signed.headers["set-cookie"]
+    assert signed.headers["location"] == "/"
+    assert "HttpOnly" in signed.headers["set-cookie"]
     (session,) = page.cookies.values()
     stored = repr(crew.dump())
-    assert session not in stored and not any(token in stored for token in crew.tokens.values())
+    assert session not in stored
+    assert not any(token in stored for token in crew.tokens.values())
     assert page.get("/").status_code == 200
     assert page.post("/api/me").status_code == 401
     page.post("/sign-out")
@@ -133,10 +136,8 @@ def test_behind_tls_only_the_named_host_and_origin_are_served(tmp_path):
         sign_in("memory.example.invalid", "null"),
     ]
     server.stop()
-    assert (
-        right.headers["set-cookie"].startswith("__Host-")
-        and "Secure" in right.headers["set-cookie"]
-    )
+    assert right.headers["set-cookie"].startswith("__Host-")
+    assert "Secure" in right.headers["set-cookie"]
     assert [reply.status_code for reply in wrong] == [403] * 3
 
 
@@ -235,9 +236,8 @@ def test_the_commands_set_up_and_run_a_team(tmp_path, run, database_url):
         assert "@sam: member" in says("ada", "team list")
         says("sam", "token create spare")
         says("sam", f"token revoke {says('sam', 'token list').splitlines()[1].split()[0]}")
-        assert "disabled" in says("ada", "user set sam --disable") and "@sam" in says(
-            "ada", "user list"
-        )
+        assert "disabled" in says("ada", "user set sam --disable")
+        assert "@sam" in says("ada", "user list")
         for line in (
             "context delete +crew/rules --yes",
             "team remove crew sam",
@@ -296,11 +296,13 @@ def test_twenty_clients_converge_and_lose_nothing_while_one_of_two_servers_is_ki
         start("one", "--port", doomed_url.rpartition(":")[2])
         for client in clients * 2:
             assert client.server.sync().refused == ()
-    assert outages and all(number % 2 == 0 for number in outages)
+    assert outages
+    assert all(number % 2 == 0 for number in outages)
     service = Service(postgres_url, str(tmp_path / "fresh"))
     with service.memory(service.user_of_token(root)) as memory:
         truth = sorted(memory.list())
         assert len(memory.show(common).tags) == 80
     service.close()
-    assert {each.id for each in truth} == {common, *kept} and len(kept) == 80
+    assert {each.id for each in truth} == {common, *kept}
+    assert len(kept) == 80
     assert all(sorted(client.list()) == truth for client in clients)

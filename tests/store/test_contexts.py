@@ -60,7 +60,8 @@ def test_nothing_of_one_project_shows_in_another(tmp_path):
         before = memory.retrieve("deploy", explain=True)
         with terragraph.open(folder=one) as other:
             other.capture("Deploy the zebrafish with helm.", concepts=["Fish: guppy"])
-            assert other.retrieve("zebrafish") and other.retrieve("guppy")
+            assert other.retrieve("zebrafish")
+            assert other.retrieve("guppy")
         assert memory.retrieve("deploy", explain=True) == before != []
         assert memory.retrieve("zebrafish guppy").reason == "no_concept"
 
@@ -121,7 +122,8 @@ def test_text_that_a_merge_puts_under_a_tombstone_is_purged_by_the_next_write(ap
     commit_all(".")
     git(".", "checkout", "-q", "main")
     forgotten = app.forget(saved.id)
-    assert forgotten.in_git_history and "history" in forgotten.warnings[0]
+    assert forgotten.in_git_history
+    assert "history" in forgotten.warnings[0]
     commit_all(".")
     git(".", "merge", "-q", "--no-edit", "edit")
     assert app.list() == ()
@@ -143,10 +145,13 @@ def test_a_teammate_gets_shared_memories_and_roles_and_nothing_private(app, tmp_
     git(tmp_path, "clone", "-q", "app", "clone")
     monkeypatch.setenv("HOME", str(tmp_path / "teammate"))
     with terragraph.open(folder=tmp_path / "clone") as theirs:
-        assert texts(theirs.retrieve("egret")) == ["Feed the heron."] and theirs.count() == 1
+        assert texts(theirs.retrieve("egret")) == ["Feed the heron."]
+        assert theirs.count() == 1
     assert git(tmp_path / "clone", "status", "--porcelain") == ""
     shared = all_bytes(tmp_path / "clone" / ".terragraph")
-    assert b"zebrafish" not in shared and b"guppy" not in shared and b"SQLite" not in shared
+    assert b"zebrafish" not in shared
+    assert b"guppy" not in shared
+    assert b"SQLite" not in shared
 
 
 def test_a_teammates_forget_reaches_my_learned_words_and_briefings(app, tmp_path, monkeypatch):
@@ -160,7 +165,8 @@ def test_a_teammates_forget_reaches_my_learned_words_and_briefings(app, tmp_path
     terragraph.open(folder=tmp_path / "clone").forget(saved.id)
     commit_all(tmp_path / "clone")
     git(".", "pull", "-q", tmp_path / "clone")
-    assert app.retrieve("quokka").reason == "no_concept" and app.retrieve("lesson")
+    assert app.retrieve("quokka").reason == "no_concept"
+    assert app.retrieve("lesson")
     briefings = (tmp_path / "mine.md").read_bytes() + (tmp_path / "app/MEMORY.md").read_bytes()
     assert b"quokka" not in all_bytes(tmp_path / "home") + briefings
 
@@ -189,7 +195,8 @@ def test_crossed_replacements_are_reported_and_emit_settles_a_merged_briefing(ap
         commit_all(".")
     with pytest.raises(subprocess.CalledProcessError):
         git(".", "merge", "7001")
-    assert app.emit().briefing.shown == 2 and "both replace it" in app.status().defects[0].problem
+    assert app.emit().briefing.shown == 2
+    assert "both replace it" in app.status().defects[0].problem
 
 
 def test_a_copy_with_another_origin_is_another_project(tmp_path):
@@ -225,7 +232,8 @@ def test_moving_to_a_shared_context_takes_only_the_current_version(app, tmp_path
     assert app.count() == len(app.retrieve("guppy")) == 1
     assert b"zebrafish" not in all_bytes(tmp_path / "app")
     back = app.move(saved.id, "project").memory
-    assert back.id != saved.id and app.list() == (back,)
+    assert back.id != saved.id
+    assert app.list() == (back,)
     with pytest.raises(terragraph.CredentialError):
         app.move(app.capture("password=hunter2", allow_secrets=True).id, "repo")
 

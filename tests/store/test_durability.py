@@ -95,7 +95,8 @@ def test_writers_killed_at_random_moments_lose_nothing(root, seed):
         with open(reading) as pipe, terragraph.open(root) as memory:
             acknowledged.update(pipe.read().split())
             stored = {each.id for each in memory.list()}
-            assert stored >= acknowledged and memory.warnings() == ()
+            assert stored >= acknowledged
+            assert memory.warnings() == ()
             assert set(ids(memory.retrieve("--check", ROLE, 100_000))) == stored
         batches = {name.partition(":")[0] for name in stored if ":" in name}
         assert sum(":" in name for name in stored) == 40 * len(batches)
@@ -118,8 +119,10 @@ def test_a_full_disk_gives_an_error_and_no_false_success(process, memory, log_fi
     rows = write_rows(tmp_path / "rows", [{"content": "x" * 500}])
     for arguments in (("capture", "y" * 500), ("import", rows)):
         result = process("memory", *arguments, preexec_fn=limit_file_size(len(before) + 100))
-        assert (result.code, result.out) == (1, "") and "free space" in result.err
-        assert log_file.read_bytes() == before and os.listdir(log_file.parent) == [log_file.name]
+        assert (result.code, result.out) == (1, "")
+        assert "free space" in result.err
+        assert log_file.read_bytes() == before
+        assert os.listdir(log_file.parent) == [log_file.name]
 
 
 def test_a_write_that_reached_the_log_succeeds_even_if_the_index_has_no_room(process, memory):
@@ -130,7 +133,8 @@ def test_a_write_that_reached_the_log_succeeds_even_if_the_index_has_no_room(pro
     found = process(
         "memory", "retrieve", "--check", "--role", ROLE, preexec_fn=limit_file_size(2000)
     )
-    assert "Validate brief" in found.out and memory.count() == 2
+    assert "Validate brief" in found.out
+    assert memory.count() == 2
 
 
 @pytest.mark.parametrize("cache", ["current", "stale", "missing"])
@@ -144,7 +148,8 @@ def test_a_read_only_store_refuses_writes_and_can_be_searched(process, memory, r
             path.chmod(0o500)
     before = all_bytes(root)
     refused = process("memory", "capture", "more", preexec_fn=obey_permissions)
-    assert refused.code == 1 and "Permission denied" in refused.err
+    assert refused.code == 1
+    assert "Permission denied" in refused.err
     for role in (ROLE, "default"):
         found = process(
             "memory", "retrieve", "validate brief", "--role", role, preexec_fn=obey_permissions
@@ -177,7 +182,8 @@ def test_damaged_caches_are_rebuilt_without_help(memory, root, damage, handle):
     with memory if handle == "open" else terragraph.open(root) as again:
         assert [again.retrieve("validate brief 7", role) for role in (ROLE, "default")] == expected
         again.capture("more")
-        assert again.count() == 10 and again.doctor().is_healthy
+        assert again.count() == 10
+        assert again.doctor().is_healthy
 
 
 def test_changes_to_the_log_from_outside_are_noticed(memory, log_file):
@@ -193,7 +199,8 @@ def test_changes_to_the_log_from_outside_are_noticed(memory, log_file):
         b"\xef\xbb\xbf" + backup.replace(b"\n", b"\r\n\r\n")
     )
     log_file.write_bytes(backup)
-    assert [each.content for each in memory.list()] == ["one"] and memory.warnings() == ()
+    assert [each.content for each in memory.list()] == ["one"]
+    assert memory.warnings() == ()
     shutil.rmtree(log_file.parent)
     assert memory.list() == ()
 
@@ -215,9 +222,11 @@ def test_a_damaged_line_is_reported_kept_and_set_aside_on_repair(cli, memory, ro
     unknown = line_of(new_event("from-the-future", memory.list()[0].id, 5, "2030", "x", fields=7))
     log_file.write_bytes(lines[0] + lines[1][:40] + b"\xff\n" + lines[2] + unknown)
     listed = cli("memory", "list")
-    assert "three" in listed.out and "Line 2 of" in listed.err
+    assert "three" in listed.out
+    assert "Line 2 of" in listed.err
     report = cli("doctor")
-    assert report.code == 1 and "cli-agent.jsonl, line 2" in report.out
+    assert report.code == 1
+    assert "cli-agent.jsonl, line 2" in report.out
     assert cli("doctor", "--repair").code == cli("doctor").code == 0
     assert log_file.read_bytes() == lines[0] + lines[2] + unknown
     assert (root / "damaged.txt").read_bytes() == lines[1][:40] + b"\xff\n"
@@ -236,7 +245,8 @@ def test_no_line_makes_the_store_unusable(memory, log_file, changes, is_damage):
     memory.capture("redis")
     line = log_file.read_bytes()
     log_file.write_bytes(line + line[:-2] + b',"id":"second",' + changes + b"}\n")
-    assert memory.capture("redis", tags=["a"]).tags == ("a",) and "redis" in memory.export()
+    assert memory.capture("redis", tags=["a"]).tags == ("a",)
+    assert "redis" in memory.export()
     assert bool(memory.warnings()) == is_damage
 
 
@@ -244,7 +254,8 @@ def test_a_log_that_is_a_link_stays_one(memory, add, log_file, tmp_path):
     memory.capture("one")
     log_file.symlink_to(log_file.rename(tmp_path / "synced.jsonl"))
     add({"content": "two"})
-    assert log_file.is_symlink() and memory.count() == 2
+    assert log_file.is_symlink()
+    assert memory.count() == 2
     (tmp_path / "synced.jsonl").unlink()
     with pytest.raises(terragraph.StorageError, match="links to nothing"):
         memory.count()
@@ -263,7 +274,8 @@ def test_a_stalled_export_keeps_nobody_waiting(process, add, root):
 def test_doctor_names_a_broken_role(cli, make_role):
     make_role(files={"bad.md": b"\xff"})
     report = cli("doctor")
-    assert report.code == 1 and "bad.md is not UTF-8" in report.out
+    assert report.code == 1
+    assert "bad.md is not UTF-8" in report.out
 
 
 def test_a_store_of_a_newer_format_is_refused_untouched(cli, memory, log_file):
@@ -271,7 +283,8 @@ def test_a_store_of_a_newer_format_is_refused_untouched(cli, memory, log_file):
     log_file.write_bytes(newer := log_file.read_bytes() + b'{"v": 2, "shape": "new"}\n')
     for arguments in ("memory list", "memory capture more", "doctor --repair"):
         result = cli(*arguments.split())
-        assert result.code == 1 and "Upgrade terragraph" in result.out + result.err
+        assert result.code == 1
+        assert "Upgrade terragraph" in result.out + result.err
     assert log_file.read_bytes() == newer
 
 

@@ -41,8 +41,10 @@ def test_a_memory_its_concepts_and_the_role_reach_a_reader_who_then_works_offlin
     with crew.offline():
         for query in ("red phone", "graveyard", "owls"):
             assert [hit.memory for hit in cy.retrieve(query)] == [saved]
-        assert cy.retrieve("owls", role=RULES) and not cy.retrieve("owls", role="software")
-        assert saved.created_by == "ada" and f"## {RULES}" in cy.briefing().text
+        assert cy.retrieve("owls", role=RULES)
+        assert not cy.retrieve("owls", role="software")
+        assert saved.created_by == "ada"
+        assert f"## {RULES}" in cy.briefing().text
         with pytest.raises(terragraph.AccessError, match="not write"):
             cy.amend(saved.id, "Mine now.")
         with pytest.raises(terragraph.ServerError, match="Cannot reach"):
@@ -59,7 +61,8 @@ def test_offline_writes_are_sent_later_and_crossed_edits_both_stay(crew):
         bo.supersede(bo.capture("Use npm.", context=RULES).id, "Use pnpm.")
         assert "3 memories" in bo.warnings()[0]
     assert settled(crew, ada, bo) == ["Deploy on Fridays.", "Use npm.", "Use pnpm."]
-    assert ada.show(shared).conflicted and ada.show(shared).tags == ("a", "b")
+    assert ada.show(shared).conflicted
+    assert ada.show(shared).tags == ("a", "b")
     assert [each.by for each in ada.history(shared)] == ["ada", "ada", "bo"]
     assert bo.warnings() == ()
 
@@ -74,9 +77,12 @@ def test_a_refused_write_is_kept_reported_undone_and_can_be_retried(crew, run):
         bo.forget(erased)
     crew.call("ada", "set_member", team="crew", handle="bo", rank="member")
     reply = run("--data", bo.data_folder, "sync")
-    assert reply.code == 1 and "Uno." in reply.out and "not write" in reply.out
+    assert reply.code == 1
+    assert "Uno." in reply.out
+    assert "not write" in reply.out
     assert settled(crew, ada, bo) == ["One.", "Two."]
-    assert len(bo.server.sync().refused) == 3 and "did not take" in bo.warnings()[0]
+    assert len(bo.server.sync().refused) == 3
+    assert "did not take" in bo.warnings()[0]
     crew.call("ada", "set_member", team="crew", handle="bo", rank="maintainer")
     assert bo.server.sync(retry=True).refused == ()
     assert settled(crew, ada, bo) == ["Three.", "Uno."]
@@ -91,8 +97,10 @@ def test_the_pinned_budget_holds_across_replicas_and_a_replacement_goes_whole_or
         bo.supersede(old, "Long. " * 40)
     ada.server.sync()
     assert ["budget" in each.reason for each in bo.server.sync().refused] == [True, True]
-    assert len(settled(crew, ada, bo)) == 16 and bo.show(old).is_live
-    assert len(bo.server.discard_refused()) == 2 and bo.server.sync().refused == ()
+    assert len(settled(crew, ada, bo)) == 16
+    assert bo.show(old).is_live
+    assert len(bo.server.discard_refused()) == 2
+    assert bo.server.sync().refused == ()
 
 
 def test_a_forget_reaches_every_replica_the_database_and_the_mirrors(crew):
@@ -101,7 +109,8 @@ def test_a_forget_reaches_every_replica_the_database_and_the_mirrors(crew):
     secret = ada.capture("Xylocarp is the word.", context=RULES, concepts=["Xylocarp: qqdrupe"]).id
     settled(crew, bo, cy)
     with crew.memory("cy") as memory:
-        assert memory.retrieve("qqdrupe") and cy.retrieve("xylocarp")
+        assert memory.retrieve("qqdrupe")
+        assert cy.retrieve("xylocarp")
     cy.emit(crew.folder / "cy" / "MEMORY.md")
     with crew.offline():
         bo.amend(secret, "Xylocarp is still the word.")
@@ -109,7 +118,8 @@ def test_a_forget_reaches_every_replica_the_database_and_the_mirrors(crew):
     assert "forgotten" in bo.server.sync().refused[0].reason
     assert settled(crew, ada, bo, cy) == ["Something else."]
     left = (all_bytes(crew.folder) + repr(crew.dump()).encode()).lower()
-    assert b"xylocarp" not in left and b"qqdrupe" not in left
+    assert b"xylocarp" not in left
+    assert b"qqdrupe" not in left
 
 
 @pytest.mark.parametrize("loss", ["leaves", "deleted", "revoked", "logs out"])
@@ -118,7 +128,8 @@ def test_lost_access_removes_the_replica_and_keeps_what_was_not_sent(crew, loss)
     ada.capture("Xylocarp is the word.", context=RULES)
     ada.roles.teach(RULES, "Xylocarp", ["qqdrupe"])
     bo.server.sync()
-    assert bo.retrieve("qqdrupe") and "Xylocarp" in bo.conversation("one").prompt("qqdrupe").text
+    assert bo.retrieve("qqdrupe")
+    assert "Xylocarp" in bo.conversation("one").prompt("qqdrupe").text
     bo.emit(crew.folder / "bo" / "MEMORY.md")
     with crew.offline():
         bo.capture("My own thought.", context=RULES)
@@ -128,13 +139,15 @@ def test_lost_access_removes_the_replica_and_keeps_what_was_not_sent(crew, loss)
             bo.server.sync()
     elif loss == "logs out":
         with crew.offline():
-            assert bo.server.logout().handle == "bo" and bo.server.current() is None
+            assert bo.server.logout().handle == "bo"
+            assert bo.server.current() is None
     else:
         ada.server.remove_member("crew", "bo") if loss == "leaves" else ada.server.delete_context(
             RULES
         )
         assert bo.server.sync().removed == (RULES,)
-    assert bo.count() == 0 and b"xylocarp" not in all_bytes(crew.folder / "bo").lower()
+    assert bo.count() == 0
+    assert b"xylocarp" not in all_bytes(crew.folder / "bo").lower()
     assert [each.change for each in bo.server.discard_refused()] == ["My own thought."]
 
 
@@ -251,13 +264,16 @@ def test_a_move_takes_only_its_own_terms_and_the_latest_text_or_does_not_happen(
         ada.move(shared, RULES)
     ada.move(shared, RULES)
     bo.server.sync()
-    assert bo.retrieve("patron") and "xylocarp" not in repr(crew.dump())
+    assert bo.retrieve("patron")
+    assert "xylocarp" not in repr(crew.dump())
     bo.amend(shared, "Answer within an hour.")
     leave = moving._leave
     monkeypatch.setattr(moving, "_leave", lambda *a: bo.amend(shared, "At once.") and leave(*a))
     moved = ada.move(shared, "isolated")
-    assert moved.memory.content == "Answer within an hour." and "meanwhile" in moved.warnings[0]
-    assert settled(crew, ada, bo) == ["At once."] and ada.server.refused() == ()
+    assert moved.memory.content == "Answer within an hour."
+    assert "meanwhile" in moved.warnings[0]
+    assert settled(crew, ada, bo) == ["At once."]
+    assert ada.server.refused() == ()
 
 
 def test_forgetting_what_has_moved_meanwhile_is_reported(crew):
@@ -294,9 +310,11 @@ def test_nothing_private_is_uploaded_unasked_and_a_move_takes_no_history(crew, a
     app.server.sync()
     assert app.move(draft, RULES).memory.created_by == "ada"
     assert settled(crew, app) == ["Fit to share."]
-    assert "xylocarp" not in repr(crew.dump()) and "Fit to share" not in app.emit().briefing.text
+    assert "xylocarp" not in repr(crew.dump())
+    assert "Fit to share" not in app.emit().briefing.text
     assert terragraph.open(folder=tmp_path).count(search="fit") == 0
-    assert app.move(draft, "project").memory.context == "project" and settled(crew, app) == []
+    assert app.move(draft, "project").memory.context == "project"
+    assert settled(crew, app) == []
 
 
 def test_forgetting_a_private_memory_spares_the_teams_of_the_same_id(crew, tmp_path):
@@ -316,7 +334,8 @@ def test_two_who_import_one_file_make_one_memory_and_a_clash_is_refused(crew, tm
     for laptop, text in ((ada, "Ada's."), (bo, "Bo's.")):
         rows = [{"id": "same", "content": "Same."}, {"id": "clash", "content": text}]
         laptop.import_from(write_rows(tmp_path / "rows", rows), context=RULES)
-    assert settled(crew, ada, bo) == ["Ada's.", "Same."] and len(bo.history("same")) == 1
+    assert settled(crew, ada, bo) == ["Ada's.", "Same."]
+    assert len(bo.history("same")) == 1
     assert [each.change for each in bo.server.sync().refused] == ["Bo's."]
 
 
@@ -347,7 +366,8 @@ def test_a_sync_that_is_cut_short_at_any_step_loses_and_repeats_nothing(crew, mo
             countdown[:] = [False, *[True] * steps]
             with pytest.raises(KeyboardInterrupt) if steps < 2 else suppress(KeyboardInterrupt):
                 bo.server.sync()
-    assert settled(crew, ada, bo) == wanted and bo.server.sync().refused == ()
+    assert settled(crew, ada, bo) == wanted
+    assert bo.server.sync().refused == ()
     assert [len(rows) for table, rows in crew.dump().items() if table.name == "events"] == [10]
 
 
@@ -365,7 +385,8 @@ def test_a_sync_with_nothing_new_is_one_request_and_a_later_one_fetches_only_the
     assert len(heard) == 1
     ada.capture("New.", context=RULES)
     cy.server.sync()
-    assert "New." in str(heard) and "Old." not in str(heard)
+    assert "New." in str(heard)
+    assert "Old." not in str(heard)
 
 
 @pytest.mark.parametrize("change", ["delete_context", "transfer"])
@@ -400,7 +421,8 @@ def test_a_forget_that_could_not_be_sent_is_made_on_retry(crew):
         bo.forget(secret)
         bo.server.logout()
     bo.server.login(crew.url, crew.tokens["bo"])
-    assert bo.server.sync(retry=True).refused == () and settled(crew, bo) == []
+    assert bo.server.sync(retry=True).refused == ()
+    assert settled(crew, bo) == []
 
 
 def test_a_forget_takes_its_own_terms_out_of_a_concept_that_others_have(crew):
@@ -410,7 +432,8 @@ def test_a_forget_takes_its_own_terms_out_of_a_concept_that_others_have(crew):
     cy.server.sync()
     ada.forget(gone)
     settled(crew, ada, cy)
-    assert texts(cy.retrieve("patron")) == ["Two."] and b"xylocarp" not in all_bytes(crew.folder)
+    assert texts(cy.retrieve("patron")) == ["Two."]
+    assert b"xylocarp" not in all_bytes(crew.folder)
 
 
 @pytest.mark.parametrize("undone", ["rank", "membership", "transfer"])
@@ -440,7 +463,8 @@ def test_a_restore_that_lost_a_context_or_a_token_destroys_nothing(crew):
     crew.restore(backup)
     with pytest.raises(terragraph.LoginError, match="does not know"):
         di.server.sync()
-    assert di.count() == 1 and ada.server.sync().refused[0].change == "The only copy."
+    assert di.count() == 1
+    assert ada.server.sync().refused[0].change == "The only copy."
     ada.server.create_context("@me/new")
     assert ada.server.sync(retry=True).refused == ()
     with crew.memory("ada") as memory:
@@ -473,7 +497,8 @@ def test_a_replica_that_is_deleted_or_damaged_is_fetched_again(crew):
     cy.server.sync()
     log = Path(cy.contexts.list()[1].folder, "cli-agent.jsonl")
     log.write_bytes(b"?" + log.read_bytes())
-    assert cy.doctor(repair=True).is_healthy and settled(crew, cy) == ["One.", "Two."]
+    assert cy.doctor(repair=True).is_healthy
+    assert settled(crew, cy) == ["One.", "Two."]
     log.unlink()
     assert settled(crew, cy) == ["One.", "Two."]
 
@@ -538,4 +563,5 @@ def test_a_redirect_is_not_followed_with_the_token(memory):
                 memory.server.login(f"http://127.0.0.1:{server.server_port}", "token")
         finally:
             server.shutdown()
-    assert paths == ["/api/me"] and memory.server.current() is None
+    assert paths == ["/api/me"]
+    assert memory.server.current() is None

@@ -32,7 +32,8 @@ def tab(browser):
     page.on("request", lambda sent: sent.url.startswith("http://127.0.0.1:") or faults.append(sent))
     page.on("dialog", lambda dialog: dialog.accept())
     yield page
-    assert faults == [] and page.evaluate("window.hacked") is None
+    assert faults == []
+    assert page.evaluate("window.hacked") is None
     context.close()
 
 
@@ -68,7 +69,8 @@ def test_a_memory_is_created_switched_edited_and_deleted(page, memory):
         if switch == "Pin":
             expect(page.locator(".budget")).to_contain_text(f"{len(HOSTILE) + 15} of 4,000")
     (saved,) = memory.list(pinned=True, favourite=True, enabled=False)
-    assert saved.experimental and saved.content == f"One\n{HOSTILE}"
+    assert saved.experimental
+    assert saved.content == f"One\n{HOSTILE}"
     page.get_by_role("link", name="Edit").click()
     page.locator("[name=content]").fill("Two")
     memory.amend(saved.id, tags=["meanwhile"])
@@ -144,7 +146,8 @@ def test_the_picture_of_a_large_role_is_readable_and_leads_to_memories(page, add
         go(page, "/graph?role=big")
         labels = page.locator(".picture text:visible")
         boxes = [each.bounding_box() for each in labels.all()]
-        assert len(boxes) == 32 and min(box["height"] for box in boxes) >= 12
+        assert len(boxes) == 32
+        assert min(box["height"] for box in boxes) >= 12
         assert not any(overlap(one, other) for one in boxes for other in boxes if one is not other)
     labels.first.click()
     expect(page.locator(".row")).to_have_count(25)
@@ -166,7 +169,8 @@ def test_proposals_are_reviewed_and_commitments_resolved(page, memory):
     page.get_by_role("button", name="Reject").last.dblclick(delay=300)
     expect(page.locator("#toast")).to_contain_text("Rejected")
     press(page, "Accept", "Accepted")
-    assert memory.show(good).content == "Reworded." and bad not in memory.export("jsonl")
+    assert memory.show(good).content == "Reworded."
+    assert bad not in memory.export("jsonl")
     go(page, "/commitments")
     expect(page.locator(".row")).to_contain_text("overdue")
     page.get_by_label("How it ended").fill("Sent.")
@@ -200,7 +204,8 @@ def test_every_view_keeps_text_as_text_fits_a_phone_and_has_two_themes(page, add
     asked = str(httpx2.QueryParams(id=HOSTILE, q=f"pnpm {HOSTILE}", search="onerror"))
     views = ["/", "/memory", "/edit", "/ask", "/graph", "/review", "/commitments"]
     for path in [*(f"{view}?{asked}" for view in views), f"/graph?concept={'W' * 200}"]:
-        assert go(page, path).ok and "&lt;script&gt;" in page.content()
+        assert go(page, path).ok
+        assert "&lt;script&gt;" in page.content()
         assert page.locator("main img, main script").count() == 0, path
         assert page.evaluate("document.documentElement.scrollWidth") <= 340, path
     grounds = set()
@@ -237,7 +242,8 @@ def test_the_guard_refuses_strangers_foreign_hosts_and_other_sites(link, memory)
         assert http.get("/", headers=headers).status_code == 403
         refused = http.post("/delete", data={"id": saved}, headers={"Origin": own, **headers})
         assert refused.status_code == 403
-    assert http.post("/delete", data={"id": saved}).status_code == 403 and memory.count() == 1
+    assert http.post("/delete", data={"id": saved}).status_code == 403
+    assert memory.count() == 1
     assert http.post("/api/me", headers={"Origin": own}).status_code == 404
 
 
