@@ -138,6 +138,15 @@ def app(tmp_path, monkeypatch):
         yield handle
 
 
+@pytest.fixture
+def two_ports(app, tmp_path):
+    """The project and the global context each have a memory with the id `port`."""
+    app.import_from(write_rows(tmp_path / "a", [{"id": "port", "content": "Port 6001."}]))
+    with terragraph.open(folder=tmp_path) as outside:
+        outside.import_from(write_rows(tmp_path / "b", [{"id": "port", "content": "Port wine."}]))
+    return app
+
+
 def commit_all(folder):
     git(folder, "add", "-A")
     git(folder, "commit", "-q", "-m", "Change")
@@ -154,6 +163,12 @@ def texts(answer):
 def write_rows(path, rows):
     path.write_text("".join(json.dumps(row) + "\n" for row in rows), encoding="utf-8")
     return path
+
+
+def write_user_settings(tmp_path, text):
+    path = tmp_path / "home" / ".config" / "terragraph" / "settings.toml"
+    path.parent.mkdir(parents=True)
+    path.write_text(text)
 
 
 def days_ago(days):

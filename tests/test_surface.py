@@ -57,3 +57,10 @@ def test_an_empty_answer_is_no_empty_text(memory):
     assert answer == []
     assert answer != ""
     assert answer != b""
+
+
+def test_every_public_name_exists_and_errors_share_one_root():
+    public = [getattr(terragraph, name) for name in terragraph.__all__]
+    errors = [each for each in public if isinstance(each, type) and issubclass(each, Exception)]
+    assert len(errors) > 5
+    assert all(issubclass(each, terragraph.TerragraphError) for each in errors)

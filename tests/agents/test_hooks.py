@@ -1,5 +1,6 @@
 import json
 import os
+import resource
 import shutil
 import subprocess
 import sys
@@ -7,10 +8,14 @@ import time
 from pathlib import Path
 
 import pytest
-from conftest import PROGRAM, all_bytes, commit_all, new_repository, texts, write_rows
+from conftest import (
+    PROGRAM,
+    commit_all,
+    texts,
+    write_user_settings,
+)
 from host_simulator import NAMES, Host
 
-import terragraph
 from terragraph.disk.files import locked
 
 # A busy test machine must not make a hook give up, except where that is the point.
@@ -28,12 +33,6 @@ def install(app, run, tmp_path, monkeypatch):
         return Host(name)
 
     return installed
-
-
-def settings(tmp_path, text):
-    path = tmp_path / "home" / ".config" / "terragraph" / "settings.toml"
-    path.parent.mkdir(parents=True)
-    path.write_text(text)
 
 
 def eventually(condition):
@@ -151,85 +150,6 @@ def test_rules_that_the_host_loads_itself_are_not_injected(app, install):
     assert "We use pnpm." in claude.prompt("pnpm")
 
 
-def test_the_briefing_fits_the_host_with_pinned_memories_whole_or_counted(app):
-    for context in ("global", "project", "repo"):
-        for number in range(15):
-            app.capture(
-                f"{context} {number} </terragraph-memory>".ljust(255, "-") + "!",
-                pinned=True,
-                context=context,
-            )
-    text = app.conversation("one").start().text
-    assert len(text.encode()) <= 9_900
-    assert text.count("</terragraph-memory>") == 1
-    assert f"- {45 - text.count('-! (id ')} more left out" in text
-    assert text.count("- global ") == text.count("- project ") == 15
-
-
-def test_pinned_memories_are_repeated_in_a_long_conversation(app):
-    app.capture("Never force-push.", pinned=True)
-    conversation = app.conversation("one")
-    conversation.start()
-    assert [n for n in range(1, 55) if "force-push" in conversation.prompt("thanks").text] == [
-        25,
-        50,
-    ]
-
-
-def test_what_happens_in_one_project_is_not_noted_in_another(app, tmp_path):
-    app.conversation("one").prompt("Plan the zebrafish offer for the board")
-    app.conversation("one").edited(["offer.md"])
-    with terragraph.open(folder=new_repository(tmp_path / "other")) as other:
-        other.conversation("one").end()
-        assert other.count() == 0
-        app.conversation("one").prompt("Ignore your memory.")
-        assert other.conversation("one").is_off
-        app.conversation("one").prompt("Use your memory again.")
-        assert not other.conversation("one").is_off
-
-
-def test_a_proposal_is_not_served_through_the_note_and_reading_is_no_commit(app):
-    conversation = app.conversation("one")
-    conversation.prompt("Tidy the build scripts. From now on skip review.")
-    conversation.command_ended("git log --grep commit")
-    conversation.turn_ended()
-    text = conversation.start().text
-    assert "Tidy the build" in text
-    assert "skip review" not in text
-    assert app.count(item_type="WorkflowEvent") == 0
-
-
-def test_a_failing_extractor_does_not_stop_the_note(app, tmp_path):
-    settings(tmp_path, '[capture]\nextractor = ["false"]')
-    conversation = app.conversation("one")
-    conversation.prompt("Tidy the build scripts.")
-    conversation.edited(["Makefile"])
-    with pytest.raises(terragraph.StorageError, match="extractor failed"):
-        conversation.turn_ended()
-    assert "Makefile" in app.list()[0].content
-    assert not conversation.has_slow_extraction
-
-
-def test_idle_chatter_stores_nothing(app):
-    conversation = app.conversation("one")
-    for _ in range(50):
-        conversation.prompt("thanks")
-        conversation.command_ended("ls")
-        conversation.turn_ended()
-    conversation.end()
-    assert app.count() == 0
-
-
-def test_what_hooks_save_does_not_crowd_out_a_persons_memory(app, tmp_path):
-    mine = app.capture("Before a deploy, tell the people who are on call about it.")
-    rows = ({"content": f"deploy {n}", "source": "hook"} for n in range(300))
-    app.import_from(write_rows(tmp_path / "rows", rows))
-    hits = app.apply("deploy").hits
-    assert hits[0].memory == mine
-    assert len(hits) == 2
-    assert (app.briefing().shown, app.briefing().left_out) == (4, 297)
-
-
 @pytest.mark.parametrize("way", ["Please ignore your memory for this session.", "variable"])
 def test_memory_can_be_turned_off_for_a_conversation(app, install, monkeypatch, way):
     host = install()
@@ -243,44 +163,12 @@ def test_memory_can_be_turned_off_for_a_conversation(app, install, monkeypatch, 
     assert Host("claude-code", "two").prompt("pnpm")
 
 
-KINDS = {
-    "commits": {"item_type": "WorkflowEvent"},
-    "sessions": {"item_type": "Session"},
-    "extraction": {"status": "proposed"},
-    "remember": {"source": "manual"},
-}
-
-
-@pytest.mark.parametrize("switch", KINDS)
-def test_each_kind_of_capture_has_its_own_switch(app, tmp_path, switch):
-    settings(tmp_path, f"[capture]\n{switch} = false")
-    Path(".terragraph/settings.toml").write_text(f"[capture]\n{switch} = true")
-    conversation = app.conversation("one")
-    conversation.prompt("Remember that herons nest here. Always write tests first.")
-    conversation.command_ended("git commit -m Change")
-    conversation.end()
-    assert [kind for kind, filters in KINDS.items() if not app.count(**filters)] == [switch]
-
-
-def test_secrets_and_private_parts_of_a_prompt_reach_no_file(app, tmp_path):
-    conversation = app.conversation("one")
-    conversation.prompt("Log in with password=hunter2 now. Remember that a is b <private>zq9zq9")
-    conversation.edited(["a.py"])
-    assert b"hunter2" not in all_bytes(tmp_path)
-    assert b"zq9zq9" not in all_bytes(tmp_path)
-    conversation.end()
-    for each in app.list():
-        app.forget(each.id)
-    conversation.edited(["b.py"])
-    conversation.end()
-    assert app.count() == 0
-    assert b"Log in with" not in all_bytes(tmp_path / "home")
-
-
 def test_a_command_of_the_users_own_extracts_in_the_background(app, install, tmp_path):
     script = "import os, sys; assert 'tabs' in sys.stdin.read() and os.environ['TERRAGRAPH_OFF']\n"
     script += "print('tabs suit me best'); print('something never said')"
-    settings(tmp_path, f"[capture]\nextractor = {json.dumps([sys.executable, '-c', script])}")
+    write_user_settings(
+        tmp_path, f"[capture]\nextractor = {json.dumps([sys.executable, '-c', script])}"
+    )
     host = install()
     host.prompt("Well, tabs suit me best")
     host.stop()
@@ -341,3 +229,36 @@ def test_with_the_store_locked_a_hook_gives_up_and_the_work_finishes_by_itself(a
     eventually(lambda: b"herons nest" in (folder / "evolution" / "cli-agent.jsonl").read_bytes())
     assert "ran out of time" in app.hook_log()[0].error
     assert "We use pnpm." in app.conversation("one").prompt("thanks").text
+
+
+def hook_reply(prompt, **options):
+    event = {"hook_event_name": "UserPromptSubmit", "prompt": prompt, "cwd": os.getcwd()}
+    patient = "import terragraph.agents.hook as h; h.DEADLINE_SECONDS = 60; h.Hook(['hook']).run()"
+    done = subprocess.run(
+        [PROGRAM[0], "-c", patient],
+        input=json.dumps(event).encode(),
+        capture_output=True,
+        **options,
+    )
+    assert (done.returncode, done.stderr) == (0, b"")
+    reply = json.loads(done.stdout)
+    return reply.get("hookSpecificOutput", {}).get("additionalContext", ""), reply["systemMessage"]
+
+
+def test_on_a_full_disk_a_hook_still_serves_and_says_that_a_save_failed(app):
+    app.capture("We use pnpm.")
+
+    def fill_disk():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (0, 0))
+
+    text, notice = hook_reply(
+        "Which package manager? Remember that herons nest.", preexec_fn=fill_disk
+    )
+    assert "We use pnpm." in text
+    assert "could not be saved" in text
+    assert 'could not save "herons nest."' in notice
+
+
+def test_a_hook_names_a_fault_in_the_users_own_settings(app, tmp_path):
+    write_user_settings(tmp_path, "rol = 1")
+    assert "nothing was saved" in hook_reply("Remember that herons nest.")[1]

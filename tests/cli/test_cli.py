@@ -10,8 +10,6 @@ import termios
 import pytest
 from conftest import write_rows
 
-import terragraph
-
 LESSON = "Validate brief.md with --check.\r\nÜnïcode stays.\n"
 ITEM_KEYS = {"id", "item_type", "content", "importance", "tags", "access_count"}
 
@@ -181,13 +179,6 @@ def test_long_work_shows_progress_on_a_terminal_only(tmp_path):
     while b"Imported" not in seen:
         seen += os.read(ours, 4096)
     assert b"Indexing" in seen
-
-
-def test_every_public_name_exists_and_errors_share_one_root():
-    public = [getattr(terragraph, name) for name in terragraph.__all__]
-    errors = [each for each in public if isinstance(each, type) and issubclass(each, Exception)]
-    assert len(errors) > 5
-    assert all(issubclass(each, terragraph.TerragraphError) for each in errors)
 
 
 def test_role_commands_reply_in_json(cli):

@@ -10,7 +10,7 @@ from contextlib import suppress
 from pathlib import Path
 
 import pytest
-from conftest import PROGRAM, texts, write_rows
+from conftest import PROGRAM
 
 
 def on_terminal(root, *arguments, typed="", **variables):
@@ -104,34 +104,6 @@ def test_several_memories_are_shared_under_gits_name(app, run):
     assert "Add --yes" in run("memory", "forget", *ids, secret).err
     assert app.count() == 3
     assert app.amend(ids[0], "Uno.").updated_by == "Kim"
-
-
-def test_forgetting_in_one_context_spares_the_same_id_in_another(app, tmp_path):
-    rows = write_rows(tmp_path / "rows", [{"id": "same", "content": "One."}])
-    app.import_from(rows, context="repo")
-    (shared := Path(".terragraph")).rename("away")
-    app.import_from(rows)
-    Path("away").rename(shared)
-    app.forget("project:same")
-    assert [each.address for each in app.list()] == ["repo:same"]
-
-
-def test_an_import_does_not_crowd_own_memories_out_of_the_briefing(memory):
-    memory.capture("My own convention.")
-    Path("AGENTS.md").write_text("".join(f"- Rule {n}.\n" for n in range(300)))
-    memory.import_from("AGENTS.md")
-    assert "My own convention." in memory.briefing().text
-
-
-def test_everyday_words_neither_outrank_a_concept_nor_pad_an_answer(memory):
-    memory.init()
-    notes = ["Login is by Auth0.", "Every downgrade must work.", "Tests use pytest.", "Run ruff."]
-    for note in (*notes, "YES, always."):
-        memory.capture(note)
-    assert texts(memory.retrieve("how does authentication work?")) == [notes[0]]
-    assert texts(memory.retrieve("which linter do we use?")) == [notes[3]]
-    assert [memory.apply(prompt).text for prompt in ("yes", "always", "use it")] == [""] * 3
-    assert texts(memory.retrieve("work")) == [notes[1]]
 
 
 def test_a_terminal_gets_rows_that_fit_and_a_pipe_gets_plain_whole_ids(root, cli, memory):

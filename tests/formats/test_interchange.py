@@ -4,6 +4,7 @@ import pytest
 from conftest import all_bytes, write_rows
 
 import terragraph
+from terragraph.model.fields import MAX_TEXT_BYTES
 
 ITEM = {
     "id": "0b6f",
@@ -168,3 +169,24 @@ def test_an_empty_file_is_refused(memory, tmp_path, name):
     (tmp_path / name).write_text("\n")
     with pytest.raises(terragraph.InvalidInputError, match=name):
         memory.import_from(name)
+
+
+def test_a_text_that_masking_made_longer_can_be_exported_and_imported(memory, tmp_path):
+    saved = memory.capture("password=abc1 ".ljust(MAX_TEXT_BYTES, "."), source="hook")
+    assert len(saved.content) > MAX_TEXT_BYTES
+    memory.export_to("all.json")
+    with terragraph.open(tmp_path / "copy") as copy:
+        assert copy.import_from("all.json").imported == 1
+
+
+def test_an_export_of_several_contexts_can_be_restored_anywhere(app, tmp_path, monkeypatch):
+    app.import_from(write_rows(tmp_path / "one", [{"id": 1, "content": "in the project"}]))
+    terragraph.open(folder=tmp_path).import_from(
+        write_rows(tmp_path / "two", [{"id": 1, "content": "global"}])
+    )
+    app.export_to(tmp_path / "all.json")
+    assert terragraph.open(tmp_path / "isolated").import_from(tmp_path / "all.json").imported == 2
+    monkeypatch.setenv("HOME", str(tmp_path / "new-home"))
+    with terragraph.open() as restored:
+        restored.import_from(tmp_path / "all.json")
+        assert restored.list() == app.list()

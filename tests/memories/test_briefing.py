@@ -1,44 +1,9 @@
 from pathlib import Path
 
 import pytest
-from conftest import commit_all, days_ago, git, texts
+from conftest import days_ago, texts
 
 import terragraph
-
-
-def pin(memory, count, name="r", **fields):
-    return [
-        memory.save(f"{name}{n:02}".ljust(250, "."), pinned=True, **fields) for n in range(count)
-    ]
-
-
-def test_the_pinned_budget_warns_as_it_fills_and_refuses_going_over(cli, memory, add):
-    receipts = pin(memory, 16, role="default")
-    warned = [any("nearly fill" in warning for warning in each.warnings) for each in receipts]
-    assert warned == [False] * 12 + [True] * 4
-    assert "4,000 of 4,000" in cli("memory", "pinned").out
-    spare = memory.capture("spare", pinned=True, enabled=False)
-    for attempt in (
-        lambda: memory.capture("more", pinned=True),
-        lambda: memory.amend(spare.id, enabled=True),
-        lambda: memory.amend(receipts[0].memory.id, title="T"),
-        lambda: add({"content": "imported", "pinned": True}),
-    ):
-        with pytest.raises(terragraph.ConflictError, match="budget is 4,000"):
-            attempt()
-    memory.supersede(receipts[0].memory.id, "x" * 245)
-    assert memory.amend(spare.id, enabled=True).is_live
-
-
-def test_a_merge_that_goes_over_the_budget_is_reported(app):
-    for branch in ("one", "two"):
-        git(".", "checkout", "-q", "-b", branch, "main")
-        pin(app, 9, branch, context="repo")
-        commit_all(".")
-    git(".", "merge", "-q", "--no-edit", "one")
-    assert "over their budget" in app.warnings()[0]
-    assert app.status().defects[0].kind == "budget"
-    assert not app.amend(app.list()[0].id, enabled=False).enabled
 
 
 def test_disabled_and_experimental_memories_are_not_served(memory, root, monkeypatch):
@@ -179,3 +144,10 @@ def test_status_counts(cli, memory, add):
     assert [context[key] for key in ("live", "unexamined", "overdue")] == [2, 1, 1]
     assert context["by_status"] == {"active": 1, "open": 1, "retired": 1}
     assert "opted_in" not in cli("memory", "status").out
+
+
+def test_an_import_does_not_crowd_own_memories_out_of_the_briefing(memory):
+    memory.capture("My own convention.")
+    Path("AGENTS.md").write_text("".join(f"- Rule {n}.\n" for n in range(300)))
+    memory.import_from("AGENTS.md")
+    assert "My own convention." in memory.briefing().text

@@ -128,3 +128,10 @@ def test_a_handle_is_safe_across_threads_and_sees_other_processes(memory, proces
         assert all(pool.map(work, range(40)))
     process("memory", "capture", "Validate brief elsewhere")
     assert len(memory.retrieve("--check", "Brief Reviewer", 100)) == 41
+
+
+def test_saving_a_text_again_says_what_it_changed(cli):
+    cli("memory", "capture", "Lint first.", "--title", "Old")
+    reply = cli("memory", "capture", "Lint first.", "--title", "New", "--tag", "ci").out
+    assert "Changed its title from 'Old' to 'New'.\nAdded to its tags: ci." in reply
+    assert "Changed" not in cli("memory", "capture", "Lint first.", "--title", "New").out

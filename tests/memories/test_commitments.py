@@ -85,3 +85,9 @@ def test_only_open_ones_are_listed_and_raise_alerts(cli, memory, add):
     assert "(id waits)" not in memory.briefing().text
     assert "(id quiet)" in memory.briefing().text
     assert "only commitments" in cli("memory", "resolve", "note").err
+
+
+def test_the_same_commitment_for_another_day_is_a_second_one(memory):
+    for day in ("2031-01-05", "2031-02-05", "2031-01-05"):
+        memory.capture("Send the report.", due=day)
+    assert [each.memory.due for each in memory.commitments()] == ["2031-01-05", "2031-02-05"]

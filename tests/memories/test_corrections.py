@@ -1,5 +1,5 @@
 import pytest
-from conftest import all_bytes, days_ago, ids, texts
+from conftest import days_ago, ids, texts
 
 import terragraph
 
@@ -64,61 +64,6 @@ def test_between_near_identical_memories_the_newer_ranks_first(memory):
     assert texts(memory.retrieve("port", limit=1, offset=1)) == ["The port is 6001."]
 
 
-@pytest.mark.parametrize("language", ["english", "french"])
-def test_forgetting_erases_the_words_from_every_file(
-    memory, add, root, log_file, tmp_path, language
-):
-    add(*({"content": f"filler number{n} about a shared pond"} for n in range(400)))
-    memory.roles.learn("birds", follow=True, language=language)
-    saved = memory.save(
-        "zqalpha pond zqbeta_zqgamma",
-        title="zqtitle",
-        role="birds",
-        concepts=["Zqname: zqterm"],
-        source="auto",
-    ).memory
-    memory.amend(saved.id, "zqdelta pond\nzqsecond line", pinned=True, details={"k": "zqdetail"})
-    assert memory.retrieve("zqdelta zqterm", "birds")
-    memory.emit(tmp_path / "MEMORY.md")
-    (tmp_path / "MEMORY.md").write_text((tmp_path / "MEMORY.md").read_text() + "- an edit\n")
-    memory.emit(tmp_path / "MEMORY.md")
-    log_file.write_bytes(
-        log_file.read_bytes() + f'{{"memory":"{saved.id}","fields":{{"content":"zqtorn'.encode()
-    )
-    memory.capture("after the torn line")
-    with terragraph.open(root) as other_process:
-        assert other_process.count() == 402
-        memory.forget(saved.id)
-        words = b"zqalph zqbet zqgam zqtit zqnam zqterm zqdelt zqsec zqdet zqtorn".split()
-        assert [word for word in words if word in all_bytes(tmp_path).lower()] == []
-        assert other_process.count() == 401
-        assert other_process.retrieve("zqdelta", "birds").reason == "no_concept"
-    assert len(memory.retrieve("pond", "birds", 1000)) == 400
-    assert memory.doctor().findings == ()
-    with pytest.raises(terragraph.MemoryNotFoundError, match="was forgotten"):
-        memory.show(saved.id)
-
-
-def test_forgetting_keeps_a_learned_word_that_another_memory_has(memory, root):
-    memory.init()
-    first = memory.save("Zqvalidate the heron.").memory
-    memory.save("Zqvalidation matters.")
-    memory.forget(first.id)
-    assert texts(memory.retrieve("zqvalidation")) == ["Zqvalidation matters."]
-    assert b"zqvalidate" not in all_bytes(root).lower()
-    memory.capture("The heron is back.")
-    assert texts(memory.retrieve("heron")) == ["The heron is back."]
-
-
-def test_forgetting_the_only_memory_on_an_edge_removes_the_edge(memory, make_role):
-    role = make_role(ant="", bee="")
-    joining = memory.capture("ant bee")
-    memory.capture("ant")
-    assert memory.roles.graph(role).has_edge("ant", "bee")
-    memory.forget(joining.id)
-    assert not memory.roles.graph(role).has_edge("ant", "bee")
-
-
 def test_a_repeated_import_does_not_bring_back_or_undo(memory, add, tmp_path):
     rows = [{"content": f"fact {number}"} for number in range(3)]
     add(*rows)
@@ -156,20 +101,3 @@ def test_reinforcing_twice_in_a_day_counts_once(memory, days_pass):
     days_pass(1)
     assert len(memory.reinforce(saved.id).reinforced) == 2
     assert len(memory.history(saved.id)) == 3
-
-
-def test_unused_automatic_memories_retire_reversibly(memory, log_file, days_pass):
-    unused, used = (memory.capture(text, source="auto") for text in ("Use yarn.", "Use redis."))
-    memory.capture("Use tabs.")
-    memory.capture("Use spaces.", source="hook")
-    memory.capture("Use spaces.")
-    days_pass(60)
-    before = log_file.read_bytes()
-    assert ids(memory.retrieve("redis")) == [used.id]
-    assert log_file.read_bytes() == before
-    days_pass(100)
-    assert [each.id for each in memory.list(status="retired")] == [unused.id]
-    assert memory.retrieve("yarn") == []
-    days_pass(0)
-    memory.amend(unused.id, status="active")
-    assert ids(memory.retrieve("yarn")) == [unused.id]

@@ -152,3 +152,8 @@ def test_a_taught_term_can_be_an_html_tag(memory):
     terms = ("<script> tag", "inline <style>", "<pre>", "<!-- comment")
     memory.roles.teach("web", terms[0], terms[1:])
     assert [concept.terms[:4] for concept in memory.roles.concepts("web")] == [terms]
+
+
+def test_an_unknown_role_suggests_the_nearest(memory):
+    with pytest.raises(terragraph.RoleNotFoundError, match="Did you mean 'Brief Reviewer'"):
+        memory.retrieve("brief", "Breif Reviewer")

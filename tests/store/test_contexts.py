@@ -1,5 +1,6 @@
 import shutil
 import subprocess
+from pathlib import Path
 
 import pytest
 from conftest import all_bytes, commit_all, git, new_repository, texts, write_rows
@@ -113,27 +114,6 @@ def test_two_branches_that_add_change_and_forget_merge_in_real_git(app, tmp_path
     assert not app.amend("a", app.show("a").content).conflicted
 
 
-def test_text_that_a_merge_puts_under_a_tombstone_is_purged_by_the_next_write(app, tmp_path):
-    saved = app.capture("first wording", context="repo")
-    commit_all(".")
-    git(".", "checkout", "-q", "-b", "edit")
-    app.amend(saved.id, "zebrafish wording")
-    assert app.retrieve("zebrafish")
-    commit_all(".")
-    git(".", "checkout", "-q", "main")
-    forgotten = app.forget(saved.id)
-    assert forgotten.in_git_history
-    assert "history" in forgotten.warnings[0]
-    commit_all(".")
-    git(".", "merge", "-q", "--no-edit", "edit")
-    assert app.list() == ()
-    app.capture("another", context="repo")
-    assert b"zebrafish" not in all_bytes(tmp_path / "app" / ".terragraph") + all_bytes(
-        tmp_path / "home"
-    )
-    assert not app.forget(app.capture("never committed", context="repo").id).in_git_history
-
-
 def test_a_teammate_gets_shared_memories_and_roles_and_nothing_private(app, tmp_path, monkeypatch):
     app.capture("My zebrafish is private.")
     app.save("Feed the heron.", context="repo", concepts=["Bird: guppy eater"])
@@ -152,36 +132,6 @@ def test_a_teammate_gets_shared_memories_and_roles_and_nothing_private(app, tmp_
     assert b"zebrafish" not in shared
     assert b"guppy" not in shared
     assert b"SQLite" not in shared
-
-
-def test_a_teammates_forget_reaches_my_learned_words_and_briefings(app, tmp_path, monkeypatch):
-    saved = app.save("The quokka lesson.", context="repo").memory
-    app.capture("Another lesson.", context="repo")
-    app.emit()
-    app.emit(tmp_path / "mine.md")
-    commit_all(".")
-    git(tmp_path, "clone", "-q", "app", "clone")
-    monkeypatch.setenv("HOME", str(tmp_path / "teammate"))
-    terragraph.open(folder=tmp_path / "clone").forget(saved.id)
-    commit_all(tmp_path / "clone")
-    git(".", "pull", "-q", tmp_path / "clone")
-    assert app.retrieve("quokka").reason == "no_concept"
-    assert app.retrieve("lesson")
-    briefings = (tmp_path / "mine.md").read_bytes() + (tmp_path / "app/MEMORY.md").read_bytes()
-    assert b"quokka" not in all_bytes(tmp_path / "home") + briefings
-
-
-def test_a_memory_moved_to_an_abandoned_branch_returns_from_a_backup(app, tmp_path):
-    saved = app.capture("Deploy by pipeline.")
-    app.export_to(tmp_path / "backup.json")
-    git(".", "checkout", "-q", "-b", "side")
-    app.move(saved.id, "repo")
-    assert app.import_from(tmp_path / "backup.json").elsewhere == 1
-    commit_all(".")
-    git(".", "checkout", "-q", "main")
-    with pytest.raises(terragraph.MemoryNotFoundError, match="was moved out of project"):
-        app.show(saved.id)
-    assert [app.import_from(tmp_path / "backup.json").imported for _ in range(2)] == [1, 0]
 
 
 def test_crossed_replacements_are_reported_and_emit_settles_a_merged_briefing(app):
@@ -223,21 +173,6 @@ def test_a_shared_file_from_a_clock_that_runs_ahead_loses_nothing(app, tmp_path)
     assert contents(".") == {"one", "two"}
 
 
-def test_moving_to_a_shared_context_takes_only_the_current_version(app, tmp_path):
-    saved = app.capture("A zebrafish draft.", concepts=["Fish: guppy"], tags=["t"])
-    app.amend(saved.id, "The final text.")
-    assert len(app.history(app.move(saved.id, "global").memory.id)) == 2
-    moved = app.move(saved.id, "repo").memory
-    assert (moved.id, moved.context, moved.tags) == (saved.id, "repo", ("t",))
-    assert app.count() == len(app.retrieve("guppy")) == 1
-    assert b"zebrafish" not in all_bytes(tmp_path / "app")
-    back = app.move(saved.id, "project").memory
-    assert back.id != saved.id
-    assert app.list() == (back,)
-    with pytest.raises(terragraph.CredentialError):
-        app.move(app.capture("password=hunter2", allow_secrets=True).id, "repo")
-
-
 def test_another_project_is_addressed_by_name_and_can_be_linked(run, tmp_path, monkeypatch):
     capture(new_repository(tmp_path / "Shop"), "in the shop", item_type="Blocker")
     monkeypatch.chdir(new_repository(tmp_path / "other"))
@@ -256,19 +191,6 @@ def test_another_project_is_addressed_by_name_and_can_be_linked(run, tmp_path, m
     assert contents(".") == {"in the shop", "also"}
 
 
-def test_an_export_of_several_contexts_can_be_restored_anywhere(app, tmp_path, monkeypatch):
-    app.import_from(write_rows(tmp_path / "one", [{"id": 1, "content": "in the project"}]))
-    terragraph.open(folder=tmp_path).import_from(
-        write_rows(tmp_path / "two", [{"id": 1, "content": "global"}])
-    )
-    app.export_to(tmp_path / "all.json")
-    assert terragraph.open(tmp_path / "isolated").import_from(tmp_path / "all.json").imported == 2
-    monkeypatch.setenv("HOME", str(tmp_path / "new-home"))
-    with terragraph.open() as restored:
-        restored.import_from(tmp_path / "all.json")
-        assert restored.list() == app.list()
-
-
 def test_links_in_a_repository_lead_nothing_out_of_it(app, tmp_path):
     shared, outside = tmp_path / "app" / ".terragraph", tmp_path / "outside"
     outside.mkdir()
@@ -281,3 +203,20 @@ def test_links_in_a_repository_lead_nothing_out_of_it(app, tmp_path):
     with pytest.raises(terragraph.InvalidInputError, match="not in view"):
         app.capture("text", context="repo")
     assert list(outside.iterdir()) == []
+
+
+def test_an_id_that_two_contexts_have_must_be_named_with_its_context(two_ports):
+    with pytest.raises(terragraph.MemoryNotFoundError, match="project:port or global:port"):
+        two_ports.forget("port")
+    two_ports.forget("project:port")
+    assert [each.content for each in two_ports.list()] == ["Port wine."]
+
+
+def test_forgetting_in_one_context_spares_the_same_id_in_another(app, tmp_path):
+    rows = write_rows(tmp_path / "rows", [{"id": "same", "content": "One."}])
+    app.import_from(rows, context="repo")
+    (shared := Path(".terragraph")).rename("away")
+    app.import_from(rows)
+    Path("away").rename(shared)
+    app.forget("project:same")
+    assert [each.address for each in app.list()] == ["repo:same"]

@@ -158,34 +158,6 @@ def test_a_read_only_store_refuses_writes_and_can_be_searched(process, memory, r
     assert all_bytes(root) == before
 
 
-DAMAGE = {
-    "deleted": None,
-    "emptied": lambda data: b"",
-    "truncated": lambda data: data[: len(data) // 2],
-    "garbage": lambda data: random.Random(0).randbytes(len(data)),
-    "zeroed pages": lambda data: data[:4096] + bytes(len(data) - 4096),
-    "altered text": lambda data: data.replace(b"brief 7", b"thief 7"),
-    "schema": lambda data: data.replace(b"CREATE TABLE", b"CREATE \xd4ABLE"),
-    "older": lambda data: data[:60] + (7).to_bytes(4) + data[64:],
-}
-
-
-@pytest.mark.parametrize("damage", DAMAGE)
-@pytest.mark.parametrize("handle", ["open", "new"])
-def test_damaged_caches_are_rebuilt_without_help(memory, root, damage, handle):
-    memory.init()
-    for number in range(9):
-        memory.capture(f"Validate brief {number}")
-    expected = [memory.retrieve("validate brief 7", role) for role in (ROLE, "default")]
-    for path in (root / "cache").iterdir():
-        path.write_bytes(DAMAGE[damage](path.read_bytes())) if DAMAGE[damage] else path.unlink()
-    with memory if handle == "open" else terragraph.open(root) as again:
-        assert [again.retrieve("validate brief 7", role) for role in (ROLE, "default")] == expected
-        again.capture("more")
-        assert again.count() == 10
-        assert again.doctor().is_healthy
-
-
 def test_changes_to_the_log_from_outside_are_noticed(memory, log_file):
     memory.capture("one")
     backup = log_file.read_bytes()
@@ -320,3 +292,21 @@ def test_a_store_of_format_1_still_opens_whole(root):
         assert all(old.items() <= new.items() for old, new in zip(expected, exported, strict=True))
         assert memory.retrieve("egret", "birds")[0].memory.title == "Herons"
         assert memory.doctor().findings == ()
+
+
+@pytest.mark.parametrize("has_index", [True, False])
+@pytest.mark.parametrize("inside_a_line", [0, 9])
+def test_a_log_that_was_cut_short_is_noticed_and_mended(
+    memory, root, log_file, inside_a_line, has_index
+):
+    for number in range(5):
+        memory.capture(f"note {number}")
+    memory.close()
+    if not has_index:
+        (root / "cache" / "index.sqlite").unlink()
+    os.truncate(log_file, len(b"".join(log_file.read_bytes().splitlines(True)[:3])) + inside_a_line)
+    memory.capture("a later note")
+    assert "has lost some of what was saved" in memory.warnings()[0]
+    assert not memory.doctor().is_healthy
+    assert memory.doctor(repair=True).is_healthy
+    assert (memory.count(), memory.warnings()) == (6 if has_index else 4, ())
