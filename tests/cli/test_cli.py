@@ -166,8 +166,9 @@ def test_nothing_opens_a_socket(cli, monkeypatch):
 
 
 def test_long_work_shows_progress_on_a_terminal_only(tmp_path):
-    script = "from terragraph.cli import entry, session\n"
-    script += "session._PROGRESS_DELAY_SECONDS = -1; entry.run()"
+    # On this clock a second passes at each look, so any work is long.
+    script = "import itertools, time; time.monotonic = itertools.count().__next__\n"
+    script += "from terragraph.cli import entry; entry.run()"
     rows = write_rows(tmp_path / "rows", [{"content": "note"}])
     command = [sys.executable, "-c", script, "--data", "data", "memory", "import", rows]
     assert subprocess.run(command, capture_output=True, check=True).stderr == b""

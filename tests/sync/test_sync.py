@@ -12,8 +12,6 @@ from conftest import PROGRAM, all_bytes, texts, write_rows
 from servers import RULES
 
 import terragraph
-from terragraph.memories import move as moving
-from terragraph.server import journal
 from terragraph.sync.connection import Connection
 from terragraph.sync.outbox import Outbox, Position
 
@@ -31,7 +29,20 @@ def settled(server, *laptops):
         return sorted(each.content for each in state(memory))
 
 
-def test_a_memory_its_concepts_and_the_role_reach_a_reader_who_then_works_offline(crew, make_role):
+@pytest.fixture
+def answers(monkeypatch):
+    """Each action that a laptop asks of the server, with the answer."""
+    real, heard = Connection.call, []
+
+    def call(self, action, **arguments):
+        heard.append((action, answer := real(self, action, **arguments)))
+        return answer
+
+    monkeypatch.setattr(Connection, "call", call)
+    return heard
+
+
+def test_a_memory_its_concepts_and_the_role_reach_a_reader_who_then_works_offline(crew):
     ada, cy = crew.laptop("ada"), crew.laptop("cy")
     saved = ada.capture("Ask the night shift.", context=RULES, concepts=["Escalation: red phone"])
     ada.roles.teach("ops", "Night shift", ["graveyard"])
@@ -45,10 +56,19 @@ def test_a_memory_its_concepts_and_the_role_reach_a_reader_who_then_works_offlin
         assert not cy.retrieve("owls", role="software")
         assert saved.created_by == "ada"
         assert f"## {RULES}" in cy.briefing().text
-        with pytest.raises(terragraph.AccessError, match="not write"):
-            cy.amend(saved.id, "Mine now.")
-        with pytest.raises(terragraph.ServerError, match="Cannot reach"):
-            cy.server.sync()
+
+
+def test_a_reader_cannot_write_even_offline(crew):
+    saved = crew.laptop("ada").capture("Ask the night shift.", context=RULES)
+    cy = crew.laptop("cy")
+    with crew.offline(), pytest.raises(terragraph.AccessError, match="not write"):
+        cy.amend(saved.id, "Mine now.")
+
+
+def test_a_sync_says_when_the_server_cannot_be_reached(crew):
+    cy = crew.laptop("cy")
+    with crew.offline(), pytest.raises(terragraph.ServerError, match="Cannot reach"):
+        cy.server.sync()
 
 
 def test_offline_writes_are_sent_later_and_crossed_edits_both_stay(crew):
@@ -192,9 +212,9 @@ def test_what_was_written_for_oneself_never_follows_a_transfer(crew, name, is_of
         assert [(m.context, m.content) for m in theirs.list()] == [(now, "An earlier note.")]
 
 
-def test_a_move_between_server_contexts_keeps_the_author_and_shows_the_past_to_nobody_new(crew):
+def test_a_move_between_server_contexts_keeps_the_author(crew):
     crew.call("ada", "create_context", context="+crew/archive")
-    ada, bo = crew.laptop("ada", RULES, "+crew/archive", "@me/notes"), crew.laptop("bo")
+    ada, bo = crew.laptop("ada", RULES, "+crew/archive"), crew.laptop("bo")
     saved = bo.capture("First wording.", context=RULES)
     bo.amend(saved.id, "Second wording.")
     ada.server.sync()
@@ -203,13 +223,14 @@ def test_a_move_between_server_contexts_keeps_the_author_and_shows_the_past_to_n
     with crew.memory("cy") as reader:
         assert [(v.by, v.moved_by) for v in reader.history(saved.id)] == [("bo", "ada")] * 2
 
+
+def test_a_move_to_more_readers_keeps_the_past_on_the_movers_laptop_until_a_forget(crew):
+    ada, bo = crew.laptop("ada", RULES, "@me/notes"), crew.laptop("bo")
     private = ada.capture("A xylocarp draft.", context="@me/notes")
     ada.amend(private.id, "Fit to share.")
     ada.move(private.id, RULES)
-    assert [v.memory.content for v in ada.history(private.id)] == [
-        "A xylocarp draft.",
-        "Fit to share.",
-    ]
+    versions = [each.memory.content for each in ada.history(private.id)]
+    assert versions == ["A xylocarp draft.", "Fit to share."]
     assert "xylocarp" not in repr(crew.dump())
     bo.server.sync()
     bo.forget(private.id)
@@ -256,19 +277,37 @@ def test_a_damaged_line_among_the_refusals_is_reported_and_kept(crew):
     assert ada.warnings() == ()
 
 
-def test_a_move_takes_only_its_own_terms_and_the_latest_text_or_does_not_happen(crew, monkeypatch):
+def test_a_move_that_needs_the_server_does_not_happen_offline(crew):
+    ada = crew.laptop("ada")
+    saved = ada.capture("Answer within a day.")
+    with crew.offline(), pytest.raises(terragraph.ServerError, match="Nothing was moved"):
+        ada.move(saved.id, RULES)
+    assert ada.move(saved.id, RULES).old_context == "isolated"
+
+
+def test_a_move_to_the_server_takes_only_its_own_terms(crew):
     ada, bo = crew.laptop("ada"), crew.laptop("bo")
     ada.capture("A secret.", concepts=["Client: xylocarp"])
-    shared = ada.capture("Answer within a day.", concepts=["Client: patron"]).id
-    with crew.offline(), pytest.raises(terragraph.ServerError, match="Nothing was moved"):
-        ada.move(shared, RULES)
-    ada.move(shared, RULES)
+    ada.move(ada.capture("Answer within a day.", concepts=["Client: patron"]).id, RULES)
     bo.server.sync()
     assert bo.retrieve("patron")
     assert "xylocarp" not in repr(crew.dump())
+
+
+def test_a_move_takes_the_latest_text_and_spares_an_edit_made_meanwhile(crew, monkeypatch):
+    ada, bo = crew.laptop("ada"), crew.laptop("bo")
+    shared = ada.move(ada.capture("Answer within a day.").id, RULES).memory.id
+    bo.server.sync()
     bo.amend(shared, "Answer within an hour.")
-    leave = moving._leave
-    monkeypatch.setattr(moving, "_leave", lambda *a: bo.amend(shared, "At once.") and leave(*a))
+    real = Connection.call
+
+    def edit_before_the_first_push(self, action, **arguments):
+        if action == "push":
+            monkeypatch.setattr(Connection, "call", real)
+            bo.amend(shared, "At once.")
+        return real(self, action, **arguments)
+
+    monkeypatch.setattr(Connection, "call", edit_before_the_first_push)
     moved = ada.move(shared, "isolated")
     assert moved.memory.content == "Answer within an hour."
     assert "meanwhile" in moved.warnings[0]
@@ -298,23 +337,37 @@ def test_a_forget_erases_a_refused_edit_even_after_access_was_lost_and_regained(
     assert bo.server.sync().refused == ()
 
 
-def test_nothing_private_is_uploaded_unasked_and_a_move_takes_no_history(crew, app, tmp_path):
+@pytest.fixture
+def signed_in(crew, app):
+    """A project that uses the team's context."""
     app.server.login(crew.url, crew.tokens["ada"])
     app.server.use(RULES)
-    app.capture("A private xylocarp.", context="global")
-    app.conversation("one").prompt("Remember that xylocarp is secret.")
-    draft = app.capture("A draft with xylocarp.").id
-    app.amend(draft, "Fit to share.")
-    app.export_to(tmp_path / "all.json", context="global")
-    assert app.import_from(tmp_path / "all.json", context=RULES).skipped
-    app.server.sync()
-    assert app.move(draft, RULES).memory.created_by == "ada"
-    assert settled(crew, app) == ["Fit to share."]
+    return app
+
+
+def test_nothing_private_is_uploaded_unasked_and_a_move_takes_no_history(crew, signed_in, tmp_path):
+    signed_in.capture("A private xylocarp.", context="global")
+    signed_in.conversation("one").prompt("Remember that xylocarp is secret.")
+    draft = signed_in.capture("A draft with xylocarp.").id
+    signed_in.amend(draft, "Fit to share.")
+    signed_in.export_to(tmp_path / "all.json", context="global")
+    assert signed_in.import_from(tmp_path / "all.json", context=RULES).skipped
+    signed_in.server.sync()
+    assert signed_in.move(draft, RULES).memory.created_by == "ada"
+    assert settled(crew, signed_in) == ["Fit to share."]
     assert "xylocarp" not in repr(crew.dump())
-    assert "Fit to share" not in app.emit().briefing.text
+
+
+def test_a_teams_memory_reaches_neither_a_tracked_briefing_nor_another_folder(signed_in, tmp_path):
+    signed_in.move(signed_in.capture("Fit to share.").id, RULES)
+    assert "Fit to share" not in signed_in.emit().briefing.text
     assert terragraph.open(folder=tmp_path).count(search="fit") == 0
-    assert app.move(draft, "project").memory.context == "project"
-    assert settled(crew, app) == []
+
+
+def test_a_memory_that_is_moved_back_to_the_project_leaves_the_server(crew, signed_in):
+    shared = signed_in.move(signed_in.capture("Fit to share.").id, RULES).memory
+    assert signed_in.move(shared.id, "project").memory.context == "project"
+    assert settled(crew, signed_in) == []
 
 
 def test_forgetting_a_private_memory_spares_the_teams_of_the_same_id(crew, tmp_path):
@@ -340,65 +393,74 @@ def test_two_who_import_one_file_make_one_memory_and_a_clash_is_refused(crew, tm
 
 
 @pytest.mark.parametrize("step", [(Connection, "call"), (Position, "write"), (Outbox, "remove")])
-def test_a_sync_that_is_cut_short_at_any_step_loses_and_repeats_nothing(crew, monkeypatch, step):
-    monkeypatch.setattr(journal, "_PAGE_EVENTS", 2)
-    monkeypatch.setattr("terragraph.sync.push._BATCH_MEMORIES", 2)
+def test_a_sync_that_is_cut_short_at_any_step_loses_and_repeats_nothing(
+    crew, monkeypatch, answers, step
+):
     ada, bo = crew.laptop("ada"), crew.laptop("bo")
+    # Texts so long that each is a batch by itself, and that together they fill two pages.
+    wanted = [f"Note {n}.".ljust(850_000) for n in range(6)]
     with crew.offline():
-        wanted = sorted(
-            each.capture(f"{id(each)} {n}", context=RULES).content
-            for each in (ada, bo)
-            for n in range(5)
-        )
+        for laptop, text in zip((ada, bo) * 3, wanted, strict=True):
+            laptop.capture(text, context=RULES)
     ada.server.sync()
+    assert [action for action, _ in answers].count("push") == 3
     real, countdown = getattr(*step), []
 
     def fails_in_the_end(self, *arguments, **keywords):
-        is_ours = step[0] is Connection or "/bo/" in self._path
+        # A request loses its answer, and a write does not happen.
         result = real(self, *arguments, **keywords) if step[0] is Connection else None
-        if is_ours and not countdown.pop():
+        # The server keeps positions too, in its own threads.
+        if threading.current_thread() is threading.main_thread() and not countdown.pop():
             raise KeyboardInterrupt
         return result if step[0] is Connection else real(self, *arguments, **keywords)
 
     with monkeypatch.context() as patched:
         patched.setattr(*step, fails_in_the_end)
-        for steps in range(4):
+        # The repeated 1 stops between two pages.
+        for turn, steps in enumerate((0, 1, 2, 1, 3)):
             countdown[:] = [False, *[True] * steps]
-            with pytest.raises(KeyboardInterrupt) if steps < 2 else suppress(KeyboardInterrupt):
+            with pytest.raises(KeyboardInterrupt) if turn < 2 else suppress(KeyboardInterrupt):
                 bo.server.sync()
+    assert any(answer["has_more"] for action, answer in answers if action == "pull")
     assert settled(crew, ada, bo) == wanted
     assert bo.server.sync().refused == ()
-    assert [len(rows) for table, rows in crew.dump().items() if table.name == "events"] == [10]
+    assert [len(rows) for table, rows in crew.dump().items() if table.name == "events"] == [6]
 
 
-def test_a_sync_with_nothing_new_is_one_request_and_a_later_one_fetches_only_the_news(
-    crew, monkeypatch
-):
+def test_a_sync_with_nothing_new_is_one_request(crew, answers):
     ada, cy = crew.laptop("ada"), crew.laptop("cy")
     ada.capture("Old.", context=RULES)
     cy.server.sync()
-    real, heard = Connection.call, []
-    monkeypatch.setattr(
-        Connection, "call", lambda *a, **k: heard.append(real(*a, **k)) or heard[-1]
-    )
+    answers.clear()
     cy.server.sync()
-    assert len(heard) == 1
+    assert len(answers) == 1
+
+
+def test_a_later_sync_fetches_only_the_news(crew, answers):
+    ada, cy = crew.laptop("ada"), crew.laptop("cy")
+    ada.capture("Old.", context=RULES)
+    cy.server.sync()
+    answers.clear()
     ada.capture("New.", context=RULES)
     cy.server.sync()
-    assert "New." in str(heard)
-    assert "Old." not in str(heard)
+    assert "New." in str(answers)
+    assert "Old." not in str(answers)
 
 
 @pytest.mark.parametrize("change", ["delete_context", "transfer"])
-def test_a_move_to_a_context_that_has_gone_or_changed_hands_moves_nothing(crew, change):
+def test_a_move_to_notes_that_have_gone_or_changed_hands_stays_private(crew, change):
     ada = crew.laptop("ada", "@me/notes")
     private = ada.capture("A private xylocarp.")
-    crew.call(
-        "ada", change, context="@me/notes", **({"to": "+crew"} if change == "transfer" else {})
-    )
+    new_owner = {"to": "+crew"} if change == "transfer" else {}
+    crew.call("ada", change, context="@me/notes", **new_owner)
     assert ada.move(private.id, "@me/notes").memory.context == "@ada/notes"
     with crew.memory("cy") as memory:
         assert memory.count() == 0
+
+
+def test_a_move_to_a_context_that_has_gone_moves_nothing(crew):
+    ada = crew.laptop("ada", "@me/notes")
+    private = ada.capture("A private xylocarp.", context="@me/notes")
     ada.server.use(ada.server.create_context("@me/brief"))
     crew.call("ada", "delete_context", context="@me/brief")
     with pytest.raises(terragraph.InvalidInputError, match="not in view"):
@@ -406,12 +468,16 @@ def test_a_move_to_a_context_that_has_gone_or_changed_hands_moves_nothing(crew, 
     assert ada.show(private.id).context == "@ada/notes"
 
 
-def test_a_context_that_starts_with_pages_of_forgotten_events_is_fetched(crew, monkeypatch):
-    monkeypatch.setattr(journal, "_PAGE_EVENTS", 2)
-    ada = crew.laptop("ada")
-    ada.forget_all([ada.capture(f"Note {n}.", context=RULES).id for n in range(4)])
+def test_a_context_that_starts_with_a_page_of_forgotten_events_is_fetched(crew, answers, tmp_path):
+    ada, a_page = crew.laptop("ada"), [f"m{n}" for n in range(5_000)]
+    rows = write_rows(tmp_path / "rows", ({"id": each, "content": "A note."} for each in a_page))
+    ada.import_from(rows, context=RULES)
+    ada.forget_all(a_page)
     ada.capture("Kept.", context=RULES)
+    answers.clear()
     assert settled(crew, crew.laptop("cy")) == ["Kept."]
+    first_page = next(answer for action, answer in answers if action == "pull")
+    assert (first_page["events"], first_page["has_more"]) == ([], True)
 
 
 def test_a_forget_that_could_not_be_sent_is_made_on_retry(crew):
