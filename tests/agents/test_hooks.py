@@ -50,63 +50,98 @@ def hook(event, *arguments):
     )
 
 
-@pytest.mark.parametrize("name", NAMES)
-def test_a_whole_conversation(app, install, run, name, monkeypatch):
+@pytest.fixture(params=NAMES)
+def host(request, app, install, monkeypatch):
+    """Each host in turn. Fails the test if a hook logged an error, or used Terraphim's folder."""
     monkeypatch.setenv("TERRAPHIM_DEFAULT_DATA_PATH", "pooled")
-    host = install(name)
-    app.capture("Never force-push.", pinned=True)
-    pnpm = app.capture("We use pnpm, never npm.")
-    app.capture("ECONNREFUSED from redis means its container is down.")
-    app.capture("Handlers return problem details.", paths=["api/**/*.{py,go}"])
+    yield install(request.param)
+    assert not Path("pooled").exists()
+    assert not any(entry.error for entry in app.hook_log(limit=99))
 
+
+def test_a_conversation_starts_with_the_briefing(app, host):
+    app.capture("Never force-push.", pinned=True)
     briefing = host.start()
     assert "Never force-push." in briefing
     assert "explicit request comes first" in briefing
+
+
+def test_a_prompt_recalls_only_what_bears_on_it_and_says_so(app, host, run):
+    pnpm = app.capture("We use pnpm, never npm.")
     assert host.prompt("Tell me about volcanic eruptions please.") == ""
     assert host.notice is None
     assert host.prompt("which package manager?") == app.apply("which package manager?").text != ""
-    assert name == "cursor" or host.notice.startswith("terragraph: recalled 1 memory")
+    assert host.name == "cursor" or host.notice.startswith("terragraph: recalled 1 memory")
+    assert f"{pnpm.id}  Package manager (software)" in run("hook", "log").out
+
+
+def test_a_memory_is_given_again_only_after_an_edit_or_a_compaction(app, host):
+    pnpm = app.capture("We use pnpm, never npm.")
+    host.start()
+    assert "pnpm" in host.prompt("which package manager?")
     assert host.prompt("which package manager?") == ""
     app.amend(pnpm.id, "We use pnpm 9, never npm.")
     assert "pnpm 9" in host.prompt("which package manager?")
+    host.stop()
+    assert host.prompt("which package manager?") == ""
+    host.compact()
+    assert "pnpm 9" in host.prompt("which package manager?")
 
+
+def test_a_failed_command_recalls_what_explains_its_error(app, host):
+    app.capture("ECONNREFUSED from redis means its container is down.")
     assert host.shell("ls") == ""
     assert "container is down" in host.shell("make test", "Error: connect ECONNREFUSED redis:6379")
+
+
+def test_an_edit_recalls_the_rules_for_its_path(app, host):
+    app.capture("Handlers return problem details.", paths=["api/**/*.{py,go}"])
     assert host.edit("web/page.py") == ""
     assert "problem details" in host.edit("api/v1/orders.py")
+
+
+def commit_a_file(host):
     Path("api.txt").write_text("new")
     commit_all(".")
     host.shell("git add -A && git commit -m Change")
-    host.prompt("Remember that the heron is our mascot. From now on, write commits in English.")
-    host.stop("Next steps:\n- Add the missing test\n")
-    assert texts(app.retrieve("heron", source="manual")) == ["the heron is our mascot."]
-    assert [m.content for m in app.list(status="proposed")] == [
-        "From now on, write commits in English."
-    ]
 
-    assert host.prompt("which package manager?") == ""
+
+def test_the_pinned_memories_and_the_work_so_far_return_after_a_compaction(app, host):
+    app.capture("Never force-push.", pinned=True)
+    host.start()
+    host.prompt("Tell me about volcanic eruptions please.")
+    host.edit("api/v1/orders.py")
+    commit_a_file(host)
+    host.prompt("Remember that the heron is our mascot.")
+    host.stop("Next steps:\n- Add the missing test\n")
     after = host.compact()
-    for expected in (
-        "Never force-push.",
-        "Goal: Tell me about volcanic",
-        "- api/v1/orders.py",
-        " Change",
-        "- the heron is our mascot.",
-        "- Add the missing test",
-    ):
-        assert expected in after
-    assert "pnpm 9" in host.prompt("which package manager?")
+    assert "Never force-push." in after
+    assert "Goal: Tell me about volcanic" in after
+    assert "- api/v1/orders.py" in after
+    assert " Change" in after
+    assert "- the heron is our mascot." in after
+    assert "- Add the missing test" in after
+
+
+def test_a_request_is_saved_and_a_rule_is_proposed_with_its_origin(app, host):
+    host.prompt("Remember that the heron is our mascot. From now on, write commits in English.")
+    host.stop()
+    assert texts(app.retrieve("heron", source="manual")) == ["the heron is our mascot."]
+    (proposal,) = app.list(status="proposed")
+    assert proposal.content == "From now on, write commits in English."
+    host.fire("end", reason="other")
+    assert app.show(proposal.id).distilled_from == app.list(item_type="Session")[0].id
+
+
+def test_a_conversation_leaves_its_commit_and_a_note_of_the_changed_files(app, host):
+    host.prompt("Tidy the build scripts please.")
+    commit_a_file(host)
     Path("by-shell.txt").write_text("new")
     assert host.fire("end", reason="other") == ""
-
-    saved = {m.item_type: m for m in app.list(source="hook")}
+    saved = {each.item_type: each for each in app.list(source="hook")}
     assert "api.txt" in saved["WorkflowEvent"].content
     assert "by-shell.txt" in saved["Session"].content
     assert app.count(source="hook", context="project") == 2
-    assert app.list(status="proposed")[0].distilled_from == saved["Session"].id
-    assert f"{pnpm.id}  Package manager (software)" in run("hook", "log").out
-    assert not Path("pooled").exists()
-    assert not any(entry.error for entry in app.hook_log(limit=99))
 
 
 def test_a_subagent_gets_the_pinned_memories_and_its_own_recall(app, install):

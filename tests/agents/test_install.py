@@ -96,10 +96,18 @@ def test_settings_that_cannot_be_read_stop_the_whole_install(app, run, tmp_path)
     assert snapshot(tmp_path) == before
 
 
-def test_install_does_what_init_does_and_adds_claudes_command(cli, memory, root):
+def test_install_does_what_init_does(cli, memory):
     cli("install", "claude-code")
     assert memory.roles.show().following
+
+
+def test_the_installed_hook_uses_the_same_data_folder(cli, root):
+    cli("install", "claude-code")
     assert f"--data {root} hook" in Path(".claude/settings.json").read_text()
+
+
+def test_claude_gets_a_command_that_is_not_imported_as_rules(cli, memory):
+    cli("install", "claude-code")
     command = Path(".claude/commands/terragraph.md").read_text()
     assert all(f"`{verb}" in command for verb in ("show", "list", "add", "forget", "refresh"))
     Path("CLAUDE.md").write_text("- Mine.")

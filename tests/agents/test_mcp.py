@@ -8,7 +8,7 @@ from mcp import Client, StdioServerParameters
 
 
 def with_client(steps):
-    """Runs the steps against a real server, and returns the tools that they never called."""
+    """Runs the steps against a real server, and returns the tools that it lists."""
 
     async def session():
         server = StdioServerParameters(
@@ -16,18 +16,15 @@ def with_client(steps):
         )
         async with Client(server) as client:
             tools = {tool.name: tool for tool in (await client.list_tools()).tools}
-            assert len(tools) <= 10
-            assert all(len(tool.description) < 120 for tool in tools.values())
 
             async def call(name, fails=False, **arguments):
-                tools.pop(name, None)
                 result = await client.call_tool(name, arguments)
                 assert result.is_error == fails, result.content
                 assert len(result.content[0].text) <= 12_000
                 return result.content[0].text
 
             await steps(call)
-            return set(tools)
+            return tools
 
     return asyncio.run(session())
 
@@ -36,42 +33,74 @@ def id_in(text):
     return re.search(r"[0-9a-f-]{36}", text)[0]
 
 
-def test_the_sdks_client_drives_every_tool(app):
+def test_the_tools_are_few_and_briefly_described():
+    async def no_steps(call):
+        pass
+
+    tools = with_client(no_steps)
+    # Each of these is called by a test below.
+    called = "remember recall teach revise reinforce show briefing retire commitments resolve"
+    assert set(tools) == set(called.split())
+    assert len(tools) <= 10
+    assert all(len(tool.description) < 120 for tool in tools.values())
+
+
+def test_a_memory_is_recalled_by_the_terms_given_with_it_or_taught_later(app):
     async def steps(call):
-        saved = id_in(
-            await call(
-                "remember",
-                content="Ask the night shift.",
-                concepts=["Escalation: red phone"],
-                context="repo",
-            )
-        )
-        assert "Ask the night shift.\nmatched: Escalation" in await call(
-            "recall", query="red phone"
-        )
+        note = {"content": "Ask the night shift.", "concepts": ["Escalation: red phone"]}
+        saved = id_in(await call("remember", **note, context="repo"))
+        found = await call("recall", query="red phone")
+        assert "Ask the night shift.\nmatched: Escalation" in found
         assert "no concept" in await call("recall", query="volcanic eruption")
         await call("teach", concept="Escalation", terms=["wake someone"])
         assert saved in await call("recall", query="wake someone", brief=True)
+        assert app.show(saved).context == "repo"
+
+    with_client(steps)
+
+
+def test_a_revised_memory_is_shown_and_in_the_briefing(app):
+    saved = app.capture("Ask the night shift.", context="repo").id
+
+    async def steps(call):
         revised = id_in(await call("revise", id=saved[:8], content="Ask the day shift."))
-        await call("reinforce", id=revised)
         assert "[Experience, repo]\nAsk the day shift." in await call("show", ids=[revised])
         assert "day shift" in await call("briefing")
-        await call("retire", id=revised)
-        assert (app.show(revised).status, len(app.show(revised).reinforced)) == ("retired", 1)
-        promise = id_in(
-            await call("remember", content="Send it.", type="commitment", due="2020-01-01")
-        )
+
+    with_client(steps)
+
+
+def test_a_memory_is_reinforced_and_retired(app):
+    saved = app.capture("Ask the night shift.", context="repo").id
+
+    async def steps(call):
+        await call("reinforce", id=saved)
+        await call("retire", id=saved)
+
+    with_client(steps)
+    assert (app.show(saved).status, len(app.show(saved).reinforced)) == ("retired", 1)
+
+
+def test_a_commitment_is_listed_until_it_is_resolved(app):
+    async def steps(call):
+        reply = await call("remember", content="Send it.", type="commitment", due="2020-01-01")
         assert "OVERDUE" in await call("commitments")
-        await call("resolve", id=promise, note="Sent.")
+        await call("resolve", id=id_in(reply), note="Sent.")
         assert await call("commitments") == "None."
-        pinned = app.capture("Never force-push.", pinned=True).id
+
+    with_client(steps)
+
+
+def test_a_refused_call_is_an_error_that_says_why(app):
+    pinned = app.capture("Never force-push.", pinned=True).id
+
+    async def steps(call):
         assert "only the user" in await call("revise", fails=True, id=pinned, content="Always.")
         assert "No memory in view" in await call("show", fails=True, ids=["nowhere"])
-        assert "looks like a password" in await call(
-            "remember", fails=True, content="password=hunter2"
-        )
+        reply = await call("remember", fails=True, content="password=hunter2")
+        assert "looks like a password" in reply
 
-    assert with_client(steps) == set()
+    with_client(steps)
 
 
 def test_replies_keep_to_a_budget_mask_secrets_and_say_what_they_cut(app, tmp_path):

@@ -14,29 +14,38 @@ LESSON = "Validate brief.md with --check.\r\nÜnïcode stays.\n"
 ITEM_KEYS = {"id", "item_type", "content", "importance", "tags", "access_count"}
 
 
-def test_a_terraphim_script_gets_the_keys_it_expects(cli):
-    saved = cli(
-        "--robot", "memory", "capture", "--content", LESSON, "--provenance-tag", "demo"
-    ).json
-    assert (saved["status"], saved["action"], saved["provenance_tag"]) == ("ok", "capture", "demo")
+@pytest.fixture
+def captured(cli):
+    return cli("--robot", "memory", "capture", "--content", LESSON, "--provenance-tag", "demo").json
+
+
+def test_capture_replies_with_terraphims_keys(captured):
+    assert captured["status"] == "ok"
+    assert (captured["action"], captured["provenance_tag"]) == ("capture", "demo")
+
+
+def test_list_replies_with_terraphims_keys(cli, captured):
     listed = cli("--format", "json", "memory", "list", "--item-type", "experience").json
     assert listed["count"] == 1
     assert listed["items"][0].keys() >= ITEM_KEYS
-    shown = cli("memory", "show", saved["memory_id"], "--json").json
-    assert (shown["id"], shown["memory_item"]["tags"]) == (saved["memory_id"], ["provenance:demo"])
+
+
+def test_show_replies_with_terraphims_keys(cli, captured):
+    shown = cli("memory", "show", captured["memory_id"], "--json").json
+    assert shown["id"] == captured["memory_id"]
+    assert shown["memory_item"]["tags"] == ["provenance:demo"]
+
+
+def test_export_replies_with_terraphims_keys(cli, captured):
     export = cli("--format", "json", "memory", "export").json
     assert export.keys() >= {"agent", "exported_at", "lessons"}
     assert export["summary"] == {"memory_count": 1, "lesson_count": 0}
     assert export["memory_items"][0]["content"] == LESSON
-    found = cli(
-        "--format",
-        "json-compact",
-        "memory",
-        "retrieve",
-        "brief.md --check",
-        "--role",
-        "Brief Reviewer",
-    )
+
+
+def test_retrieve_replies_with_terraphims_keys_on_one_line(cli, captured):
+    query = ("brief.md --check", "--role", "Brief Reviewer")
+    found = cli("--format", "json-compact", "memory", "retrieve", *query)
     assert found.out.count("\n") == 1
     assert found.json["query_concepts"] == ["Brief validation", "Project brief"]
     assert type(found.json["items"][0]["rank"]) is int
@@ -97,19 +106,22 @@ def test_failures_are_one_json_document_and_change_nothing(
     assert not root.exists()
 
 
-def test_text_replies_explain_themselves(cli):
-    assert (
-        "<private> parts were removed"
-        in cli("memory", "capture", LESSON + "<private>x</private>").out
-    )
-    retrieve = ("memory", "retrieve", "--role", "Brief Reviewer")
-    assert "matched Brief validation" in cli(*retrieve, "--check").out
-    assert "edge" in cli(*retrieve, "validate brief.md", "--explain").out
-    assert "names no concept" in cli(*retrieve, "volcanic", "eruption").out
-    assert (
-        "no memory is under"
-        in cli("memory", "retrieve", "budget", "--role", "Finance Reviewer").out
-    )
+def test_a_capture_says_that_private_parts_were_removed(cli):
+    reply = cli("memory", "capture", LESSON + "<private>x</private>")
+    assert "<private> parts were removed" in reply.out
+
+
+@pytest.mark.parametrize(
+    ("role", "query", "reason"),
+    [
+        ("Brief Reviewer", ["--check"], "matched Brief validation"),
+        ("Brief Reviewer", ["validate brief.md", "--explain"], "edge"),
+        ("Brief Reviewer", ["volcanic", "eruption"], "names no concept"),
+        ("Finance Reviewer", ["budget"], "no memory is under"),
+    ],
+)
+def test_a_retrieval_explains_itself(cli, captured, role, query, reason):
+    assert reason in cli("memory", "retrieve", "--role", role, *query).out
 
 
 @pytest.mark.parametrize("format", ["text", "json"])

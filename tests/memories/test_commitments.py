@@ -56,7 +56,9 @@ def test_an_ambiguous_date_is_refused(memory, a_wednesday, text, cause):
         memory.capture("Send the report.", item_type="commitment", due=text)
 
 
-def test_only_open_ones_are_listed_and_raise_alerts(cli, memory, add):
+@pytest.fixture
+def listed(cli, add):
+    """Saves one of each state, and lists their ids by the command."""
     old = {"item_type": "Commitment", "created_at": days_ago(20)}
     add(
         {"id": "late", "content": "A", "item_type": "Commitment", "due": "2020-01-01"},
@@ -67,23 +69,36 @@ def test_only_open_ones_are_listed_and_raise_alerts(cli, memory, add):
         {"id": "note", "content": "F"},
     )
 
-    def listed(*flags):
+    def ids_with(*flags):
         return [
             each["id"]
             for each in cli("memory", "commitments", *flags, "--format", "json").json["items"]
         ]
 
+    return ids_with
+
+
+def test_only_open_ones_are_listed_and_raise_alerts(listed):
     assert listed() == ["late", "soon", "quiet"]
     assert listed("--overdue") == listed("--overdue", "--all") == ["late"]
     assert listed("--stale", "--all") == ["quiet"]
+
+
+def test_a_resolved_one_leaves_the_list_and_keeps_its_note(cli, memory, listed):
     assert cli("memory", "resolve", "late", "--note", "Sent.").code == 0
     assert (listed(), listed("--all")[-1], memory.show("late").resolution) == (
         ["soon", "quiet"],
         "late",
         "Sent.",
     )
+
+
+def test_the_briefing_has_open_ones_but_not_those_that_wait(memory, listed):
     assert "(id waits)" not in memory.briefing().text
     assert "(id quiet)" in memory.briefing().text
+
+
+def test_a_plain_note_cannot_be_resolved(cli, listed):
     assert "only commitments" in cli("memory", "resolve", "note").err
 
 

@@ -1,3 +1,4 @@
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -89,3 +90,9 @@ def test_a_teammates_change_of_a_field_is_reported_until_it_is_dropped(app):
     assert "title: Their title" in app.warnings()[0]
     app.forget(f"repo:{key}")
     assert (app.warnings(), app.show(key).context) == ((), "project")
+
+
+def test_a_shared_memory_is_changed_under_gits_name(app):
+    subprocess.run(["git", "config", "user.name", "Kim"], check=True)
+    shared = app.move(app.capture("One.").id, "repo").memory
+    assert app.amend(shared.id, "Uno.").updated_by == "Kim"

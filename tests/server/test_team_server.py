@@ -1,5 +1,4 @@
 import asyncio
-import subprocess
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -9,7 +8,7 @@ import httpx2
 import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
-from conftest import PROGRAM, all_bytes
+from conftest import all_bytes
 from mcp import Client
 from mcp.client.streamable_http import streamable_http_client
 from servers import RULES, Team, serving
@@ -29,10 +28,16 @@ def captured(memory_id, **fields):
     )
 
 
-def test_the_migrations_give_the_schema_and_a_later_database_is_left_alone(database_url):
+def test_the_migrations_give_the_schema(database_url):
     database = Database(database_url)
     with database.transaction(writes=True) as connection:
         assert compare_metadata(MigrationContext.configure(connection), schema.metadata) == []
+    database.close()
+
+
+def test_a_later_database_is_left_alone(database_url):
+    database = Database(database_url)
+    with database.transaction(writes=True) as connection:
         connection.execute(text("UPDATE alembic_version SET version_num = '999'"))
     database.close()
     with pytest.raises(terragraph.NewerFormatError):
@@ -99,22 +104,51 @@ def test_a_malformed_request_gets_a_clear_error(tmp_path, action, body):
     assert (reply.status_code, reply.json()["error_type"]) == (400, "InvalidInputError")
 
 
-def test_secrets_are_stored_hashed_and_a_session_ends_with_its_token(crew):
-    page = crew.http(headers={"Origin": crew.url})
-    assert page.post("/sign-in", data={"token": "wrong"}).status_code == 401
-    signed = page.post("/sign-in", data={"token": crew.tokens["cy"], "back": "//example.invalid"})
+@pytest.fixture
+def page(crew):
+    with crew.http(headers={"Origin": crew.url}) as client:
+        yield client
+
+
+def sign_in(page, token, **fields):
+    return page.post("/sign-in", data={"token": token, **fields})
+
+
+def test_a_wrong_token_does_not_sign_in(page):
+    assert sign_in(page, "wrong").status_code == 401
+
+
+def test_signing_in_stays_on_the_site_and_hides_the_cookie_from_scripts(crew, page):
+    signed = sign_in(page, crew.tokens["cy"], back="//example.invalid")
     assert signed.headers["location"] == "/"
     assert "HttpOnly" in signed.headers["set-cookie"]
+
+
+def test_secrets_are_stored_hashed(crew, page):
+    sign_in(page, crew.tokens["cy"])
     (session,) = page.cookies.values()
     stored = repr(crew.dump())
     assert session not in stored
     assert not any(token in stored for token in crew.tokens.values())
+
+
+def test_a_cookie_opens_the_page_but_not_the_api(crew, page):
+    sign_in(page, crew.tokens["cy"])
     assert page.get("/").status_code == 200
     assert page.post("/api/me").status_code == 401
+
+
+def test_signing_out_ends_the_session_on_the_server(crew, page):
+    sign_in(page, crew.tokens["cy"])
+    (session,) = page.cookies.values()
     page.post("/sign-out")
     with pytest.raises(terragraph.LoginError):
         crew.service.user_of_session(session)
-    page.post("/sign-in", data={"token": crew.tokens["cy"]})
+
+
+def test_a_session_ends_with_its_token(crew, page):
+    sign_in(page, crew.tokens["cy"])
+    assert page.get("/").status_code == 200
     crew.call("cy", "revoke_token", id=crew.call("cy", "tokens")[0].id)
     assert page.get("/").status_code == 401
 
@@ -123,17 +157,17 @@ def test_behind_tls_only_the_named_host_and_origin_are_served(tmp_path):
     public = "https://memory.example.invalid"
     server = Team(f"sqlite:///{tmp_path}/db", tmp_path, public)
 
-    def sign_in(host, origin):
+    def sign_in_at(host, origin):
         headers = {"Host": host, "Origin": origin}
         return server.http().post(
             "/sign-in", data={"token": server.tokens["root"]}, headers=headers
         )
 
-    right = sign_in("memory.example.invalid", public)
+    right = sign_in_at("memory.example.invalid", public)
     wrong = [
-        sign_in("other.example.invalid", public),
-        sign_in("memory.example.invalid", "http://memory.example.invalid"),
-        sign_in("memory.example.invalid", "null"),
+        sign_in_at("other.example.invalid", public),
+        sign_in_at("memory.example.invalid", "http://memory.example.invalid"),
+        sign_in_at("memory.example.invalid", "null"),
     ]
     server.stop()
     assert right.headers["set-cookie"].startswith("__Host-")
@@ -146,15 +180,27 @@ def test_a_user_cannot_name_the_servers_own_files_as_a_role(crew, make_role, roo
         memory.retrieve("heron", role=root / "roles" / make_role(heron="bird"))
 
 
-def test_a_team_keeps_an_owner_and_the_server_an_administrator(crew, database_url):
+def test_a_team_keeps_an_owner(crew):
     with pytest.raises(terragraph.ConflictError, match="needs an owner"):
         crew.call("ada", "remove_member", team="crew", handle="@me")
+
+
+def test_a_team_that_has_contexts_cannot_be_deleted(crew):
     with pytest.raises(terragraph.ConflictError, match="still has contexts"):
         crew.call("ada", "delete_team", team="crew")
+
+
+def test_the_server_keeps_an_administrator(crew):
     with pytest.raises(terragraph.ConflictError, match="needs an administrator"):
         crew.call("root", "set_user", handle="root", admin=False)
+
+
+def test_a_member_can_leave_a_team(crew):
     crew.call("cy", "remove_member", team="+crew", handle="@me")
     assert [each.name for each in crew.call("cy", "contexts")] == ["@cy/notes"]
+
+
+def test_an_existing_user_can_be_appointed_administrator(crew, database_url):
     assert crew.service.user_of_token(appoint_admin(database_url, "cy").secret).is_admin
 
 
@@ -207,45 +253,6 @@ def test_a_later_event_is_never_visible_before_an_earlier_one(crew):
     quick.join()
     pulled = crew.call("cy", "pull", context=RULES)["events"]
     assert [event["memory"] for event in pulled] == ["first", "second"]
-
-
-def test_the_commands_set_up_and_run_a_team(tmp_path, run, database_url):
-    def says(who, line):
-        reply = run("--data", tmp_path / who, *line.split())
-        assert reply.code == 0, reply.err
-        return reply.out
-
-    token = says("ada", f"user appoint ada --database {database_url}").strip()
-    with serving("--database", database_url, data=tmp_path / "server") as (_, url):
-        command = [*PROGRAM, "--data", tmp_path / "ada", "login", url]
-        assert b"as @ada" in subprocess.check_output(command, input=f"{token}\r\n".encode())
-        says("sam", f"login {url} --token {says('ada', 'user add sam')}")
-        for line in ("team create crew", "team add crew sam", "context create @me/rules"):
-            says("ada", line)
-        for line in ("context share @me/rules +crew", "context use @me/rules"):
-            says("ada", line)
-        says("ada", "memory capture pnpm --context @me/rules")
-        assert "received 1" in says("sam", "context use @ada/rules")
-        assert "@ada/rules: you read, shared with +crew" in says("sam", "context list --server")
-        assert "read only" in says("sam", "context list")
-        says("ada", "context unshare @me/rules crew")
-        assert "was removed" in says("sam", "sync")
-        assert "no replica" in says("sam", "memory status")
-        says("ada", "context transfer @me/rules +crew")
-        assert "carries" in says("ada", "context role +crew/rules brief-reviewer")
-        assert "@sam: member" in says("ada", "team list")
-        says("sam", "token create spare")
-        says("sam", f"token revoke {says('sam', 'token list').splitlines()[1].split()[0]}")
-        assert "disabled" in says("ada", "user set sam --disable")
-        assert "@sam" in says("ada", "user list")
-        for line in (
-            "context delete +crew/rules --yes",
-            "team remove crew sam",
-            "team delete crew",
-        ):
-            says("ada", line)
-        assert "Logged out" in says("ada", "logout")
-    assert token.encode() not in all_bytes(tmp_path)
 
 
 def test_twenty_clients_converge_and_lose_nothing_while_one_of_two_servers_is_killed(

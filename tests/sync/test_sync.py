@@ -416,7 +416,7 @@ def test_a_sync_that_is_cut_short_at_any_step_loses_and_repeats_nothing(
 
     with monkeypatch.context() as patched:
         patched.setattr(*step, fails_in_the_end)
-        # The repeated 1 stops between two pages.
+        # The repeated 1 stops the write of the position between two pages.
         for turn, steps in enumerate((0, 1, 2, 1, 3)):
             countdown[:] = [False, *[True] * steps]
             with pytest.raises(KeyboardInterrupt) if turn < 2 else suppress(KeyboardInterrupt):

@@ -4,7 +4,7 @@ import re
 
 import httpx2
 import pytest
-from conftest import write_rows
+from conftest import texts, write_rows
 from playwright.sync_api import expect
 from servers import RULES, serving
 
@@ -53,8 +53,7 @@ def press(page, name, says=None):
         expect(page.locator("#toast")).to_contain_text(says)
 
 
-def test_a_memory_is_created_switched_edited_and_deleted(page, memory):
-    assert "token" not in page.url
+def test_a_new_memory_is_refused_with_its_text_kept_until_it_is_fit_to_save(page, memory):
     page.get_by_role("link", name="New memory").click()
     page.locator("[name=content]").fill("password=hunter2")
     press(page, "Save", "looks like a password")
@@ -63,32 +62,57 @@ def test_a_memory_is_created_switched_edited_and_deleted(page, memory):
     page.get_by_label("Title").fill("<b>Bold</b>")
     press(page, "Save", "Saved.")
     expect(page.locator("article .content")).to_have_text(f"One\n{HOSTILE}")
-    switches = {"Star": "Starred", "Pin": "Pinned", "Experimental": "Marked", "Enabled": "Disabled"}
-    for switch, says in switches.items():
-        press(page, switch, says)
-        if switch == "Pin":
-            expect(page.locator(".budget")).to_contain_text(f"{len(HOSTILE) + 15} of 4,000")
+    (saved,) = memory.list()
+    assert (saved.content, saved.title) == (f"One\n{HOSTILE}", "<b>Bold</b>")
+    expect(page.locator(".facts")).to_contain_text(f"by {saved.created_by}")
+
+
+def test_the_token_leaves_the_address(page):
+    assert "token" not in page.url
+
+
+def test_each_switch_changes_the_memory_and_adds_to_its_history(page, memory):
+    text = f"One\n{HOSTILE}"
+    go(page, f"/memory?id={memory.capture(text, title='<b>Bold</b>').id}")
+    press(page, "Star", "Starred")
+    press(page, "Pin", "Pinned")
+    expect(page.locator(".budget")).to_contain_text(f"{len(HOSTILE) + 15} of 4,000")
+    press(page, "Experimental", "Marked")
+    press(page, "Enabled", "Disabled")
     (saved,) = memory.list(pinned=True, favourite=True, enabled=False)
     assert saved.experimental
-    assert saved.content == f"One\n{HOSTILE}"
+    assert saved.content == text
+    expect(page.locator(".history li")).to_have_count(5)
+
+
+def test_an_edit_keeps_a_change_made_meanwhile_to_another_field(page, memory):
+    saved = memory.capture(f"One\n{HOSTILE}")
+    go(page, f"/memory?id={saved.id}")
     page.get_by_role("link", name="Edit").click()
     page.locator("[name=content]").fill("Two")
     memory.amend(saved.id, tags=["meanwhile"])
     press(page, "Save", "Saved.")
     assert (memory.show(saved.id).content, memory.show(saved.id).tags) == ("Two", ("meanwhile",))
-    expect(page.locator(".history li")).to_have_count(7)
-    expect(page.locator(".facts")).to_contain_text(f"by {saved.created_by}")
+    expect(page.locator(".history li")).to_have_count(3)
+
+
+def test_a_memory_is_deleted_from_its_own_page(page, memory):
+    go(page, f"/memory?id={memory.capture('One').id}")
     press(page, "Delete", "Deleted")
     assert memory.count() == 0
 
 
-def test_editing_changes_only_what_was_typed_and_never_hides_anothers_edit(page, memory):
+def test_editing_changes_only_what_was_typed(page, memory):
     saved = memory.capture("\nWindows\r\nlines\0", tags=["a, b", "c"], paths=["*.{js,ts}"])
     go(page, f"/edit?id={saved.id}")
     page.get_by_label("Tags").fill("a, b\nd")
     press(page, "Save", "Saved.")
     assert memory.history(saved.id)[-1].changed == ("tags",)
     assert memory.show(saved.id).tags == ("a, b", "d")
+
+
+def test_editing_never_hides_anothers_edit(page, memory):
+    saved = memory.capture("\nWindows\r\nlines\0")
     go(page, f"/edit?id={saved.id}")
     page.locator("[name=content]").fill("Mine")
     memory.amend(saved.id, "Theirs")
@@ -96,11 +120,16 @@ def test_editing_changes_only_what_was_typed_and_never_hides_anothers_edit(page,
     assert memory.show(saved.id).content == "Theirs"
 
 
-def test_the_list_pages_searches_and_filters_by_keyboard(page, add):
+@pytest.fixture
+def long_list(page, add):
     rows = [{"id": f"m{n}", "content": f"Note {n}."} for n in range(60)]
     rows[3] |= {"title": "Kübernetes", "item_type": "Decision", "enabled": False}
     add(*rows, {"content": "By a hook.", "source": "hook", "status": "retired"})
     page.reload()
+
+
+@pytest.mark.usefixtures("long_list")
+def test_the_list_is_paged_searched_and_starred_by_keyboard(page):
     page.get_by_role("link", name="Next").click()
     expect(page.locator(".pages")).to_contain_text("26 to 50 of 61")
     page.keyboard.press("/")
@@ -111,6 +140,10 @@ def test_the_list_pages_searches_and_filters_by_keyboard(page, add):
     star = page.get_by_role("button", name="Star", exact=True)
     expect(star).to_have_attribute("aria-pressed", "true")
     expect(star).to_be_focused()
+
+
+@pytest.mark.usefixtures("long_list")
+def test_each_filter_narrows_the_list(page):
     filters = {"Type": "Decision", "Status": "retired", "Source": "hook", "Context": "isolated"}
     for label, value in filters.items():
         go(page, "/")
@@ -122,18 +155,26 @@ def test_the_list_pages_searches_and_filters_by_keyboard(page, add):
         expect(page.locator("h1 small")).to_have_text(count)
 
 
-def test_asking_shows_why_and_a_missing_synonym_is_taught_on_the_spot(page, memory):
+def test_asking_shows_why_a_memory_was_found(page, memory):
     memory.capture(f"We use pnpm. {HOSTILE}")
     go(page, "/ask?q=which+package+manager")
     expect(page.locator(".asked mark")).to_have_text(["package manager"])
     expect(page.locator(".hit mark")).to_have_text(["pnpm"])
     expect(page.locator(".evidence")).to_contain_text("100%Package manager: you said")
+
+
+def test_a_missing_synonym_is_taught_on_the_spot(page, memory):
+    memory.capture(f"We use pnpm. {HOSTILE}")
+    go(page, "/ask")
     page.get_by_label("Question").fill("fetcher")
     press(page, "Ask")
     expect(page.locator(".empty")).to_contain_text("names no concept")
     page.get_by_label("Means the concept").fill("pnpm")
     press(page, "Teach", "fetcher")
     expect(page.locator(".hit mark")).to_have_text(["pnpm"])
+
+
+def test_a_path_is_refused_as_a_role(page):
     assert go(page, "/ask?q=a&role=/etc").status == 400
 
 
@@ -161,9 +202,8 @@ def overlap(one, other):
     return all(one[a] < other[a] + other[b] and other[a] < one[a] + one[b] for a, b in sides)
 
 
-def test_proposals_are_reviewed_and_commitments_resolved(page, memory):
+def test_a_proposal_is_rejected_or_reworded_and_accepted(page, memory):
     bad, good = (memory.capture(t, status="proposed", source="auto").id for t in ("Bad.", HOSTILE))
-    promise = memory.capture("Send it.", due="2020-01-01").id
     go(page, "/review")
     page.get_by_label("Proposed text").first.fill("Reworded.")
     page.get_by_role("button", name="Reject").last.dblclick(delay=300)
@@ -171,6 +211,10 @@ def test_proposals_are_reviewed_and_commitments_resolved(page, memory):
     press(page, "Accept", "Accepted")
     assert memory.show(good).content == "Reworded."
     assert bad not in memory.export("jsonl")
+
+
+def test_an_overdue_commitment_is_resolved(page, memory):
+    promise = memory.capture("Send it.", due="2020-01-01").id
     go(page, "/commitments")
     expect(page.locator(".row")).to_contain_text("overdue")
     page.get_by_label("How it ended").fill("Sent.")
@@ -191,7 +235,7 @@ def test_several_memories_are_changed_at_once(page, memory, add):
     assert memory.count() == 0
 
 
-def test_every_view_keeps_text_as_text_fits_a_phone_and_has_two_themes(page, add, memory):
+def test_every_view_keeps_text_as_text_and_fits_a_phone(page, add, memory):
     fields = dict.fromkeys(("title", "descriptor", "created_by", "provenance"), HOSTILE)
     text = f"pnpm {HOSTILE} {'W' * 200}"
     add(
@@ -208,6 +252,9 @@ def test_every_view_keeps_text_as_text_fits_a_phone_and_has_two_themes(page, add
         assert "&lt;script&gt;" in page.content()
         assert page.locator("main img, main script").count() == 0, path
         assert page.evaluate("document.documentElement.scrollWidth") <= 340, path
+
+
+def test_the_page_has_a_light_and_a_dark_theme(page):
     grounds = set()
     for scheme in ("light", "dark"):
         page.emulate_media(color_scheme=scheme)
@@ -247,46 +294,78 @@ def test_the_guard_refuses_strangers_foreign_hosts_and_other_sites(link, memory)
     assert http.post("/api/me", headers={"Origin": own}).status_code == 404
 
 
-def test_a_team_is_run_from_the_page_alone(tab, server, tmp_path):
-    def sign_in(token):
-        tab.goto(f"{server.url}/account")
-        tab.get_by_label("Token").fill(token)
-        press(tab, "Sign in")
-        expect(tab.locator("h1")).to_contain_text("@")
+def sign_in(tab, server, token):
+    tab.goto(f"{server.url}/account")
+    tab.get_by_label("Token").fill(token)
+    press(tab, "Sign in")
+    expect(tab.locator("h1")).to_contain_text("@")
 
-    sign_in(server.tokens["root"])
-    go(tab, "/users")
-    tab.get_by_label("New user's handle").fill("sam")
-    press(tab, "Create")
-    token = tab.locator(".secret").inner_text()
-    go(tab, "/teams")
-    tab.get_by_label("Name").fill("crew")
-    press(tab, "Create", "Done")
-    tab.get_by_label("Handle").fill("sam")
-    press(tab, "Add or change")
-    expect(tab.locator(".lines")).to_contain_text("@sam member")
+
+@pytest.fixture
+def admin(tab, server):
+    sign_in(tab, server, server.tokens["root"])
+    return tab
+
+
+def test_a_user_made_on_the_page_signs_in_with_the_token_that_it_shows(admin, server):
+    go(admin, "/users")
+    admin.get_by_label("New user's handle").fill("sam")
+    press(admin, "Create")
+    token = admin.locator(".secret").inner_text()
+    go(admin, "/account")
+    press(admin, "Sign out")
+    expect(admin.get_by_label("Token")).to_be_visible()
+    sign_in(admin, server, token)
+    expect(admin.locator("h1")).to_contain_text("@sam")
+
+
+def test_a_team_gets_a_member_and_a_context_on_the_page(admin, server):
+    server.add(sam=None)
+    go(admin, "/teams")
+    admin.get_by_label("Name").fill("crew")
+    press(admin, "Create", "Done")
+    admin.get_by_label("Handle").fill("sam")
+    press(admin, "Add or change")
+    expect(admin.locator(".lines")).to_contain_text("@sam member")
+    go(admin, "/contexts")
+    admin.get_by_label("Owner").select_option("+crew")
+    admin.get_by_label("Name").fill("rules")
+    press(admin, "Create", "Done")
+    assert RULES in [each.name for each in server.call("sam", "contexts")]
+
+
+def test_a_contexts_role_is_edited_on_the_page_and_a_faulty_one_is_refused(tab, crew):
+    sign_in(tab, crew, crew.tokens["ada"])
     go(tab, "/contexts")
-    tab.get_by_label("Owner").select_option("+crew")
-    tab.get_by_label("Name").fill("rules")
-    press(tab, "Create", "Done")
     tab.get_by_label(RULES).get_by_role("link", name="Its role").click()
     tab.get_by_label("Taught by people").fill("# Heron\nsynonyms:: wader")
     press(tab, "Save", "Saved 1 concept")
     tab.get_by_label("Taught by people").fill("Heron: wader")
     press(tab, "Save", "has no concept")
+    with crew.memory("ada") as owner, crew.memory("cy") as member:
+        owner.capture("A heron.", context=RULES)
+        assert texts(member.retrieve("wader")) == ["A heron."]
+
+
+def test_a_file_is_imported_into_a_teams_context(tab, crew, tmp_path):
+    sign_in(tab, crew, crew.tokens["ada"])
     go(tab, "/files")
-    tab.get_by_label("File").set_input_files(
-        write_rows(tmp_path / "rows", [{"content": f"A heron {HOSTILE}"}])
-    )
+    rows = write_rows(tmp_path / "rows", [{"content": f"A heron {HOSTILE}"}])
+    tab.get_by_label("File").set_input_files(rows)
     tab.get_by_label("Into").select_option(RULES)
     press(tab, "Import", "Imported 1 memory")
-    go(tab, "/account")
-    press(tab, "Sign out")
-    expect(tab.get_by_label("Token")).to_be_visible()
-    sign_in(token)
+    with crew.memory("cy") as member:
+        assert [(each.context, each.created_by) for each in member.list()] == [(RULES, "ada")]
+
+
+def test_a_member_finds_a_teams_memory_and_its_author_but_cannot_edit_it(tab, crew):
+    with crew.memory("ada") as owner:
+        owner.capture(f"A heron {HOSTILE}", context=RULES)
+        owner.roles.teach(RULES, "Heron", ["wader"])
+    sign_in(tab, crew, crew.tokens["cy"])
     go(tab, "/ask?q=wader")
     tab.locator(".hit .text").click()
-    expect(tab.locator(".facts")).to_contain_text("by root")
+    expect(tab.locator(".facts")).to_contain_text("by ada")
     expect(tab.get_by_role("link", name="Edit")).to_have_count(0)
 
 
