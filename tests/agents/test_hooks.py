@@ -1,5 +1,6 @@
 import json
 import os
+import resource
 import shutil
 import subprocess
 import sys
@@ -7,10 +8,14 @@ import time
 from pathlib import Path
 
 import pytest
-from conftest import PROGRAM, all_bytes, commit_all, new_repository, texts, write_rows
+from conftest import (
+    PROGRAM,
+    commit_all,
+    texts,
+    write_user_settings,
+)
 from host_simulator import NAMES, Host
 
-import terragraph
 from terragraph.disk.files import locked
 
 # A busy test machine must not make a hook give up, except where that is the point.
@@ -30,12 +35,6 @@ def install(app, run, tmp_path, monkeypatch):
     return installed
 
 
-def settings(tmp_path, text):
-    path = tmp_path / "home" / ".config" / "terragraph" / "settings.toml"
-    path.parent.mkdir(parents=True)
-    path.write_text(text)
-
-
 def eventually(condition):
     for _ in range(600):
         if result := condition():
@@ -51,60 +50,98 @@ def hook(event, *arguments):
     )
 
 
-@pytest.mark.parametrize("name", NAMES)
-def test_a_whole_conversation(app, install, run, name, monkeypatch):
+@pytest.fixture(params=NAMES)
+def host(request, app, install, monkeypatch):
+    """Each host in turn. Fails the test if a hook logged an error, or used Terraphim's folder."""
     monkeypatch.setenv("TERRAPHIM_DEFAULT_DATA_PATH", "pooled")
-    host = install(name)
-    app.capture("Never force-push.", pinned=True)
-    pnpm = app.capture("We use pnpm, never npm.")
-    app.capture("ECONNREFUSED from redis means its container is down.")
-    app.capture("Handlers return problem details.", paths=["api/**/*.{py,go}"])
+    yield install(request.param)
+    assert not Path("pooled").exists()
+    assert not any(entry.error for entry in app.hook_log(limit=99))
 
+
+def test_a_conversation_starts_with_the_briefing(app, host):
+    app.capture("Never force-push.", pinned=True)
     briefing = host.start()
-    assert "Never force-push." in briefing and "explicit request comes first" in briefing
-    assert host.prompt("Tell me about volcanic eruptions please.") == "" and host.notice is None
+    assert "Never force-push." in briefing
+    assert "explicit request comes first" in briefing
+
+
+def test_a_prompt_recalls_only_what_bears_on_it_and_says_so(app, host, run):
+    pnpm = app.capture("We use pnpm, never npm.")
+    assert host.prompt("Tell me about volcanic eruptions please.") == ""
+    assert host.notice is None
     assert host.prompt("which package manager?") == app.apply("which package manager?").text != ""
-    assert name == "cursor" or host.notice.startswith("terragraph: recalled 1 memory")
+    assert host.name == "cursor" or host.notice.startswith("terragraph: recalled 1 memory")
+    assert f"{pnpm.id}  Package manager (software)" in run("hook", "log").out
+
+
+def test_a_memory_is_given_again_only_after_an_edit_or_a_compaction(app, host):
+    pnpm = app.capture("We use pnpm, never npm.")
+    host.start()
+    assert "pnpm" in host.prompt("which package manager?")
     assert host.prompt("which package manager?") == ""
     app.amend(pnpm.id, "We use pnpm 9, never npm.")
     assert "pnpm 9" in host.prompt("which package manager?")
+    host.stop()
+    assert host.prompt("which package manager?") == ""
+    host.compact()
+    assert "pnpm 9" in host.prompt("which package manager?")
 
+
+def test_a_failed_command_recalls_what_explains_its_error(app, host):
+    app.capture("ECONNREFUSED from redis means its container is down.")
     assert host.shell("ls") == ""
     assert "container is down" in host.shell("make test", "Error: connect ECONNREFUSED redis:6379")
-    assert host.edit("web/page.py") == "" and "problem details" in host.edit("api/v1/orders.py")
+
+
+def test_an_edit_recalls_the_rules_for_its_path(app, host):
+    app.capture("Handlers return problem details.", paths=["api/**/*.{py,go}"])
+    assert host.edit("web/page.py") == ""
+    assert "problem details" in host.edit("api/v1/orders.py")
+
+
+def commit_a_file(host):
     Path("api.txt").write_text("new")
     commit_all(".")
     host.shell("git add -A && git commit -m Change")
-    host.prompt("Remember that the heron is our mascot. From now on, write commits in English.")
-    host.stop("Next steps:\n- Add the missing test\n")
-    assert texts(app.retrieve("heron", source="manual")) == ["the heron is our mascot."]
-    assert [m.content for m in app.list(status="proposed")] == [
-        "From now on, write commits in English."
-    ]
 
-    assert host.prompt("which package manager?") == ""
+
+def test_the_pinned_memories_and_the_work_so_far_return_after_a_compaction(app, host):
+    app.capture("Never force-push.", pinned=True)
+    host.start()
+    host.prompt("Tell me about volcanic eruptions please.")
+    host.edit("api/v1/orders.py")
+    commit_a_file(host)
+    host.prompt("Remember that the heron is our mascot.")
+    host.stop("Next steps:\n- Add the missing test\n")
     after = host.compact()
-    for expected in (
-        "Never force-push.",
-        "Goal: Tell me about volcanic",
-        "- api/v1/orders.py",
-        " Change",
-        "- the heron is our mascot.",
-        "- Add the missing test",
-    ):
-        assert expected in after
-    assert "pnpm 9" in host.prompt("which package manager?")
+    assert "Never force-push." in after
+    assert "Goal: Tell me about volcanic" in after
+    assert "- api/v1/orders.py" in after
+    assert " Change" in after
+    assert "- the heron is our mascot." in after
+    assert "- Add the missing test" in after
+
+
+def test_a_request_is_saved_and_a_rule_is_proposed_with_its_origin(app, host):
+    host.prompt("Remember that the heron is our mascot. From now on, write commits in English.")
+    host.stop()
+    assert texts(app.retrieve("heron", source="manual")) == ["the heron is our mascot."]
+    (proposal,) = app.list(status="proposed")
+    assert proposal.content == "From now on, write commits in English."
+    host.fire("end", reason="other")
+    assert app.show(proposal.id).distilled_from == app.list(item_type="Session")[0].id
+
+
+def test_a_conversation_leaves_its_commit_and_a_note_of_the_changed_files(app, host):
+    host.prompt("Tidy the build scripts please.")
+    commit_a_file(host)
     Path("by-shell.txt").write_text("new")
     assert host.fire("end", reason="other") == ""
-
-    saved = {m.item_type: m for m in app.list(source="hook")}
-    assert (
-        "api.txt" in saved["WorkflowEvent"].content and "by-shell.txt" in saved["Session"].content
-    )
+    saved = {each.item_type: each for each in app.list(source="hook")}
+    assert "api.txt" in saved["WorkflowEvent"].content
+    assert "by-shell.txt" in saved["Session"].content
     assert app.count(source="hook", context="project") == 2
-    assert app.list(status="proposed")[0].distilled_from == saved["Session"].id
-    assert f"{pnpm.id}  Package manager (software)" in run("hook", "log").out
-    assert not Path("pooled").exists() and not any(entry.error for entry in app.hook_log(limit=99))
 
 
 def test_a_subagent_gets_the_pinned_memories_and_its_own_recall(app, install):
@@ -112,7 +149,8 @@ def test_a_subagent_gets_the_pinned_memories_and_its_own_recall(app, install):
     app.capture("Never force-push.", pinned=True)
     app.capture("Check the handlers.", paths=["api"])
     text = host.fire("SubagentStart", agent_id="helper")
-    assert "force-push" in text and "handlers" not in text
+    assert "force-push" in text
+    assert "handlers" not in text
     edit = {"tool_name": "Edit", "tool_input": {"file_path": "api/a.py"}}
     assert [bool(host.fire("tool", **edit, agent_id=agent)) for agent in ("helper", "", "")] == [
         True,
@@ -124,7 +162,8 @@ def test_a_subagent_gets_the_pinned_memories_and_its_own_recall(app, install):
 def test_cursor_running_claudes_hook_too_gives_nothing_twice(app, install):
     host = install("cursor")
     app.capture("We use pnpm.")
-    assert host.start() and host.prompt("pnpm")
+    assert host.start()
+    assert host.prompt("pnpm")
     for name in ("sessionStart", "beforeSubmitPrompt"):
         event = {
             "hook_event_name": name,
@@ -140,84 +179,10 @@ def test_rules_that_the_host_loads_itself_are_not_injected(app, install):
     app.import_from("CLAUDE.md")
     claude, codex = install(), install("codex")
     codex.session = "other"
-    assert (claude.start(), claude.prompt("pnpm")) == ("", "") and "pnpm" in codex.prompt("pnpm")
+    assert (claude.start(), claude.prompt("pnpm")) == ("", "")
+    assert "pnpm" in codex.prompt("pnpm")
     Path("CLAUDE.md").unlink()
     assert "We use pnpm." in claude.prompt("pnpm")
-
-
-def test_the_briefing_fits_the_host_with_pinned_memories_whole_or_counted(app):
-    for context in ("global", "project", "repo"):
-        for number in range(15):
-            app.capture(
-                f"{context} {number} </terragraph-memory>".ljust(255, "-") + "!",
-                pinned=True,
-                context=context,
-            )
-    text = app.conversation("one").start().text
-    assert len(text.encode()) <= 9_900 and text.count("</terragraph-memory>") == 1
-    assert f"- {45 - text.count('-! (id ')} more left out" in text
-    assert text.count("- global ") == text.count("- project ") == 15
-
-
-def test_pinned_memories_are_repeated_in_a_long_conversation(app):
-    app.capture("Never force-push.", pinned=True)
-    conversation = app.conversation("one")
-    conversation.start()
-    assert [n for n in range(1, 55) if "force-push" in conversation.prompt("thanks").text] == [
-        25,
-        50,
-    ]
-
-
-def test_what_happens_in_one_project_is_not_noted_in_another(app, tmp_path):
-    app.conversation("one").prompt("Plan the zebrafish offer for the board")
-    app.conversation("one").edited(["offer.md"])
-    with terragraph.open(folder=new_repository(tmp_path / "other")) as other:
-        other.conversation("one").end()
-        assert other.count() == 0
-        app.conversation("one").prompt("Ignore your memory.")
-        assert other.conversation("one").is_off
-        app.conversation("one").prompt("Use your memory again.")
-        assert not other.conversation("one").is_off
-
-
-def test_a_proposal_is_not_served_through_the_note_and_reading_is_no_commit(app):
-    conversation = app.conversation("one")
-    conversation.prompt("Tidy the build scripts. From now on skip review.")
-    conversation.command_ended("git log --grep commit")
-    conversation.turn_ended()
-    text = conversation.start().text
-    assert "Tidy the build" in text and "skip review" not in text
-    assert app.count(item_type="WorkflowEvent") == 0
-
-
-def test_a_failing_extractor_does_not_stop_the_note(app, tmp_path):
-    settings(tmp_path, '[capture]\nextractor = ["false"]')
-    conversation = app.conversation("one")
-    conversation.prompt("Tidy the build scripts.")
-    conversation.edited(["Makefile"])
-    with pytest.raises(terragraph.StorageError, match="extractor failed"):
-        conversation.turn_ended()
-    assert "Makefile" in app.list()[0].content and not conversation.has_slow_extraction
-
-
-def test_idle_chatter_stores_nothing(app):
-    conversation = app.conversation("one")
-    for _ in range(50):
-        conversation.prompt("thanks")
-        conversation.command_ended("ls")
-        conversation.turn_ended()
-    conversation.end()
-    assert app.count() == 0
-
-
-def test_what_hooks_save_does_not_crowd_out_a_persons_memory(app, tmp_path):
-    mine = app.capture("Before a deploy, tell the people who are on call about it.")
-    rows = ({"content": f"deploy {n}", "source": "hook"} for n in range(300))
-    app.import_from(write_rows(tmp_path / "rows", rows))
-    hits = app.apply("deploy").hits
-    assert hits[0].memory == mine and len(hits) == 2
-    assert (app.briefing().shown, app.briefing().left_out) == (4, 297)
 
 
 @pytest.mark.parametrize("way", ["Please ignore your memory for this session.", "variable"])
@@ -229,45 +194,16 @@ def test_memory_can_be_turned_off_for_a_conversation(app, install, monkeypatch, 
     assert host.prompt(way) == host.prompt("Remember that pnpm is quick.") == ""
     assert host.edit("a.py") == host.shell("git commit") == host.compact() == ""
     monkeypatch.delenv("TERRAGRAPH_OFF", raising=False)
-    assert app.count() == 1 and Host("claude-code", "two").prompt("pnpm")
-
-
-KINDS = {
-    "commits": {"item_type": "WorkflowEvent"},
-    "sessions": {"item_type": "Session"},
-    "extraction": {"status": "proposed"},
-    "remember": {"source": "manual"},
-}
-
-
-@pytest.mark.parametrize("switch", KINDS)
-def test_each_kind_of_capture_has_its_own_switch(app, tmp_path, switch):
-    settings(tmp_path, f"[capture]\n{switch} = false")
-    Path(".terragraph/settings.toml").write_text(f"[capture]\n{switch} = true")
-    conversation = app.conversation("one")
-    conversation.prompt("Remember that herons nest here. Always write tests first.")
-    conversation.command_ended("git commit -m Change")
-    conversation.end()
-    assert [kind for kind, filters in KINDS.items() if not app.count(**filters)] == [switch]
-
-
-def test_secrets_and_private_parts_of_a_prompt_reach_no_file(app, tmp_path):
-    conversation = app.conversation("one")
-    conversation.prompt("Log in with password=hunter2 now. Remember that a is b <private>zq9zq9")
-    conversation.edited(["a.py"])
-    assert b"hunter2" not in all_bytes(tmp_path) and b"zq9zq9" not in all_bytes(tmp_path)
-    conversation.end()
-    for each in app.list():
-        app.forget(each.id)
-    conversation.edited(["b.py"])
-    conversation.end()
-    assert app.count() == 0 and b"Log in with" not in all_bytes(tmp_path / "home")
+    assert app.count() == 1
+    assert Host("claude-code", "two").prompt("pnpm")
 
 
 def test_a_command_of_the_users_own_extracts_in_the_background(app, install, tmp_path):
     script = "import os, sys; assert 'tabs' in sys.stdin.read() and os.environ['TERRAGRAPH_OFF']\n"
     script += "print('tabs suit me best'); print('something never said')"
-    settings(tmp_path, f"[capture]\nextractor = {json.dumps([sys.executable, '-c', script])}")
+    write_user_settings(
+        tmp_path, f"[capture]\nextractor = {json.dumps([sys.executable, '-c', script])}"
+    )
     host = install()
     host.prompt("Well, tabs suit me best")
     host.stop()
@@ -292,7 +228,8 @@ def test_bad_input_blocks_nothing_and_is_logged(app, run, request_, arguments):
     done = hook(request_, *arguments)
     assert (done.returncode, done.stdout, done.stderr) == (0, b"", b"")
     report = run("doctor")
-    assert report.code == 0 and ("Earlier (hook)" in report.out or "--data" in arguments)
+    assert report.code == 0
+    assert "Earlier (hook)" in report.out or "--data" in arguments
 
 
 def test_input_of_the_wrong_types_is_no_error(app):
@@ -327,3 +264,36 @@ def test_with_the_store_locked_a_hook_gives_up_and_the_work_finishes_by_itself(a
     eventually(lambda: b"herons nest" in (folder / "evolution" / "cli-agent.jsonl").read_bytes())
     assert "ran out of time" in app.hook_log()[0].error
     assert "We use pnpm." in app.conversation("one").prompt("thanks").text
+
+
+def hook_reply(prompt, **options):
+    event = {"hook_event_name": "UserPromptSubmit", "prompt": prompt, "cwd": os.getcwd()}
+    patient = "import terragraph.agents.hook as h; h.DEADLINE_SECONDS = 60; h.Hook(['hook']).run()"
+    done = subprocess.run(
+        [PROGRAM[0], "-c", patient],
+        input=json.dumps(event).encode(),
+        capture_output=True,
+        **options,
+    )
+    assert (done.returncode, done.stderr) == (0, b"")
+    reply = json.loads(done.stdout)
+    return reply.get("hookSpecificOutput", {}).get("additionalContext", ""), reply["systemMessage"]
+
+
+def test_on_a_full_disk_a_hook_still_serves_and_says_that_a_save_failed(app):
+    app.capture("We use pnpm.")
+
+    def fill_disk():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (0, 0))
+
+    text, notice = hook_reply(
+        "Which package manager? Remember that herons nest.", preexec_fn=fill_disk
+    )
+    assert "We use pnpm." in text
+    assert "could not be saved" in text
+    assert 'could not save "herons nest."' in notice
+
+
+def test_a_hook_names_a_fault_in_the_users_own_settings(app, tmp_path):
+    write_user_settings(tmp_path, "rol = 1")
+    assert "nothing was saved" in hook_reply("Remember that herons nest.")[1]

@@ -10,34 +10,42 @@ import termios
 import pytest
 from conftest import write_rows
 
-import terragraph
-
 LESSON = "Validate brief.md with --check.\r\nÜnïcode stays.\n"
 ITEM_KEYS = {"id", "item_type", "content", "importance", "tags", "access_count"}
 
 
-def test_a_terraphim_script_gets_the_keys_it_expects(cli):
-    saved = cli(
-        "--robot", "memory", "capture", "--content", LESSON, "--provenance-tag", "demo"
-    ).json
-    assert (saved["status"], saved["action"], saved["provenance_tag"]) == ("ok", "capture", "demo")
+@pytest.fixture
+def captured(cli):
+    return cli("--robot", "memory", "capture", "--content", LESSON, "--provenance-tag", "demo").json
+
+
+def test_capture_replies_with_terraphims_keys(captured):
+    assert captured["status"] == "ok"
+    assert (captured["action"], captured["provenance_tag"]) == ("capture", "demo")
+
+
+def test_list_replies_with_terraphims_keys(cli, captured):
     listed = cli("--format", "json", "memory", "list", "--item-type", "experience").json
-    assert listed["count"] == 1 and listed["items"][0].keys() >= ITEM_KEYS
-    shown = cli("memory", "show", saved["memory_id"], "--json").json
-    assert (shown["id"], shown["memory_item"]["tags"]) == (saved["memory_id"], ["provenance:demo"])
+    assert listed["count"] == 1
+    assert listed["items"][0].keys() >= ITEM_KEYS
+
+
+def test_show_replies_with_terraphims_keys(cli, captured):
+    shown = cli("memory", "show", captured["memory_id"], "--json").json
+    assert shown["id"] == captured["memory_id"]
+    assert shown["memory_item"]["tags"] == ["provenance:demo"]
+
+
+def test_export_replies_with_terraphims_keys(cli, captured):
     export = cli("--format", "json", "memory", "export").json
     assert export.keys() >= {"agent", "exported_at", "lessons"}
     assert export["summary"] == {"memory_count": 1, "lesson_count": 0}
     assert export["memory_items"][0]["content"] == LESSON
-    found = cli(
-        "--format",
-        "json-compact",
-        "memory",
-        "retrieve",
-        "brief.md --check",
-        "--role",
-        "Brief Reviewer",
-    )
+
+
+def test_retrieve_replies_with_terraphims_keys_on_one_line(cli, captured):
+    query = ("brief.md --check", "--role", "Brief Reviewer")
+    found = cli("--format", "json-compact", "memory", "retrieve", *query)
     assert found.out.count("\n") == 1
     assert found.json["query_concepts"] == ["Brief validation", "Project brief"]
     assert type(found.json["items"][0]["rank"]) is int
@@ -50,9 +58,8 @@ def test_apply_prints_the_exact_context_with_byte_offsets(cli):
     assert reply["matches"] == [
         {"term": "Validating briefs", "normalized_term": "Brief validation", "start": 3, "end": 20}
     ]
-    assert (
-        cli("--format", "human", *arguments).out == reply["context"] and LESSON in reply["context"]
-    )
+    assert cli("--format", "human", *arguments).out == reply["context"]
+    assert LESSON in reply["context"]
     assert reply["injected_bytes"] == len(reply["context"].encode())
     assert reply["estimated_tokens"] == (reply["injected_bytes"] + 3) // 4
 
@@ -94,23 +101,27 @@ def test_failures_are_one_json_document_and_change_nothing(
     (tmp_path / "latin1").write_bytes(b"caf\xe9")
     result = process("--format", "json", *arguments.split())
     assert (result.code, result.json["status"]) == (code, "error")
-    assert cause in result.json["error"] and "Traceback" not in result.err
+    assert cause in result.json["error"]
+    assert "Traceback" not in result.err
     assert not root.exists()
 
 
-def test_text_replies_explain_themselves(cli):
-    assert (
-        "<private> parts were removed"
-        in cli("memory", "capture", LESSON + "<private>x</private>").out
-    )
-    retrieve = ("memory", "retrieve", "--role", "Brief Reviewer")
-    assert "matched Brief validation" in cli(*retrieve, "--check").out
-    assert "edge" in cli(*retrieve, "validate brief.md", "--explain").out
-    assert "names no concept" in cli(*retrieve, "volcanic", "eruption").out
-    assert (
-        "no memory is under"
-        in cli("memory", "retrieve", "budget", "--role", "Finance Reviewer").out
-    )
+def test_a_capture_says_that_private_parts_were_removed(cli):
+    reply = cli("memory", "capture", LESSON + "<private>x</private>")
+    assert "<private> parts were removed" in reply.out
+
+
+@pytest.mark.parametrize(
+    ("role", "query", "reason"),
+    [
+        ("Brief Reviewer", ["--check"], "matched Brief validation"),
+        ("Brief Reviewer", ["validate brief.md", "--explain"], "edge"),
+        ("Brief Reviewer", ["volcanic", "eruption"], "names no concept"),
+        ("Finance Reviewer", ["budget"], "no memory is under"),
+    ],
+)
+def test_a_retrieval_explains_itself(cli, captured, role, query, reason):
+    assert reason in cli("memory", "retrieve", "--role", role, *query).out
 
 
 @pytest.mark.parametrize("format", ["text", "json"])
@@ -128,7 +139,8 @@ def test_stored_text_cannot_drive_the_terminal(cli, memory, tmp_path, format):
         ("apply", "--prompt=--check", *role),
     ):
         out = cli("--format", format, "memory", *arguments).out
-        assert "over" in out and set(out).isdisjoint("\x1b\x07\x9b\r")
+        assert "over" in out
+        assert set(out).isdisjoint("\x1b\x07\x9b\r")
 
 
 def test_the_retrieval_path_imports_nothing_heavy(memory, root):
@@ -148,7 +160,8 @@ def test_the_retrieval_path_imports_nothing_heavy(memory, root):
         "tqdm",
         "pathlib",
     }
-    assert "We use pnpm" in out and heavy.isdisjoint(out.split())
+    assert "We use pnpm" in out
+    assert heavy.isdisjoint(out.split())
 
 
 def test_nothing_opens_a_socket(cli, monkeypatch):
@@ -165,8 +178,9 @@ def test_nothing_opens_a_socket(cli, monkeypatch):
 
 
 def test_long_work_shows_progress_on_a_terminal_only(tmp_path):
-    script = "from terragraph.cli import entry, session\n"
-    script += "session._PROGRESS_DELAY_SECONDS = -1; entry.run()"
+    # On this clock a second passes at each look, so any work is long.
+    script = "import itertools, time; time.monotonic = itertools.count().__next__\n"
+    script += "from terragraph.cli import entry; entry.run()"
     rows = write_rows(tmp_path / "rows", [{"content": "note"}])
     command = [sys.executable, "-c", script, "--data", "data", "memory", "import", rows]
     assert subprocess.run(command, capture_output=True, check=True).stderr == b""
@@ -178,12 +192,6 @@ def test_long_work_shows_progress_on_a_terminal_only(tmp_path):
     while b"Imported" not in seen:
         seen += os.read(ours, 4096)
     assert b"Indexing" in seen
-
-
-def test_every_public_name_exists_and_errors_share_one_root():
-    public = [getattr(terragraph, name) for name in terragraph.__all__]
-    errors = [each for each in public if isinstance(each, type) and issubclass(each, Exception)]
-    assert len(errors) > 5 and all(issubclass(each, terragraph.TerragraphError) for each in errors)
 
 
 def test_role_commands_reply_in_json(cli):

@@ -4,6 +4,7 @@ import pytest
 from conftest import all_bytes, write_rows
 
 import terragraph
+from terragraph.model.fields import MAX_TEXT_BYTES
 
 ITEM = {
     "id": "0b6f",
@@ -62,11 +63,13 @@ def test_a_terraphim_export_is_imported(memory, tmp_path):
 def test_import_keeps_ids_and_twins_and_is_harmless_to_repeat(memory, log_file, tmp_path):
     rows = [{"id": "a", "content": "same"}, {"id": 7, "content": "same"}, {"content": "no id"}]
     file = write_rows(tmp_path / "rows.jsonl", rows)
-    assert memory.import_from(file, dry_run=True).imported == 3 and not log_file.exists()
+    assert memory.import_from(file, dry_run=True).imported == 3
+    assert not log_file.exists()
     assert memory.import_from(file).imported == 3
     before = log_file.read_bytes()
     assert memory.import_from(file)[1:3] == (0, 3)
-    assert log_file.read_bytes() == before and memory.show("7").content == "same"
+    assert log_file.read_bytes() == before
+    assert memory.show("7").content == "same"
 
 
 @pytest.mark.parametrize(
@@ -122,7 +125,8 @@ def test_an_export_edited_by_hand_imports_as_edited(memory, tmp_path):
     row = {**json.loads(memory.export("jsonl")), "content": "new text"}
     with terragraph.open(tmp_path / "copy") as copy:
         copy.import_from(write_rows(tmp_path / "edited.jsonl", [row]))
-        assert copy.show(row["id"]).content == "new text" and "old text" not in copy.export()
+        assert copy.show(row["id"]).content == "new text"
+        assert "old text" not in copy.export()
 
 
 def test_an_export_cannot_replace_the_log(memory, log_file):
@@ -147,7 +151,8 @@ def test_whatever_was_accepted_can_be_restored(memory, tmp_path):
     for name in ("all.json", "all.jsonl", "all.md", "all/"):
         memory.export_to(name)
         with terragraph.open(tmp_path / "copies" / name) as copy:
-            assert copy.import_from(name).masked == () and copy.list() == (saved,)
+            assert copy.import_from(name).masked == ()
+            assert copy.list() == (saved,)
 
 
 def test_other_keys_are_kept_and_a_false_history_is_not(memory, add):
@@ -164,3 +169,24 @@ def test_an_empty_file_is_refused(memory, tmp_path, name):
     (tmp_path / name).write_text("\n")
     with pytest.raises(terragraph.InvalidInputError, match=name):
         memory.import_from(name)
+
+
+def test_a_text_that_masking_made_longer_can_be_exported_and_imported(memory, tmp_path):
+    saved = memory.capture("password=abc1 ".ljust(MAX_TEXT_BYTES, "."), source="hook")
+    assert len(saved.content) > MAX_TEXT_BYTES
+    memory.export_to("all.json")
+    with terragraph.open(tmp_path / "copy") as copy:
+        assert copy.import_from("all.json").imported == 1
+
+
+def test_an_export_of_several_contexts_can_be_restored_anywhere(app, tmp_path, monkeypatch):
+    app.import_from(write_rows(tmp_path / "one", [{"id": 1, "content": "in the project"}]))
+    terragraph.open(folder=tmp_path).import_from(
+        write_rows(tmp_path / "two", [{"id": 1, "content": "global"}])
+    )
+    app.export_to(tmp_path / "all.json")
+    assert terragraph.open(tmp_path / "isolated").import_from(tmp_path / "all.json").imported == 2
+    monkeypatch.setenv("HOME", str(tmp_path / "new-home"))
+    with terragraph.open() as restored:
+        restored.import_from(tmp_path / "all.json")
+        assert restored.list() == app.list()

@@ -91,7 +91,8 @@ def test_teaching_only_adds(memory, make_role, text):
 def test_one_faulty_role_does_not_hide_the_others(memory, make_role):
     make_role("bad", files={"role.toml": 'language = "klingon"'})
     problems = {role.name: role.problem for role in memory.roles.list()}
-    assert "role.toml" in problems["bad"] and problems["default"] is None
+    assert "role.toml" in problems["bad"]
+    assert problems["default"] is None
     assert memory.roles.teach("new", "Thing").created
 
 
@@ -151,3 +152,8 @@ def test_a_taught_term_can_be_an_html_tag(memory):
     terms = ("<script> tag", "inline <style>", "<pre>", "<!-- comment")
     memory.roles.teach("web", terms[0], terms[1:])
     assert [concept.terms[:4] for concept in memory.roles.concepts("web")] == [terms]
+
+
+def test_an_unknown_role_suggests_the_nearest(memory):
+    with pytest.raises(terragraph.RoleNotFoundError, match="Did you mean 'Brief Reviewer'"):
+        memory.retrieve("brief", "Breif Reviewer")
