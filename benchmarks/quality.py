@@ -20,17 +20,17 @@ from terragraph.graph.cooccurrence import Graph
 
 FIXTURES = Path(__file__).parent.parent / "fixtures"
 TOP = 5
-# Each row's name, whether the bar applies, and the part that is switched off.
+# Each row's name, whether the threshold applies, and the part that is switched off.
 VARIANTS = [
     ("as shipped", True, nullcontext()),
-    ("no bar", False, nullcontext()),
-    ("no bar, no rarity", False, patch.object(Graph, "rarity", lambda graph, memories: 1.0)),
-    ("no bar, no language", False, patch.object(weights, "WEIGHT_PER_DOUBLING", 0)),
-    ("no bar, no length", False, patch.object(ranker, "LENGTH_EXPONENT", 0)),
-    ("no bar, no edges", False, patch.object(weights, "EDGE_WEIGHT", 0)),
-    ("no bar, no neighbours", False, patch.object(weights, "MAX_MENTIONS_FOR_NEIGHBOURS", 0)),
-    ("no bar, no phrases", False, patch.object(weights, "LEARNED_PHRASE_WEIGHT", 0)),
-    ("no bar, no wording", False, patch.object(weights, "OTHER_WORDING_WEIGHT", 1)),
+    ("no threshold", False, nullcontext()),
+    ("no threshold, no rarity", False, patch.object(Graph, "rarity", lambda graph, memories: 1.0)),
+    ("no threshold, no language", False, patch.object(weights, "WEIGHT_PER_DOUBLING", 0)),
+    ("no threshold, no length", False, patch.object(ranker, "LENGTH_EXPONENT", 0)),
+    ("no threshold, no edges", False, patch.object(weights, "EDGE_WEIGHT", 0)),
+    ("no threshold, no neighbours", False, patch.object(weights, "MAX_MENTIONS_FOR_NEIGHBOURS", 0)),
+    ("no threshold, no phrases", False, patch.object(weights, "LEARNED_PHRASE_WEIGHT", 0)),
+    ("no threshold, no wording", False, patch.object(weights, "OTHER_WORDING_WEIGHT", 1)),
 ]
 
 

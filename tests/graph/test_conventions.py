@@ -105,5 +105,5 @@ def test_eval_gives_a_reason_for_each_miss_and_a_threshold(cli, memory, make_rol
     result = cli("eval", file, "--role", role, "-k", "1", "--format", "json").json
     assert [miss["reason"] for miss in result["misses"]] == list(cases)
     assert (result["recall"], result["mrr"], result["silence"]) == (0.1, 0.2, 0.5)
-    codes = [cli("eval", file, "--role", role, "--threshold", bar).code for bar in (0.1, 0.9)]
+    codes = [cli("eval", file, "--role", role, "--threshold", least).code for least in (0.1, 0.9)]
     assert codes == [0, 1]
