@@ -1,14 +1,26 @@
 PYTHON ?= python3
 BIN := .venv/bin
+PYTEST := -m pytest --numprocesses auto
+# These list a child's imports or limit its file sizes, and coverage imports and writes too.
+UNMEASURED := imports_nothing_heavy or full_disk or has_no_room
 
 .PHONY: demo test lint
 
 demo: .venv/installed
 	$(BIN)/python reproduce.py --agent $(BIN)/terragraph
 
+# `make test COVERAGE=1` also measures coverage, and fails under the floor in pyproject.toml.
 test: .venv/installed-test .venv/installed-related .venv/installed-server
 	$(BIN)/python -m compileall -q terragraph
-	$(BIN)/python -m pytest --numprocesses auto
+ifeq ($(COVERAGE),1)
+	rm -rf build/coverage
+	$(BIN)/python $(PYTEST) -k '$(UNMEASURED)'
+	$(BIN)/python -m coverage run $(PYTEST) -k 'not ($(UNMEASURED))'
+	$(BIN)/python -m coverage combine --quiet
+	$(BIN)/python -m coverage report
+else
+	$(BIN)/python $(PYTEST)
+endif
 
 lint: .venv/installed-lint .venv/installed-related .venv/installed-server
 	$(BIN)/ruff check .
