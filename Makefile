@@ -1,8 +1,6 @@
 PYTHON ?= python3
 BIN := .venv/bin
 PYTEST := -m pytest --numprocesses auto
-# These list a child's imports or limit its file sizes, and coverage imports and writes too.
-UNMEASURED := imports_nothing_heavy or full_disk or has_no_room
 
 .PHONY: demo test lint
 
@@ -14,8 +12,8 @@ test: .venv/installed-test .venv/installed-related .venv/installed-server
 	$(BIN)/python -m compileall -q terragraph
 ifeq ($(COVERAGE),1)
 	rm -rf build/coverage
-	$(BIN)/python $(PYTEST) -k '$(UNMEASURED)'
-	$(BIN)/python -m coverage run $(PYTEST) -k 'not ($(UNMEASURED))'
+	$(BIN)/python $(PYTEST) -m unmeasured
+	$(BIN)/python -m coverage run $(PYTEST) -m 'not unmeasured'
 	$(BIN)/python -m coverage combine --quiet
 	$(BIN)/python -m coverage report
 else

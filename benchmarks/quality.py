@@ -47,11 +47,11 @@ def fill(root, memories):
     return memory
 
 
-def ask(root, role, questions, figures, *, use_bar=True):
+def ask(root, role, questions, figures, *, use_threshold=True):
     """Add each question's recall, or else whether it was answered, under its kind."""
     with terragraph.open(root) as memory:
         for question in questions:
-            answer = memory.retrieve(question["query"], role, TOP, all=not use_bar)
+            answer = memory.retrieve(question["query"], role, TOP, all=not use_threshold)
             found = [hit.memory.id for hit in answer]
             if not (expected := question.get("expected_ids")):
                 figures[f"{question['kind']} answered"].append(bool(found))
@@ -95,9 +95,15 @@ def score_sets(work, sets, related):
             memories = [row for row in corpus if row.get("scope") == scope]
             fill(root, memories).roles.learn("bench", related=related)
             questions = [row for row in asked if row.get("scope") == scope]
-            for name, use_bar, switched_off in VARIANTS:
+            for name, use_threshold, switched_off in VARIANTS:
                 with switched_off:
-                    ask(root, "bench", questions, results[name][folder.name], use_bar=use_bar)
+                    ask(
+                        root,
+                        "bench",
+                        questions,
+                        results[name][folder.name],
+                        use_threshold=use_threshold,
+                    )
         show(folder.name, results["as shipped"][folder.name])
     for name, by_set in results.items():
         means = defaultdict(list)

@@ -155,7 +155,7 @@ def serving(*arguments, data=None):
         try:
             yield process, json.loads(process.stdout.readline())["url"]
         finally:
-            process.kill()
+            process.terminate()
 
 
 @pytest.fixture(scope="module")

@@ -160,10 +160,12 @@ class Hook:
         return event.kind != TOOL or makes_a_commit(event.command() or "")
 
     def _run_out_of_time(self) -> None:
+        error = "It ran out of time." if self._event else "The host sent no event in time."
         with suppress(Exception):
             if self._event and not self._finishing.locked():
                 self._detach()
-        self._finish({}, "It ran out of time. The work goes on in the background.")
+                error += " The work goes on in the background."
+        self._finish({}, error)
 
     def _detach(self) -> None:
         import tempfile

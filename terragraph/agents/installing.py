@@ -218,7 +218,8 @@ def _first_line(command: list[str], request: dict[str, Any], folder: str) -> str
         "stderr": subprocess.DEVNULL,
     }
     with suppress(OSError), subprocess.Popen(command, cwd=folder, **pipes) as process:
-        assert process.stdin and process.stdout
+        assert process.stdin
+        assert process.stdout
         (timer := threading.Timer(_PROBE_SECONDS, process.kill)).start()
         try:
             process.stdin.write(orjson.dumps(request) + b"\n")

@@ -17,7 +17,7 @@ from terragraph.cli.options import count_option, dry_run_option, options
 from terragraph.cli.session import Session
 
 target_options = options(
-    click.argument("host", metavar="HOST", type=click.Choice(list(HOSTS))),
+    click.argument("host", type=click.Choice(list(HOSTS))),
     click.option("--user", is_flag=True, help="For all your projects, not only this one."),
     dry_run_option,
 )
@@ -26,7 +26,7 @@ target_options = options(
 @command("install", "install claude-code")
 @target_options
 def install(session: Session, host: str, user: bool, dry_run: bool) -> None:
-    """Give claude-code, codex, gemini or cursor this memory: its hooks and its MCP server."""
+    """Give a coding agent this memory: its hooks and its MCP server."""
     ignore_terraphim_root()
     done = installing.install(session.handle, host, user=user, dry_run=dry_run)
     closing = (

@@ -14,6 +14,7 @@ from terragraph.cli.session import Session
 from terragraph.cli.terminal import print_lines
 from terragraph.memories.move import Moved
 from terragraph.model.errors import MemoryNotFoundError
+from terragraph.model.fields import checked_proposal
 
 
 @command("forget", "memory forget 0b6f3c1e")
@@ -93,8 +94,13 @@ def review(
     if content is not None and len(accept) != 1:
         raise click.UsageError("--content goes with exactly one --accept.")
     handle = session.handle
-    # An id that names nothing should stop the command before it has changed anything.
-    good, bad = ([handle.show(each).address for each in ids] for ids in (accept, reject))
+    # A mistaken id should stop the command before it has changed anything.
+    good, bad = (
+        dict.fromkeys(checked_proposal(handle.show(each)).address for each in ids)
+        for ids in (accept, reject)
+    )
+    if both := good.keys() & bad:
+        raise click.UsageError(f"{min(both)} cannot be both accepted and rejected.")
     accepted = [handle.accept(each, content).id for each in good]
     rejected = [handle.reject(each).id for each in bad]
     if not (accept or reject) and session.can_ask:

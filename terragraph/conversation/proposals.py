@@ -11,8 +11,8 @@ from terragraph.memories.find import show
 from terragraph.memories.forget import Forgotten, forget
 from terragraph.memories.save import capture_event
 from terragraph.model.dates import today
-from terragraph.model.errors import ConflictError
 from terragraph.model.events import timestamp
+from terragraph.model.fields import checked_proposal
 from terragraph.model.memory import Memory
 from terragraph.thesaurus.stems import DEFAULT_LANGUAGE
 from terragraph.thesaurus.text import is_word, tokeniser_for
@@ -79,19 +79,10 @@ def _latest_requests(index: Index) -> list[Memory]:
 
 def accept(workspace: Workspace, memory_id: str, content: str | None) -> Memory:
     workspace.check_is_user("accept a proposal")
-    proposal = _proposal(workspace, memory_id)
+    proposal = checked_proposal(show(workspace, memory_id))
     fields = {"status": "active", "verified": today()}
     return amend(workspace, proposal.address, content, fields, {}, False)
 
 
 def reject(workspace: Workspace, memory_id: str) -> Forgotten:
-    return forget(workspace, (_proposal(workspace, memory_id).address,))[0]
-
-
-def _proposal(workspace: Workspace, memory_id: str) -> Memory:
-    memory = show(workspace, memory_id)
-    if memory.status != "proposed":
-        raise ConflictError(
-            f"The memory {memory.id} is {memory.status}, and not proposed. Use amend or forget."
-        )
-    return memory
+    return forget(workspace, (checked_proposal(show(workspace, memory_id)).address,))[0]

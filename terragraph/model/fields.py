@@ -7,7 +7,7 @@ from typing import Any, Literal, TypeAlias
 
 from terragraph.model.credentials import MASK, credentials_in, masked
 from terragraph.model.dates import due_day, is_day
-from terragraph.model.errors import CredentialError, InvalidInputError, suggestion
+from terragraph.model.errors import ConflictError, CredentialError, InvalidInputError, suggestion
 from terragraph.model.memory import (
     CHOICES,
     COMMITMENT_STATUSES,
@@ -203,6 +203,14 @@ def with_settled_status(fields: dict[str, Any], current: Memory | None = None) -
             f"Only commitments and blockers can be {status}. Change the type or the status."
         )
     return {**fields, "status": "active"}
+
+
+def checked_proposal(memory: Memory) -> Memory:
+    if memory.status != "proposed":
+        raise ConflictError(
+            f"The memory {memory.id} is {memory.status}, and not proposed. Use amend or forget."
+        )
+    return memory
 
 
 def changes_to(memory: Memory, fields: Mapping[str, Any]) -> dict[str, Any]:

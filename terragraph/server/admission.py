@@ -33,6 +33,7 @@ from terragraph.store.log import line_of
 from terragraph.workspace.workspace import Workspace, operation
 
 _CLOCK_DRIFT = timedelta(minutes=5)
+_STANDING = {"item_type", "status"}
 
 
 @operation
@@ -76,15 +77,42 @@ def push(
     except AccessError as error:
         with reading(workspace.caches.current(context)) as indexes:
             stored = _histories(indexes, ids)
-        lacking = (event for event in sent if event not in stored[event["memory"]])
-        refused = {event["memory"]: str(error) for event in lacking}
-    differing = {event["memory"] for event in sent if event not in stored[event["memory"]]}
-    return {"refused": refused, "settled": {each: stored[each] for each in differing}}
+        refused = dict.fromkeys(_differing(sent, stored), str(error))
+    return {"refused": refused, "settled": {key: stored[key] for key in _differing(sent, stored)}}
+
+
+def _differing(sent: list[Event], stored: dict[str, list[Event]]) -> set[str]:
+    """The memories with an event that is not stored just as it was sent."""
+    known = {(key, event["id"]): event for key, events in stored.items() for event in events}
+    return {each["memory"] for each in sent if known.get((each["memory"], each["id"])) != each}
 
 
 def _histories(indexes: list[Index], ids: set[str]) -> dict[str, list[Event]]:
     known = {key: r.events for index in indexes for key, r in index.records.by_id(ids).items()}
     return {memory_id: known.get(memory_id, []) for memory_id in ids}
+
+
+class _History:
+    """A memory's events, with what checking one more needs, so that it need not read them all.
+
+    Of `standing`, only the type and the status are kept current.
+    """
+
+    def __init__(self, events: list[Event]) -> None:
+        self.events = events
+        self.ids = {each["id"] for each in events}
+        self.counter: int = max((each["n"] for each in events), default=0)
+        self.standing = fold(events)
+
+    def add(self, event: Event) -> None:
+        self.events.append(event)
+        self.ids.add(event["id"])
+        changed = {key: event["fields"][key] for key in event["fields"].keys() & _STANDING}
+        if not self.standing or (changed and event["n"] <= self.counter):
+            self.standing = fold(self.events)
+        else:
+            self.standing = self.standing._replace(**changed)
+        self.counter = max(self.counter, event["n"])
 
 
 class _Admission:
@@ -136,21 +164,21 @@ class _Admission:
             if was_moved(events) and any(each["id"] not in copied for each in history):
                 raise ConflictError("Someone changed the memory while it was being moved.")
             return [tombstone(memory_id, moved=was_moved(events))]
-        have = {event["id"] for event in history}
-        for event in (each for each in in_order(events) if each["id"] not in have):
+        growing = _History(history)
+        for event in (each for each in in_order(events) if each["id"] not in growing.ids):
             if not (event["kind"] == CAPTURED and history):
-                history.append(self._checked(event, history))
+                growing.add(self._checked(event, growing))
             elif event["fields"]["content"] not in texts_of(history):
                 raise ConflictError(f"The id {memory_id!r} is already stored with other text.")
         return history
 
-    def _checked(self, event: Event, history: list[Event]) -> Event:
+    def _checked(self, event: Event, history: _History) -> Event:
         """Only known keys are kept. The author is the user, and no event can outrank later ones."""
         if event["kind"] not in FIELD_KINDS:
             raise InvalidInputError("The server does not know this kind of change. Upgrade it.")
-        if event["kind"] != CAPTURED and not history:
+        if event["kind"] != CAPTURED and not history.events:
             raise ConflictError("The server does not have the memory that this changes.")
-        fields = with_settled_status(self._cleaner.clean(event["fields"]), fold(history))
+        fields = with_settled_status(self._cleaner.clean(event["fields"]), history.standing)
         body: dict[str, Any] = {"fields": fields}
         if removed := event.get("remove"):
             sets = {name: removed[name] for name in SET_FIELDS.intersection(removed)}
@@ -158,9 +186,8 @@ class _Admission:
         if isinstance(event.get("author"), str):
             body["author"] = self._cleaner.text("author", event["author"])
         if "replaces" in event:
-            known = {each["id"] for each in history}
-            body["replaces"] = [each for each in event["replaces"] if each in known]
-        counter = max(1, min(event["n"], max((each["n"] for each in history), default=0) + 1))
+            body["replaces"] = [each for each in event["replaces"] if each in history.ids]
+        counter = max(1, min(event["n"], history.counter + 1))
         at = time if (time := checked_time(event["at"])) <= self._latest else timestamp()
         by, event_id = self._index.context.author, checked_id(event["id"])
         return new_event(event["kind"], event["memory"], counter, at, by, id=event_id, **body)

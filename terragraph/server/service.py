@@ -48,12 +48,17 @@ class Service:
     def __init__(self, address: str, home: str) -> None:
         self.database = Database(address)
         self.folder = os.path.join(home, "mirrors", self.database.id)
-        with storage_errors(f"create {self.folder}"):
-            touch_private(os.path.join(self.folder, "following", DEFAULT_ROLE))
-            for name in (MIRRORS_FOLDER, "cache"):
-                make_private_folder(os.path.join(self.folder, name))
+        self._make_folder()
         self._open: OrderedDict[str, Mirrors] = OrderedDict()
         self._lock = threading.Lock()
+
+    def _make_folder(self) -> None:
+        """Also after an operator has cleared it away while the server runs."""
+        if not os.path.exists(following := os.path.join(self.folder, "following", DEFAULT_ROLE)):
+            with storage_errors(f"create {self.folder}"):
+                for name in (MIRRORS_FOLDER, "cache"):
+                    make_private_folder(os.path.join(self.folder, name))
+                touch_private(following)
 
     def user_of_token(self, token: str) -> ServerUser:
         with self.database.transaction() as connection:
@@ -98,6 +103,7 @@ class Service:
 
     @contextmanager
     def workspace(self, user: ServerUser) -> Iterator[Workspace]:
+        self._make_folder()
         with self._lock:
             mirrors = self._open.pop(user.handle, None) or Mirrors(self.database, self.folder, user)
             self._open[user.handle] = mirrors
@@ -114,6 +120,7 @@ class Service:
 
     def tend_mirrors(self) -> None:
         """What is forgotten through another machine leaves this one, even if nobody asks here."""
+        self._make_folder()
         self._remove_deleted_mirrors()
         columns = schema.contexts.c["id", "sequence", "mark", "role_version"]
         with self.database.transaction() as connection:

@@ -146,5 +146,6 @@ def test_before_the_deadline_a_blocked_hook_waits_and_then_saves_by_itself(app, 
     assert errors(app) == []
 
 
-def test_the_deadline_holds_when_the_host_never_sends_the_event(hook):
+def test_the_deadline_holds_when_the_host_never_sends_the_event(app, hook):
     assert hook.pass_deadline() == (0, b"", b"")
+    assert errors(app) == ["The host sent no event in time."]

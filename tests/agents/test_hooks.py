@@ -280,6 +280,7 @@ def hook_reply(prompt, **options):
     return reply.get("hookSpecificOutput", {}).get("additionalContext", ""), reply["systemMessage"]
 
 
+@pytest.mark.unmeasured
 def test_on_a_full_disk_a_hook_still_serves_and_says_that_a_save_failed(app):
     app.capture("We use pnpm.")
 

@@ -143,6 +143,7 @@ def test_stored_text_cannot_drive_the_terminal(cli, memory, tmp_path, format):
         assert set(out).isdisjoint("\x1b\x07\x9b\r")
 
 
+@pytest.mark.unmeasured
 def test_the_retrieval_path_imports_nothing_heavy(memory, root):
     memory.init()
     memory.save("We use pnpm, never npm.")

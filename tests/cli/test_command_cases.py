@@ -112,3 +112,14 @@ def test_init_shares_nothing_outside_a_repository(run, tmp_path, monkeypatch):
     assert reply.code == 1
     assert "not a git repository" in reply.err
     assert list(plain.iterdir()) == []
+
+
+@pytest.mark.parametrize("rejected", ["live", "proposal"])
+def test_a_review_with_a_mistaken_id_changes_nothing(cli, memory, rejected):
+    ids = {
+        "proposal": memory.capture("Perhaps.", status="proposed", source="auto").id,
+        "live": memory.capture("Surely.").id,
+    }
+    before = memory.list()
+    assert cli("memory", "review", "--accept", ids["proposal"], "--reject", ids[rejected]).code
+    assert memory.list() == before

@@ -91,15 +91,12 @@ def test_the_ways_of_turning_memory_off(turn, is_off):
 def test_review_accepts_edits_and_rejects_and_nothing_returns(cli, memory):
     turns = ("Always use pnpm here.", "Never use tabs in YAML.", "We decided on redis.")
     redis, tabs, pnpm = propose(memory, *turns)
-    assert (redis.source, redis.item_type) == ("auto", "Decision") and memory.retrieve(
-        "pnpm", source="auto"
-    ) == []
+    assert (redis.source, redis.item_type) == ("auto", "Decision")
+    assert memory.retrieve("pnpm", source="auto") == []
     assert cli("memory", "review", "--accept", pnpm.id, "--reject", tabs.id[:8]).code == 0
     assert cli("memory", "review", "--accept", redis.id, "--content", "We use valkey.").code == 0
-    assert (
-        texts(memory.retrieve("pnpm", source="auto")) == [turns[0]]
-        and memory.show(redis.id).content == "We use valkey."
-    )
+    assert texts(memory.retrieve("pnpm", source="auto")) == [turns[0]]
+    assert memory.show(redis.id).content == "We use valkey."
     assert propose(memory, *turns, "never use tabs in yaml") == ()
     assert "not proposed" in cli("memory", "review", "--reject", pnpm.id).err
 

@@ -55,3 +55,24 @@ def test_a_fault_of_the_servers_disk_names_its_path_only_to_the_operator(crew, t
     assert reply.status_code == 503
     assert str(tmp_path) not in reply.text
     assert str(tmp_path) in caplog.text
+
+
+def test_mirrors_that_are_deleted_under_a_running_server_are_made_again(crew, tmp_path):
+    crew.laptop("ada").capture("Herons nest here.", context=RULES)
+    shutil.rmtree(tmp_path / "server" / "mirrors")
+    with crew.http(headers={"Origin": crew.url}) as http:
+        for who in ("ada", "cy"):
+            reply = http.post("/sign-in", data={"token": crew.tokens[who]}, follow_redirects=True)
+            assert "Herons nest here." in reply.text
+
+
+def test_each_of_many_changes_sent_together_is_judged_on_those_before_it(crew):
+    ada = crew.laptop("ada")
+    with crew.offline():
+        saved = ada.capture("Ship it.", context=RULES).id
+        ada.amend(saved, item_type="Commitment")
+        ada.amend(saved, status="waiting")
+        ada.amend(saved, item_type="Fact")
+    assert ada.server.sync().refused == ()
+    arrived = crew.laptop("cy").show(saved)
+    assert (arrived.item_type, arrived.status) == ("Fact", "active")

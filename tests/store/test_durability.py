@@ -113,6 +113,7 @@ def obey_permissions():
         assert ctypes.CDLL(None).prctl(drop_capability, override_permissions) == 0
 
 
+@pytest.mark.unmeasured
 def test_a_full_disk_gives_an_error_and_no_false_success(process, memory, log_file, tmp_path):
     memory.capture("Validate brief")
     before = log_file.read_bytes()
@@ -125,6 +126,7 @@ def test_a_full_disk_gives_an_error_and_no_false_success(process, memory, log_fi
         assert os.listdir(log_file.parent) == [log_file.name]
 
 
+@pytest.mark.unmeasured
 def test_a_write_that_reached_the_log_succeeds_even_if_the_index_has_no_room(process, memory):
     memory.capture("first")
     assert (

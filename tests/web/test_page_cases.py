@@ -109,3 +109,11 @@ def test_an_unknown_address_gets_the_error_page(page):
     reply = page.get("/nowhere")
     assert reply.status_code == 404
     assert reply.headers["content-type"].startswith("text/html")
+
+
+def test_disabling_several_goes_past_one_that_was_deleted_and_says_so(app, page):
+    ticked = [app.capture(text).id for text in ("One.", "Two.", "Three.")]
+    app.forget(ticked[1])
+    said = notice(page, "/many", id=ticked, do="disable")
+    assert said == f"Disabled 2 of 3 memories. The memory {ticked[1]!r} was forgotten."
+    assert [memory.enabled for memory in app.list()] == [False, False]

@@ -5,7 +5,12 @@ from typing import Any
 
 from starlette.responses import Response
 
-from terragraph.model.errors import ConflictError, InvalidInputError
+from terragraph.model.errors import (
+    AccessError,
+    ConflictError,
+    InvalidInputError,
+    MemoryNotFoundError,
+)
 from terragraph.model.memory import STORED_FIELDS, Memory
 from terragraph.model.text import counted
 from terragraph.web.visit import PAGE_SIZE, Visit, link
@@ -167,9 +172,18 @@ def change_many(visit: Visit) -> Response:
         return visit.redirect(" ".join((f"Moved {len(moves)} of {count}.", *notes)))
     if verb not in ("enable", "disable"):
         raise InvalidInputError("Choose what to do with them.")
+    # One that was deleted meanwhile, or may not be changed, does not hold up the others.
+    refusals = []
     for memory_id in ids:
-        visit.handle.amend(memory_id, enabled=verb == "enable")
-    return visit.redirect(f"{verb.capitalize()}d {count}.")
+        try:
+            visit.handle.amend(memory_id, enabled=verb == "enable")
+        except (AccessError, ConflictError, MemoryNotFoundError) as error:
+            refusals.append(error)
+    if len(refusals) == len(ids):
+        raise refusals[0]
+    if refusals:
+        count = f"{len(ids) - len(refusals)} of {count}"
+    return visit.redirect(" ".join((f"{verb.capitalize()}d {count}.", *map(str, refusals[:1]))))
 
 
 ROUTES = {
