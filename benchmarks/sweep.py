@@ -58,6 +58,8 @@ def commands(memory, query, word, n, fresh):
         "memory status": memory.status,
         "memory export -o ../export.json": lambda: memory.export_to("../export.json"),
         "memory import ../corpus.jsonl": lambda: memory.import_from("../corpus.jsonl"),
+        "backup ../backup.zip": lambda: memory.backup("../backup.zip"),
+        "restore ../backup.zip": lambda: memory.restore("../backup.zip"),
         "context list": memory.contexts.list,
         "context link project": lambda: memory.contexts.link("project"),
         "role list": roles.list,
@@ -146,7 +148,8 @@ def sweep(size, folder, options):
                 name = " ".join(
                     words[:2] + [each for each in words[2:3] if each[:3] in ("--e", "--s")]
                 )
-                name += " CONCEPT" * (words[:3] == ["role", "graph", "default"])
+                if words[:3] == ["role", "graph", "default"]:
+                    name += " CONCEPT"
                 note(f"process: {name}", run([TERRAGRAPH, *words])[0])
                 if call:
                     note(f"library: {name}", seconds_of(call))

@@ -9,6 +9,7 @@ import pytest
 from conftest import all_bytes, commit_all, git, new_repository, texts, write_rows
 
 import terragraph
+from terragraph.formats.backup.archive import MANIFEST
 
 ORIGIN = "git@example.invalid:me/app"
 FORMATS = ("all.json", "all.jsonl", "all.md", "all/")
@@ -32,9 +33,9 @@ def state(folder):
     return {p: p.read_bytes() for p in folder.rglob("*") if p.is_file() and "cache" not in str(p)}
 
 
-def test_everything_returns_on_a_new_machine_and_a_repeat_changes_nothing(
-    app, run, tmp_path, backup, new_machine
-):
+@pytest.fixture
+def lived_in(app, tmp_path):
+    """Two projects and a global context, with some of everything that a backup must keep."""
     git(".", "remote", "add", "origin", ORIGIN)
     app.amend(
         app.capture("A draft.", concepts=["Escalation: red phone"]).id, "Ask the night shift."
@@ -42,7 +43,7 @@ def test_everything_returns_on_a_new_machine_and_a_repeat_changes_nothing(
     app.capture("I like tabs.", context="global")
     app.roles.teach("default", "Night shift", ["graveyard"])
     app.roles.teach("ops", "Tabs", ["indents"], everywhere=True)
-    used = app.show(app.capture("An automatic zebrafish.", source="auto").id)
+    app.show(app.capture("An automatic zebrafish.", source="auto").id)
     app.export_to(tmp_path / "old.json")
     app.forget(app.list(context="global")[0].id)
     app.capture("I like tabs a lot.", context="global")
@@ -63,35 +64,112 @@ def test_everything_returns_on_a_new_machine_and_a_repeat_changes_nothing(
     )
     (plain := tmp_path / "plain").mkdir()
     terragraph.open(folder=plain).conversation("one").prompt("Remember that owls hunt.")
+    return app
 
-    assert "Backed up 4 memories and 2 projects" in run("backup", backup).out
-    assert backup.stat().st_mode & 0o077 == 0
-    assert not [
-        name for name in zipfile.ZipFile(backup).namelist() if "account" in name or "cache" in name
-    ]
-    before = app.export("jsonl")
 
+@pytest.fixture
+def old_export(lived_in):
+    return lived_in.export("jsonl")
+
+
+@pytest.fixture
+def restored(lived_in, old_export, tmp_path, backup, new_machine):
+    """A fresh clone on a new machine, after a restore from outside it."""
+    lived_in.backup(backup)
     new_machine()
-    clone = new_repository(tmp_path / "clone", ORIGIN)
     with terragraph.open(folder=tmp_path) as outside:
         assert outside.restore(backup)[:5] == (4, 0, 0, 0, 0)
-        assert [each.content for each in outside.list()] == ["I like tabs a lot."]
-        restored = state(tmp_path / "new-home")
-        assert outside.restore(backup) == (0, 4, 0, 0, 0, 0, ())
-        assert state(tmp_path / "new-home") == restored
-    with terragraph.open(folder=clone) as memory:
-        assert memory.export("jsonl") == before
-        for query in ("red phone", "graveyard"):
-            assert texts(memory.retrieve(query)) == ["Ask the night shift."]
-        assert texts(memory.retrieve("danio")) == [used.content]
-        assert texts(memory.retrieve("indents", "ops")) == ["I like tabs a lot."]
-        assert memory.import_from(tmp_path / "old.json").forgotten == 1
-    assert (
-        "stale_after_days = 7"
-        in (tmp_path / "new-home/.config/terragraph/settings.toml").read_text()
-    )
+    with terragraph.open(folder=new_repository(tmp_path / "clone", ORIGIN)) as memory:
+        yield memory
+
+
+def test_a_backup_counts_all_projects(lived_in, run, backup):
+    assert "Backed up 4 memories and 2 projects" in run("backup", backup).out
+
+
+def test_a_backup_is_private_and_holds_no_login_or_cache(lived_in, backup):
+    lived_in.backup(backup)
+    assert backup.stat().st_mode & 0o077 == 0
+    with zipfile.ZipFile(backup) as archive:
+        assert not [name for name in archive.namelist() if "account" in name or "cache" in name]
+
+
+def test_memories_return_with_their_history(restored, old_export):
+    assert restored.export("jsonl") == old_export
+
+
+def test_a_restored_project_is_seen_only_from_its_own_folder(restored, tmp_path):
+    assert [each.content for each in terragraph.open(folder=tmp_path).list()] == [
+        "I like tabs a lot."
+    ]
+    plain = terragraph.open(folder=tmp_path / "plain")
+    assert [each.content for each in plain.list(context="project")] == ["owls hunt."]
+
+
+@pytest.mark.parametrize(
+    ("query", "role", "found"),
+    [
+        ("red phone", None, "Ask the night shift."),
+        ("graveyard", None, "Ask the night shift."),
+        ("danio", None, "An automatic zebrafish."),
+        ("indents", "ops", "I like tabs a lot."),
+    ],
+)
+def test_supplied_taught_and_edited_terms_return(restored, query, role, found):
+    assert texts(restored.retrieve(query, role)) == [found]
+
+
+def test_what_was_forgotten_stays_so_on_the_new_machine(restored, tmp_path):
+    assert restored.import_from(tmp_path / "old.json").forgotten == 1
+
+
+def test_settings_and_the_record_of_use_return(restored, tmp_path):
+    settings = tmp_path / "new-home/.config/terragraph/settings.toml"
+    assert "stale_after_days = 7" in settings.read_text()
     assert len(list((tmp_path / "new-home").rglob("used/*"))) == 1
-    assert terragraph.open(folder=plain).list(context="project")[0].content == "owls hunt."
+
+
+def test_a_second_restore_changes_nothing(restored, tmp_path, backup):
+    before = state(tmp_path / "new-home")
+    with terragraph.open(folder=tmp_path) as outside:
+        assert outside.restore(backup) == (0, 4, 0, 0, 0, 0, ())
+    assert state(tmp_path / "new-home") == before
+
+
+def test_settings_that_cannot_be_read_are_left_and_named(memory, root, backup):
+    memory.capture("Kept.")
+    (settings := root / "settings.toml").write_text("[memory]\nstale_after_days = 7\n")
+    memory.backup(backup)
+    settings.write_text("[memory")
+    with terragraph.open(root) as again:
+        assert "is not valid TOML" in again.restore(backup).warnings[0]
+    assert settings.read_text() == "[memory"
+
+
+def test_a_damaged_line_returns_once_to_where_doctor_keeps_them(memory, log_file, backup, tmp_path):
+    memory.capture("Kept.")
+    with log_file.open("a") as log:
+        log.write('{"content": "half a heron\n')
+    memory.backup(backup)
+    with terragraph.open(tmp_path / "other") as other:
+        other.restore(backup)
+        other.restore(backup)
+        assert [each.content for each in other.list()] == ["Kept."]
+    assert all_bytes(tmp_path / "other").count(b"half a heron") == 1
+
+
+def test_a_backup_of_a_later_release_is_refused(memory, backup):
+    with zipfile.ZipFile(backup, "w") as archive:
+        archive.writestr(MANIFEST, json.dumps({"format": 99}))
+    with pytest.raises(terragraph.NewerFormatError):
+        memory.restore(backup)
+
+
+@pytest.mark.parametrize(("inside", "reason"), [("b.zip", "inside the data"), ("..", "not a file")])
+def test_a_backup_needs_a_file_outside_the_data_folder(memory, root, inside, reason):
+    memory.capture("Kept.")
+    with pytest.raises(terragraph.InvalidInputError, match=reason):
+        memory.backup(root / inside)
 
 
 def test_a_restore_joins_the_project_that_was_started_before_it(app, tmp_path, backup, new_machine):

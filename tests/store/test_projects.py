@@ -299,3 +299,13 @@ def test_a_folder_that_init_made_a_project_takes_what_is_saved_in_its_subfolders
     terragraph.open(folder=tmp_path / "work").init()
     say(tmp_path / "work" / "src", "Remember that herons nest here.")
     assert contents(tmp_path / "work") == {"herons nest here."}
+
+
+def test_what_a_clone_forgot_does_not_return_from_an_export_after_it_parts(clones, tmp_path):
+    with terragraph.open(folder=clones[0]) as memory:
+        memory.export_to(tmp_path / "old.json")
+        memory.forget(memory.list(search="zebrafish")[0].id)
+    set_origin(clones[0], "parted")
+    with terragraph.open(folder=clones[0]) as memory:
+        assert memory.import_from(tmp_path / "old.json").forgotten == 1
+    assert "a zebrafish" not in contents(clones[0])
