@@ -7,7 +7,7 @@ the size of its bitmap, and an edge's is the size of the intersection of two.
 import math
 from collections import Counter
 from collections.abc import Iterable
-from itertools import islice
+from itertools import chain, islice
 from typing import NamedTuple
 
 from pyroaring import BitMap
@@ -104,11 +104,12 @@ class Graph:
         return self._neighbours[concept]
 
     def _recurring_with(self, concept: Compiled) -> list[Compiled]:
-        seen: Counter[Compiled] = Counter()
-        for index, rows in zip(self.indexes, self.holders(concept).rows, strict=True):
-            for memory in index.records.at(rows[-_NEIGHBOUR_SAMPLE:]).values():
-                text = memory.searchable_text[:_NEIGHBOUR_SAMPLE_CHARACTERS]
-                seen.update(self.thesaurus.concepts_in(text))
+        sample = [
+            memory.searchable_text[:_NEIGHBOUR_SAMPLE_CHARACTERS]
+            for index, rows in zip(self.indexes, self.holders(concept).rows, strict=True)
+            for memory in index.records.at(rows[-_NEIGHBOUR_SAMPLE:]).values()
+        ]
+        seen = Counter(chain.from_iterable(self.thesaurus.concepts_in_each(sample)))
         sampled = seen.pop(concept, 0)
         ranked = sorted(seen, key=lambda other: (-seen[other], other))
         is_partial = sampled < self.holders(concept).size

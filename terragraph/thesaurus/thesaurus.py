@@ -50,10 +50,7 @@ class Thesaurus:
 
     def matches(self, tokens: list[str]) -> list[Match]:
         """Every term in the tokens, found by an automaton of just the terms they could hold."""
-        anchors = {*map(root_of, tokens), *map("{} {}".format, tokens, tokens[1:])}
-        self._load(anchors)
-        keys = chain.from_iterable(map(self._keys_by_anchor.__getitem__, anchors))
-        return Matcher(keys).matches(tokens)
+        return self._matcher_for([tokens]).matches(tokens)
 
     def senses(self, key: str) -> list[Sense]:
         """What a key that was just matched stands for, the strongest first."""
@@ -61,8 +58,16 @@ class Thesaurus:
 
     def concepts_in(self, text: str) -> list[Compiled]:
         """The concepts that the text names by one of their own terms."""
-        keys = dict.fromkeys(match.key for match in self.matches(self.tokeniser.tokens(text)))
-        return self._named_by(keys)
+        return self.concepts_in_each([text])[0]
+
+    def concepts_in_each(self, texts: Iterable[str]) -> list[list[Compiled]]:
+        """One look-up and one automaton serve all the texts."""
+        tokenised = list(map(self.tokeniser.tokens, texts))
+        matcher = self._matcher_for(tokenised)
+        return [
+            self._named_by(dict.fromkeys(match.key for match in matcher.matches(tokens)))
+            for tokens in tokenised
+        ]
 
     def named(self, term: str) -> list[Compiled]:
         """The concepts that have exactly this term."""
@@ -99,6 +104,13 @@ class Thesaurus:
             written.setdefault(identity, []).append(concept)
         self._load_concepts(written)
         return {self._concepts[key]: written[key] for key in written if key in self._concepts}
+
+    def _matcher_for(self, tokenised: list[list[str]]) -> Matcher:
+        anchors: set[str] = set()
+        for tokens in tokenised:
+            anchors.update(map(root_of, tokens), map("{} {}".format, tokens, tokens[1:]))
+        self._load(anchors)
+        return Matcher(chain.from_iterable(map(self._keys_by_anchor.__getitem__, anchors)))
 
     def _named_by(self, keys: Iterable[str]) -> list[Compiled]:
         senses = chain.from_iterable(map(self.senses, keys))
