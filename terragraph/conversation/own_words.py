@@ -55,12 +55,14 @@ _MENTIONS_A_TEXT = (
     r"(?i)\b(?:article|blog|post|essay|tutorial|guide|excerpt|paragraph|passage|transcript|thread"
     r"|e-?mail|website|past(?:e|ed|ing)|summari[sz]e|translate|proofread|tl;?dr|what do you"
     r"|thoughts|is (?:this|that|it) (?:right|true|correct|good|safe))\b|://|:$|“…”"
-    r"|\b(?:found|online|says?|said|wrote|he|she|slack)\b"
+    r"|\b(?:found (?:this|these|that|in|on)|online|says?|said|wrote|he|she|slack|below)\b"
+    r"|^from (?!now\b)"
 )
 _GREETING = r"(?i)(?:hi|hello|hey|thanks|thank you|ok|okay|great|good|nice|yes|no)\W*$"
-# A task, a question, a standing rule, or something about the speaker.
+# A task, a standing rule, a reply, or something about the speaker.
 _SPEAKS_TO_AN_AGENT = (
-    r"(?i).*\?$|(?:(?:ok|okay|also|and|oh|btw|please|pls|now|then|first|next|just),? )*"
+    r"(?i)that(?:.s| is) (?:wrong|right|not)\b"
+    r"|(?:(?:ok|okay|also|and|oh|btw|please|pls|now|then|first|next|just),? )*"
     r"(?:i|we|my|our|let'?s|from now on|always|never|don'?t|do not|bye|add|build|bump|change|check"
     r"|clean|commit|continue|convert|create|debug|delete|deploy|do|document|explain|find|finish|fix"
     r"|go|help|implement|install|investigate|list|log|look|make|merge|migrate|move|open|plan|push"
@@ -155,14 +157,18 @@ def is_plainly_own(prompt: str) -> bool:
         return False
     if any(re.search(_MENTIONS_A_TEXT, each) for each in others):
         return False
-    is_one_line = "\n" not in text
+    is_one_line, stated = "\n" not in text, " ".join(facts)
     # An article tells its reader what to do, and a user tells of themselves and their project.
-    if any(re.search(r"(?i)\byour?\b", fact) for fact in facts) and not is_one_line:
+    if re.search(r"(?i)\byour\b" if is_one_line else r"(?i)\byour?\b", stated):
         return False
     is_personal = all(re.search(r"(?i)\b(?:we|our|us|i|my|me)\b", fact) for fact in facts)
-    return all(re.match(_SPEAKS_TO_AN_AGENT, each) for each in others) or (
-        is_personal and is_one_line
-    )
+    # A heading has no full stop.
+    is_one_remark = len(others) == 1 and others[0].endswith((".", "!", "?"))
+    if is_personal and (is_one_line or is_one_remark):
+        return True
+    # An article, too, asks a question and then gives advice.
+    may_ask = is_personal or (is_one_line and not re.search(r"(?i)\b(?:must|should)\b", stated))
+    return all(may_ask if s.endswith("?") else re.match(_SPEAKS_TO_AN_AGENT, s) for s in others)
 
 
 def asks_for_no_memory(words: str) -> bool:
