@@ -83,7 +83,8 @@ def doctor(session: Session, repair: bool) -> int:
     def lines() -> Iterator[str]:
         yield from (f"Checked {each}" for each in checkup.checked)
         for area, place, problem, repaired, is_past in checkup.findings:
-            label = "Repaired" if repaired else "Earlier" if is_past else "Problem"
+            report = "Note" if area == "project" else "Earlier"
+            label = "Repaired" if repaired else report if is_past else "Problem"
             yield f"{label} ({area}) {place}: {problem}"
         if checkup.is_healthy:
             yield "All is well."

@@ -5,10 +5,13 @@ from contextlib import suppress
 from typing import Literal, NamedTuple
 
 from terragraph.disk.files import Watch
-from terragraph.graph.index import Index
+from terragraph.graph import facets
+from terragraph.graph.index import Index, reading
 from terragraph.model.errors import NewerFormatError, StorageError, TerragraphError
 from terragraph.model.events import CAPTURED, FORGOTTEN
+from terragraph.model.names import PROJECT
 from terragraph.model.text import counted
+from terragraph.store.contexts import Context
 from terragraph.store.log import Bookmark, Damage, is_damaged
 from terragraph.sync.outbox import Position
 from terragraph.workspace.workspace import Workspace, operation
@@ -17,7 +20,7 @@ from terragraph.workspace.workspace import Workspace, operation
 class Finding(NamedTuple):
     """A problem that `doctor` found. One that `is_past` is only a report."""
 
-    area: Literal["store", "index", "role", "host", "hook"]
+    area: Literal["store", "index", "role", "host", "hook", "project"]
     place: str
     problem: str
     repaired: bool = False
@@ -49,10 +52,30 @@ def examine(workspace: Workspace, *, repair: bool) -> Checkup:
             if not (isinstance(error, NewerFormatError) or context.shared_folder):
                 raise
             findings.append(Finding("store", index.log.folder, str(error)))
+    findings += _examine_projects(workspace)
     roles, role_findings = _examine_roles(workspace)
     with suppress(TerragraphError):
         findings += [Finding("role", "settings", each) for each in workspace.settings().problems]
     return Checkup((*checked, *roles), (*findings, *role_findings))
+
+
+@operation
+def _examine_projects(workspace: Workspace) -> list[Finding]:
+    """Only a report, since a project's folder may have been deleted on purpose."""
+    projects, here, findings = workspace.location.projects, workspace.location.project_id(), []
+    for project in projects.all():
+        if project.id == here or not projects.has_lost_its_folders(project):
+            continue
+        context = Context(PROJECT, projects.folder_of(project.id))
+        with reading(workspace.upkeep.run([context])) as indexes:
+            count = sum(len(index.postings.facet(facets.ALL)) for index in indexes)
+        if count:
+            problem = (
+                f"It has {counted(count, 'memory', 'memories')} and no folder any more. To use "
+                f"it again, run `terragraph context link {project.id}` in its new folder."
+            )
+            findings.append(Finding("project", project.name, problem, is_past=True))
+    return findings
 
 
 @operation

@@ -90,7 +90,11 @@ def write_concept(
         known = [each for folder in own for each in folder.concepts(concept.name)]
         if not (new := lacking(concept, known) or (concept if prose else None)):
             return Taught(role.name, is_new, known[0].name, (), None)
-        path, text = authored_edit(folder, new, known, prose)
+        # A file goes with the clone that wrote it, so it must not hold another clone's terms.
+        places = [
+            c for c in known if not project or workspace.location.is_saved_here(project, c.file)
+        ]
+        path, text = authored_edit(folder, new, places, prose)
         check_in_worktree(path, None if project else role.worktree)
         write_text(path, text, private=bool(project) or role.origin in (USER, SHIPPED))
         if project:

@@ -1,6 +1,7 @@
 """A clone of a repository, or a plain folder, and the marker that ties it to its project."""
 
 import os
+from collections.abc import Iterable
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -83,6 +84,9 @@ class Markers:
     def is_there(self, project_id: str, clone: Clone) -> bool:
         marker = self.of(clone, Watch()) if os.path.isdir(clone.folder) else None
         return marker is not None and marker[:2] == (project_id, clone.id)
+
+    def any_is_there(self, project_id: str, clones: Iterable[Clone]) -> bool:
+        return any(self.is_there(project_id, clone) for clone in clones)
 
     def of(self, clone: Clone, watch: Watch) -> Marker | None:
         for path in self._paths(clone):

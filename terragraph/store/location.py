@@ -45,6 +45,7 @@ class Location:
         is_unimported = os.path.isfile(foreign) and not self.home_context.log().stamps()
         self.terraphim_store = foreign if is_unimported else None
         self._named_project = None
+        self._taken_notices: dict[Marker, str] = {}
         self._is_elsewhere = False
         self._found: tuple[Watch, str | None, Marker | None] | None = None
         if project is not None:
@@ -111,12 +112,32 @@ class Location:
         if is_chosen or not is_covered:
             self.projects.register(self.folder, is_chosen=is_chosen)
             self._found = None
+            if marker and folder and not is_chosen and (own := self._find()[1]):
+                notice = (
+                    "An agent's save has made this folder a project of its own, so the memories "
+                    f"of {folder} are no longer in view. If it is part of that project, run "
+                    f"`terragraph context link {marker.project}` here."
+                )
+                self.projects.leave_notice(own.project, own.clone, notice)
+
+    def choose_project(self) -> None:
+        """A person who saves in a plain folder's project has accepted it, subfolders and all."""
+        folder, marker = self._find()
+        if folder and marker and not self.projects.is_chosen(marker):
+            self.projects.register(folder, is_chosen=True)
 
     def note_saved(self, context: Context, memory_ids: Iterable[str]) -> None:
         """If this clone ever leaves the project, these memories go with it."""
         marker = self._find()[1] if context.name == PROJECT else None
         if marker and marker.clone and context.folder == self.projects.folder_of(marker.project):
             self.projects.note_saved(marker.project, marker.clone, memory_ids)
+
+    def is_saved_here(self, context: Context, path: str) -> bool:
+        """Whether this clone wrote a file of the project. From outside, whether no clone did."""
+        name, project_id = os.path.relpath(path, context.folder), str(self.project_id())
+        if marker := self._find()[1]:
+            return name in self.projects.saved_in(project_id, marker.clone)
+        return name not in self.projects.saved_anywhere(project_id)
 
     def relative_name(self, path: str) -> str:
         """A file's path from the project's folder, with forward slashes."""
@@ -189,6 +210,15 @@ class Location:
         if os.path.dirname(os.path.realpath(text := checked_path(path))) in stores:
             raise InvalidInputError(f"{text} is inside the store itself. Name another folder.")
         return text
+
+    def project_notice(self, *, is_seen: bool) -> str | None:
+        """Why memories that were in view in this folder no longer are."""
+        if not (marker := self._find()[1]):
+            here = self.repository
+            return self.projects.replaced_notice(here.common_folder) if here else None
+        if notice := self.projects.take_notice(marker, is_seen=is_seen):
+            self._taken_notices[marker] = notice
+        return self._taken_notices.get(marker)
 
     def notices(self) -> Iterator[str]:
         """Sentences about what the repository's settings ask for in vain."""

@@ -41,6 +41,7 @@ RECORD_FILE = "project.json"
 SAVED_FOLDER = "saved"
 # In the list of such a clone, it claims all that no list has.
 UNLISTED = "*"
+_NOTICE_SECONDS = 24 * 60 * 60
 
 
 class Project(NamedTuple):
@@ -218,6 +219,37 @@ class Projects:
             for clone in project.clones
         )
 
+    def has_lost_its_folders(self, project: Project) -> bool:
+        """The first releases did not record every clone's folder, so those may still be there."""
+        is_recorded = all(clone.folder for clone in project.clones)
+        return is_recorded and not self._markers.any_is_there(project.id, project.clones)
+
+    def replaced_notice(self, git_folder: str) -> str | None:
+        """For a repository without a project, in the place of one that had memories."""
+        for project in self.all():
+            was_here = any(clone.folder == git_folder for clone in project.clones)
+            if was_here and self.saved_anywhere(project.id) and self.has_lost_its_folders(project):
+                return (
+                    f"The project {project.name} was saved in an earlier repository in this "
+                    "folder, and this one does not have its origin. If it is the same project, "
+                    f"`terragraph context link {project.id}` brings its memories back."
+                )
+        return None
+
+    def leave_notice(self, project_id: str, clone_id: str, text: str) -> None:
+        """It waits for that clone, since another process may be the one that noticed."""
+        write_text(self._notice_path(project_id, clone_id), readable(text))
+
+    def take_notice(self, marker: Marker, *, is_seen: bool) -> str | None:
+        """A hook's reply may reach nobody, so a notice that only agents took stays for a day."""
+        path, text = self._notice_path(marker.project, marker.clone), None
+        with suppress(OSError):
+            with open(path, "rb") as file:
+                text = file.read().decode(errors="replace")
+            if is_seen or time.time() - os.path.getmtime(path) > _NOTICE_SECONDS:
+                os.remove(path)
+        return text
+
     def note_saved(self, project_id: str, clone_id: str, memory_ids: Iterable[str]) -> None:
         """Record in which clone some memories were saved, or some files of concepts written."""
         make_private_folder(folder := os.path.join(self.folder_of(project_id), SAVED_FOLDER))
@@ -286,7 +318,10 @@ class Projects:
         if found := self._with_origin(here.origin):
             self._join(found[0].id, here)
         elif create:
-            self._join(new_id(), here)
+            notice = self.replaced_notice(here.folder) if here.is_git else None
+            self._join(project_id := new_id(), here)
+            if notice:
+                self.leave_notice(project_id, here.id, notice)
         return self._markers.of(here, Watch())
 
     def _lost_marker(self, here: Clone) -> Marker | None:
@@ -407,6 +442,9 @@ class Projects:
         left = [(p, c) for p, c in pairs if c.folder == worktree.common_folder]
         found += sorted(left, key=lambda pair: self._markers.is_there(pair[0].id, pair[1]))
         return next((Marker(p.id, c.id, c.folder) for p, c in found), None)
+
+    def _notice_path(self, project_id: str, clone_id: str) -> str:
+        return os.path.join(self.folder_of(project_id), f"notice-{clone_id}")
 
     def _record_path(self, project_id: str) -> str:
         return os.path.join(self.folder_of(project_id), RECORD_FILE)

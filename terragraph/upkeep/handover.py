@@ -11,9 +11,10 @@ from terragraph.memories.move import copy_supplied
 from terragraph.model.events import fold, is_forgotten, lacking_events, renamed, was_moved
 from terragraph.model.names import PROJECT, REPO
 from terragraph.model.text import counted
+from terragraph.store.clones import EARLIER
 from terragraph.store.contexts import PAST_FOLDER, Context
 from terragraph.store.log import line_of
-from terragraph.store.projects import UNLISTED, Handover
+from terragraph.store.projects import UNLISTED, Handover, Projects
 from terragraph.store.settings import SETTINGS_FILE
 from terragraph.store.usage import Usage
 from terragraph.thesaurus.concept import AUTHORED, SUPPLIED
@@ -24,9 +25,9 @@ from terragraph.workspace.protocols import Eraser
 _INHERITED = (SETTINGS_FILE, f"{REPO}/{SUPPLIED}", f"{REPO}/{PAST_FOLDER}")
 
 
-def finish_handovers(caches: Caches, eraser: Eraser) -> dict[object, str]:
-    """Returns what to tell the user. The next call completes a handover that was cut short."""
-    projects, notices = caches.location.projects, dict[object, str]()
+def finish_handovers(caches: Caches, eraser: Eraser) -> None:
+    """The next call completes a handover that was cut short."""
+    projects = caches.location.projects
     with projects.lock():
         for handover in projects.handovers():
             contexts = (Context(PROJECT, projects.folder_of(each)) for each in handover[1:3])
@@ -34,16 +35,25 @@ def finish_handovers(caches: Caches, eraser: Eraser) -> dict[object, str]:
             first, second = sorted((source, target), key=lambda index: index.context.folder)
             with first.writing(), second.writing():
                 staying = _hand_over(caches, eraser, handover, source, target)
+            if staying:
+                notice = _notice(handover, staying, _are_others_gone(projects, handover))
+                projects.leave_notice(handover.target, handover.clone, notice)
             os.remove(handover.file)
             caches.views.forget()
-            if staying:
-                notices[handover.target] = (
-                    "This clone's origin is not its project's, so it has left with what was saved "
-                    f"in it. {counted(staying, 'memory', 'memories')} of other clones stayed, and "
-                    f"`terragraph --project {handover.source} memory list` shows them."
-                )
-    here = caches.location.project_id() if notices else None
-    return {project: notice for project, notice in notices.items() if project == here}
+
+
+def _are_others_gone(projects: Projects, handover: Handover) -> bool:
+    left = projects.read(handover.source)
+    return bool(left and left.clones and projects.has_lost_its_folders(left))
+
+
+def _notice(handover: Handover, staying: int, are_others_gone: bool) -> str:
+    whose = "an earlier clone, whose folder is gone," if are_others_gone else "other clones"
+    return (
+        "This clone's origin has changed, so it has left its project with what was saved in it. "
+        f"{counted(staying, 'memory', 'memories')} of {whose} stayed. If it is still the same "
+        f"project, `terragraph context link {handover.source}` goes back to what stayed."
+    )
 
 
 def _hand_over(
@@ -54,9 +64,14 @@ def _hand_over(
     own = projects.saved_in(handover.source, handover.clone)
     theirs = set[str]().union(*(projects.saved_in(handover.source, c) for c in handover.others))
     listed = projects.saved_anywhere(handover.source)
+    # What no list has is another's if that clone is older than the lists, or was here before.
+    is_claimed = (
+        UNLISTED in listed or EARLIER in handover.others or _are_others_gone(projects, handover)
+    )
+    takes_unlisted = UNLISTED in own or not is_claimed
 
     def goes(key: str) -> bool:
-        return key in own or not handover.others or (UNLISTED in own and key not in listed)
+        return key in own or not handover.others or (takes_unlisted and key not in listed)
 
     def stays(key: str) -> bool:
         """What nobody is known to have saved may be any clone's, so each keeps a copy."""

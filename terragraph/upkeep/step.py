@@ -48,7 +48,7 @@ class UpkeepStep:
             from terragraph.upkeep.handover import finish_handovers
 
             with suppress(OSError, StorageError):
-                self.notices |= finish_handovers(self._caches, self.eraser)
+                finish_handovers(self._caches, self.eraser)
         indexes = [i for i in map(self._caches.index, contexts) if self._catch_up(i, language)]
         for index in indexes:
             if self._tidied.get(index.context) != (index.version, today()):

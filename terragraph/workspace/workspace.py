@@ -59,6 +59,7 @@ class Workspace:
     def notices(self) -> list[str]:
         """Sentences that the user should see with any result, and once in a conversation."""
         found = [*self.location.notices(), *self.upkeep.notices.values(), self.views.problem]
+        found.append(self.location.project_notice(is_seen=not self.is_agent))
         return list(filter(None, found))
 
     def for_agent(self) -> "Workspace":
@@ -75,6 +76,8 @@ class Workspace:
         """What an agent saves in a plain folder must not reach every other project."""
         if self.is_agent and name in (None, PROJECT):
             self.location.make_project()
+        elif name in (None, PROJECT):
+            self.location.choose_project()
         return self.location.context_for_writing(name)
 
     def writer(self, context: Context) -> "Writer":

@@ -1,6 +1,7 @@
 """Which folders share a project, and what happens when that changes."""
 
 import json
+import re
 import shutil
 import subprocess
 import sys
@@ -309,3 +310,99 @@ def test_what_a_clone_forgot_does_not_return_from_an_export_after_it_parts(clone
     with terragraph.open(folder=clones[0]) as memory:
         assert memory.import_from(tmp_path / "old.json").forgotten == 1
     assert "a zebrafish" not in contents(clones[0])
+
+
+def notes(folder):
+    with terragraph.open(folder=folder) as memory:
+        memory.list()
+        return " ".join(memory.warnings())
+
+
+def link_as_told(folder, notice):
+    project = re.search(r"`terragraph context link (\w+)`", notice)[1]
+    terragraph.open(folder=folder).contexts.link(project)
+
+
+@pytest.mark.parametrize(
+    ("is_opened_between", "cause"), [(True, "whose folder is gone"), (False, "earlier repository")]
+)
+def test_a_fresh_clone_with_a_new_origin_is_told_how_to_get_the_memories_back(
+    tmp_path, is_opened_between, cause
+):
+    capture(one := new_repository(tmp_path / "one", STARTER), "mine")
+    shutil.rmtree(one)
+    new_repository(one, STARTER)
+    if is_opened_between:
+        contents(one)
+    set_origin(one, "renamed")
+    assert contents(one) == set()
+    notice = notes(one)
+    assert cause in notice
+    link_as_told(one, notice)
+    assert contents(one) == {"mine"}
+    assert notes(one) == ""
+
+
+def test_the_notice_waits_for_the_clone_that_left_and_is_given_once(clones):
+    set_origin(clones[1], "other")
+    assert notes(clones[0]) == ""
+    assert "1 memory of other clones stayed" in notes(clones[1])
+    assert notes(clones[1]) == ""
+
+
+def test_the_doctor_reports_a_project_that_has_memories_and_no_folder(tmp_path):
+    capture(one := new_repository(tmp_path / "one", STARTER), "mine")
+    assert terragraph.open().doctor().findings == ()
+    shutil.rmtree(one)
+    (finding,) = terragraph.open().doctor().findings
+    link_as_told(two := new_repository(tmp_path / "two"), finding.problem)
+    assert contents(two) == {"mine"}
+    assert terragraph.open().doctor().findings == ()
+
+
+def test_a_persons_save_keeps_the_subfolders_in_a_plain_folders_project(tmp_path):
+    say(tmp_path / "work", "Remember that we use pnpm.")
+    capture(tmp_path / "work", "mine")
+    say(sub := tmp_path / "work" / "sub", "Remember that owls hunt.")
+    assert contents(sub) == contents(tmp_path / "work") == {"we use pnpm.", "mine", "owls hunt."}
+
+
+def test_the_user_is_told_when_an_agents_save_splits_a_subfolder_off(tmp_path):
+    say(tmp_path / "work", "Remember that we use pnpm.")
+    (sub := tmp_path / "work" / "sub").mkdir()
+    conversation = terragraph.open(folder=sub).conversation("two")
+    replies = [conversation.prompt(each) for each in ("Remember that owls hunt.", "Go on.")]
+    link_as_told(sub, " ".join(each.notice for each in replies))
+    assert "we use pnpm." in contents(sub)
+
+
+def authored_terms(folder):
+    concepts = terragraph.open(folder=folder).roles.concepts()
+    return {term for each in concepts if each.kind == "authored" for term in each.synonyms}
+
+
+def test_both_clones_keep_what_no_clone_is_known_to_have_saved(clones, tmp_path):
+    terragraph.open(project="one").capture("from outside")
+    (record,) = (tmp_path / "home").rglob("project.json")
+    (record.parent / "authored/default").mkdir(parents=True)
+    (record.parent / "authored/default/heron.md").write_text("# Heron\nsynonyms:: egret\n")
+    set_origin(clones[0], "other")
+    assert contents(clones[0]) == {"a zebrafish", "from outside"}
+    assert contents(clones[1]) == {"a quokka", "from outside"}
+    assert [authored_terms(clone) for clone in clones] == [{"egret"}] * 2
+
+
+def test_a_later_clone_of_the_starter_gets_nothing_that_a_deleted_one_had(tmp_path):
+    capture(one := new_repository(tmp_path / "one", STARTER), "mine")
+    terragraph.open(project="one").capture("from outside")
+    shutil.rmtree(one)
+    contents(two := new_repository(tmp_path / "two", STARTER))
+    set_origin(two, "two")
+    assert contents(two) == set()
+
+
+def test_terms_of_one_concept_go_with_the_clone_in_which_each_was_taught(clones):
+    for clone, term in zip(clones, ("acmecorp", "globex"), strict=True):
+        terragraph.open(folder=clone).roles.teach("default", "Customer", [term])
+    set_origin(clones[1], "other")
+    assert [authored_terms(clone) for clone in clones] == [{"acmecorp"}, {"globex"}]
