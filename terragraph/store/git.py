@@ -8,6 +8,8 @@ from terragraph.store.repository import SHARED_FOLDER, find_repository
 
 # Inside one of git's own hooks, these would make it answer for another repository.
 _REDIRECTING_VARIABLES = ("GIT_DIR", "GIT_WORK_TREE", "GIT_COMMON_DIR", "GIT_INDEX_FILE")
+# A command line has a limited length.
+_TIPS_AT_ONCE = 500
 
 
 class GitError(StorageError):
@@ -62,6 +64,16 @@ def history_mentions(worktree: str, text: str) -> bool:
     return bool(
         git_output(worktree, "log", "--all", "--reflog", "-1", f"-S{text}", "--", SHARED_FOLDER)
         or git_output(worktree, "grep", "--cached", "-lF", "-e", text, "--", SHARED_FOLDER, no=1)
+    )
+
+
+def any_ref_holds(worktree: str, text: str) -> bool:
+    """Whether any branch, tag or stash now has the text in a shared file. Raises GitError."""
+    tips = git_output(worktree, "rev-list", "--all", "--no-walk").decode().split()
+    batches = (tips[at : at + _TIPS_AT_ONCE] for at in range(0, len(tips), _TIPS_AT_ONCE))
+    return any(
+        git_output(worktree, "grep", "-lF", "-e", text, *batch, "--", SHARED_FOLDER, no=1)
+        for batch in batches
     )
 
 

@@ -341,8 +341,21 @@ def test_a_memory_moved_to_an_abandoned_branch_returns_from_a_backup(app, backup
     assert app.restore(backup).restored == 0
     commit_all(".")
     git(".", "checkout", "-q", "main")
+    git(".", "branch", "-q", "-D", "side")
     assert [app.restore(backup).restored for _ in range(2)] == [1, 0]
     assert texts(app.retrieve("pipeline")) == [saved.content]
+
+
+def test_a_memory_moved_to_a_branch_that_still_exists_is_not_doubled(app, backup):
+    saved = app.capture("Deploy by pipeline.")
+    app.backup(backup)
+    git(".", "checkout", "-q", "-b", "side")
+    app.move(saved.id, "repo")
+    commit_all(".")
+    git(".", "checkout", "-q", "main")
+    assert app.restore(backup).left_out == 1
+    git(".", "merge", "-q", "side")
+    assert [each.context for each in app.list()] == ["repo"]
 
 
 def test_a_backup_replaces_only_another_backup(app, backup, tmp_path):

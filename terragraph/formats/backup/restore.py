@@ -23,6 +23,8 @@ from terragraph.model.errors import InvalidInputError
 from terragraph.model.events import Event, is_forgotten, texts_in, was_moved
 from terragraph.model.names import PROJECT, REPO
 from terragraph.store.contexts import Context
+from terragraph.store.git import GitError, any_ref_holds
+from terragraph.store.location import Location
 from terragraph.store.log import LOST_FILE, SET_ASIDE_FILE, is_damaged, line_of, parse_line
 from terragraph.store.projects import RECORD_FILE, Project, project_from
 from terragraph.store.settings import SETTINGS_FILE
@@ -81,7 +83,7 @@ def restore(workspace: Workspace, source: PathLike) -> Restored:
                 for event in logs[prefix][0]:
                     backup.setdefault((context, event["memory"]), []).append(event)
             here = _histories(workspace, every)
-            merge = Merge(here, backup, partial(_never_arrived, project_id, shared))
+            merge = Merge(here, backup, partial(_never_arrived, location, project_id, shared))
             files.merge(SETTINGS_FILE, location.user_settings.path)
             for prefix, context in contexts.items():
                 _merge_files(workspace, archive, files, prefix, context)
@@ -97,10 +99,21 @@ def restore(workspace: Workspace, source: PathLike) -> Restored:
     return Restored._make((*counts, gone, len(files.changed), tuple(files.warnings)))
 
 
-def _never_arrived(project_id: str | None, shared: list[Index], tombstone: Event) -> bool:
-    """Whether a memory moved into this repository on a branch that has been abandoned."""
-    is_here = project_id is not None and tombstone.get("to") == project_id
-    return is_here and not any(index.records.events_of(tombstone["memory"]) for index in shared)
+def _never_arrived(
+    location: Location, project_id: str | None, shared: list[Index], tombstone: Event
+) -> bool:
+    """Whether a memory moved into this repository on a branch that is gone. In doubt it did not."""
+    memory_id, repository = tombstone["memory"], location.repository
+    if not (repository and project_id) or tombstone.get("to") != project_id:
+        return False
+    if any(index.records.events_of(memory_id) for index in shared):
+        return False
+    try:
+        return not any_ref_holds(
+            repository.worktree, f'"memory":{orjson.dumps(memory_id).decode()}'
+        )
+    except GitError:
+        return False
 
 
 def _check_kind(archive: Archive, *, is_isolated: bool) -> None:
