@@ -13,7 +13,7 @@ from terragraph.cli.options import ids_argument, secrets_option
 from terragraph.cli.session import Session
 from terragraph.cli.terminal import print_lines
 from terragraph.memories.move import Moved
-from terragraph.model.errors import MemoryNotFoundError
+from terragraph.model.errors import MemoryNotFoundError, TerragraphError
 from terragraph.model.fields import checked_proposal
 
 
@@ -101,15 +101,27 @@ def review(
     )
     if both := good.keys() & bad:
         raise click.UsageError(f"{min(both)} cannot be both accepted and rejected.")
-    accepted = [handle.accept(each, content).id for each in good]
-    rejected = [handle.reject(each).id for each in bad]
-    if not (accept or reject) and session.can_ask:
-        _ask_about_each(session, accepted, rejected)
+    accepted, rejected = list[str](), list[str]()
+
+    def done() -> Iterator[str]:
+        yield from (f"Accepted {each}." for each in accepted)
+        yield from (f"Rejected {each}." for each in rejected)
+
+    try:
+        for each in good:
+            accepted.append(handle.accept(each, content).id)
+        for each in bad:
+            rejected.append(handle.reject(each).id)
+        if not (accept or reject) and session.can_ask:
+            _ask_about_each(session, accepted, rejected)
+    except TerragraphError as error:
+        if not (accepted or rejected):
+            raise
+        raise type(error)(f"{' '.join(done())} Then the review stopped: {error}") from error
     waiting = handle.list(status="proposed")
 
     def lines() -> Iterator[str]:
-        yield from (f"Accepted {each}." for each in accepted)
-        yield from (f"Rejected {each}." for each in rejected)
+        yield from done()
         yield from map(one_line, waiting) if waiting else ["Nothing is waiting for review."]
 
     session.reply(

@@ -64,3 +64,13 @@ def test_an_agent_cannot_touch_what_is_pinned_by_any_call(app, tmp_path):
             attempt()
     assert app.export("jsonl") == before
     assert agent.reinforce(rule.id).reinforced
+
+
+def test_a_review_that_stops_at_the_budget_says_what_it_accepted(cli, memory):
+    pin(memory, 16)
+    plain = memory.capture("Plain.", status="proposed")
+    pinned = memory.capture("Pinned.", status="proposed", pinned=True)
+    reply = cli("memory", "review", "--accept", plain.id, "--accept", pinned.id)
+    assert reply.code == 1
+    assert f"Accepted {plain.id}." in reply.err
+    assert "budget is 4,000" in reply.err
