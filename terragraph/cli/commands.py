@@ -94,15 +94,21 @@ def _help_option(names: tuple[str, ...]) -> click.Option:
 
 
 class LazyGroup(_PlainHelp, click.Group):
-    """`modules` gives, for each module of this package, the commands that it defines."""
+    """`modules` gives, for each module of this package, the commands that it defines.
 
-    def __init__(self, *args: Any, modules: dict[str, str], **kwargs: Any) -> None:
+    The help lists them in that order, after those of `listed_first`.
+    """
+
+    def __init__(
+        self, *args: Any, modules: dict[str, str], listed_first: str = "", **kwargs: Any
+    ) -> None:
         super().__init__(*args, **kwargs)
         self.params += _GLOBAL_OPTIONS
+        self._listed_first = listed_first.split()
         self._modules = {name: module for module in modules for name in modules[module].split()}
 
     def list_commands(self, ctx: click.Context) -> list[str]:
-        return list(self._modules)
+        return list(dict.fromkeys((*self._listed_first, *self._modules)))
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in self._modules:

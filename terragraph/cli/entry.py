@@ -29,6 +29,11 @@ def run() -> NoReturn:
         Hook(arguments).run()
     from terragraph.cli.main import main
 
+    if sys.stdout is None:
+        # It was closed. Writing to this fails, and is reported like any output that fails.
+        sys.stdout = os.fdopen(os.open(os.devnull, os.O_RDONLY), "w")
+    if sys.stderr is None:
+        sys.stderr = os.fdopen(os.open(os.devnull, os.O_WRONLY), "w")
     code = main(arguments)
     # Every write is on disk by now, and taking the modules apart would add a millisecond or two.
     for stream in filter(None, (sys.stdout, sys.stderr)):

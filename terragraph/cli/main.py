@@ -46,6 +46,7 @@ def root() -> None:
 memory_group = LazyGroup(
     "memory",
     help="Save memories and find them again.",
+    listed_first="capture show list retrieve apply",
     modules={
         "save": "capture amend supersede history verify reinforce resolve",
         "find": "show list retrieve apply",

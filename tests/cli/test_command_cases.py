@@ -123,3 +123,15 @@ def test_a_review_with_a_mistaken_id_changes_nothing(cli, memory, rejected):
     before = memory.list()
     assert cli("memory", "review", "--accept", ids["proposal"], "--reject", ids[rejected]).code
     assert memory.list() == before
+
+
+@pytest.mark.parametrize("options", [[], ["--json"]])
+def test_a_closed_output_is_an_error_and_no_traceback(process, memory, options):
+    memory.capture("We use pnpm.")
+    reply = process("memory", "list", *options, preexec_fn=lambda: os.close(1))
+    assert (reply.code, reply.err) == (1, "Error: Cannot write the output: Bad file descriptor.\n")
+
+
+def test_the_help_lists_the_everyday_commands_first(cli):
+    rows = cli("memory", "--help").out.partition("Commands:\n")[2].splitlines()
+    assert " ".join(row.split()[0] for row in rows[:6]) == "capture show list retrieve apply amend"

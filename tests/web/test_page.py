@@ -393,6 +393,7 @@ def test_an_uploaded_export_returns_to_the_contexts_that_it_came_from(
     with serving() as (_, url):
         tab.goto(url)
         go(tab, "/files")
+        assert "terragraph backup FILE" in tab.content()
         tab.locator("[name=file]").set_input_files(tmp_path / "all.json")
         press(tab, "Import", "Imported 2 memories")
     assert {m.content: m.context for m in terragraph.open().list()} == {
