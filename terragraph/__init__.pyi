@@ -7,6 +7,7 @@ from terragraph.conversation.injection import Applied as Applied
 from terragraph.formats.backup.archive import BackedUp as BackedUp
 from terragraph.formats.backup.restore import Restored as Restored
 from terragraph.formats.entry import Skipped as Skipped
+from terragraph.formats.exporter import ExportFormat as ExportFormat
 from terragraph.formats.plan import ImportReport as ImportReport
 from terragraph.graph.answer import Answer as Answer
 from terragraph.graph.answer import Evidence as Evidence
@@ -23,15 +24,15 @@ from terragraph.memories.briefing import Briefing as Briefing
 from terragraph.memories.briefing_file import Drift as Drift
 from terragraph.memories.briefing_file import Emitted as Emitted
 from terragraph.memories.commitments import Commitment as Commitment
+from terragraph.memories.contexts import ContextInfo as ContextInfo
+from terragraph.memories.contexts import Contexts as Contexts
+from terragraph.memories.contexts import Linked as Linked
 from terragraph.memories.correct import Version as Version
 from terragraph.memories.doctor import Checkup as Checkup
 from terragraph.memories.doctor import Finding as Finding
 from terragraph.memories.forget import Forgotten as Forgotten
 from terragraph.memories.move import Moved as Moved
 from terragraph.memories.pins import PinnedBudget as PinnedBudget
-from terragraph.memories.projects import ContextInfo as ContextInfo
-from terragraph.memories.projects import Contexts as Contexts
-from terragraph.memories.projects import Linked as Linked
 from terragraph.memories.save import Receipt as Receipt
 from terragraph.memories.status import BriefingSize as BriefingSize
 from terragraph.memories.status import ContextStatus as ContextStatus

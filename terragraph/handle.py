@@ -110,7 +110,7 @@ class Terragraph:
     @property
     def contexts(self) -> terragraph.Contexts:
         """The calls on contexts and projects."""
-        from terragraph.memories.projects import Contexts
+        from terragraph.memories.contexts import Contexts
 
         return Contexts(self._workspace)
 
@@ -412,14 +412,20 @@ class Terragraph:
                 location.project_id(), event[:100], {}, masked(error)[:1_000]
             )
 
-    def export(self, format: str = "json", *, context: str | None = None) -> str:
+    def export(
+        self, format: terragraph.ExportFormat = "json", *, context: str | None = None
+    ) -> str:
         """The memories in view as json, jsonl or markdown."""
         from terragraph.formats.exporter import export_text
 
         return export_text(self._workspace, format, context)
 
     def export_to(
-        self, path: PathLike, format: str | None = None, *, context: str | None = None
+        self,
+        path: PathLike,
+        format: terragraph.ExportFormat | None = None,
+        *,
+        context: str | None = None,
     ) -> int:
         """Write an export, whole or not at all, and return the number of memories.
 
@@ -430,7 +436,7 @@ class Terragraph:
         return export_to(self._workspace, path, format, context)
 
     def export_omissions(
-        self, format: str = "json", *, context: str | None = None
+        self, format: terragraph.ExportFormat = "json", *, context: str | None = None
     ) -> tuple[str, ...]:
         """A sentence for each kind of thing that such an export leaves out."""
         from terragraph.formats.exporter import omissions

@@ -10,14 +10,14 @@ from terragraph.cli.lines import masking_note
 from terragraph.cli.options import context_option, dry_run_option
 from terragraph.cli.session import Session, note_line
 from terragraph.cli.terminal import print_exactly, print_json_text, print_lines
-from terragraph.formats.exporter import FORMATS, format_for
+from terragraph.formats.exporter import FORMATS, ExportFormat, format_for
 from terragraph.model.names import REPO
 from terragraph.model.text import counted, visible
 from terragraph.store.git import would_be_tracked
 
 _SKIPPED_SHOWN = 20
 _BACKUP_ADVICE = "`terragraph backup FILE` keeps everything."
-_OTHER_NAMES = {"md": "markdown", "json-compact": "json"}
+_OTHER_NAMES: dict[str, ExportFormat] = {"md": "markdown", "json-compact": "json"}
 
 
 @command("export", "memory export --format markdown --output memories.md")
@@ -31,7 +31,9 @@ _OTHER_NAMES = {"md": "markdown", "json-compact": "json"}
     "--output", "-o", metavar="PATH", help="Write to this file or folder, not to the output."
 )
 @click.option("--context", metavar="NAME", help="Only this context.")
-def export(session: Session, format: str | None, output: str | None, context: str | None) -> None:
+def export(
+    session: Session, format: ExportFormat | None, output: str | None, context: str | None
+) -> None:
     """Write out the memories in view. No format cuts text."""
     format = _OTHER_NAMES.get(format or "", format)
     if output not in (None, "-"):

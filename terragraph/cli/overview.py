@@ -137,6 +137,6 @@ def _context_lines(context: ContextStatus) -> Iterator[str]:
         f"{context.unexamined:,} unexamined, {context.reinforced:,} reinforced, "
         f"{context.overdue:,} overdue"
     )
-    for counts in filter(None, (context.by_type, context.by_status)):
-        yield "  " + ", ".join(f"{name} {count:,}" for name, count in counts.items())
+    for counts in filter(None, (context.by_type.items(), context.by_status.items())):
+        yield "  " + ", ".join(f"{name} {count:,}" for name, count in counts)
     yield f"  {meter(context.pinned)}"

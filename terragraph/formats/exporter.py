@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable, Iterator
+from typing import Final, Literal, TypeAlias, get_args
 
 import orjson
 
@@ -30,12 +31,19 @@ from terragraph.store.contexts import Context
 from terragraph.thesaurus.concept import SUPPLIED, name_key
 from terragraph.workspace.workspace import Workspace, operation
 
-FOLDER = "folder"
-FORMATS = ("json", "jsonl", "markdown", FOLDER)
-_EXTENSIONS = {"jsonl": "jsonl", "ndjson": "jsonl", "md": "markdown", "markdown": "markdown"}
+ExportFormat: TypeAlias = Literal["json", "jsonl", "markdown", "folder"]
+
+FOLDER: Final = "folder"
+FORMATS: tuple[ExportFormat, ...] = get_args(ExportFormat)
+_EXTENSIONS: dict[str, ExportFormat] = {
+    "jsonl": "jsonl",
+    "ndjson": "jsonl",
+    "md": "markdown",
+    "markdown": "markdown",
+}
 
 
-def format_for(path: str, format: str | None) -> str:
+def format_for(path: str, format: ExportFormat | None) -> ExportFormat:
     """The format to write to a path in: by default, what its name says."""
     is_folder = os.path.isdir(path) or path.endswith(("/", os.sep))
     if is_folder and format in (None, "markdown"):
@@ -43,7 +51,7 @@ def format_for(path: str, format: str | None) -> str:
     return format or _EXTENSIONS.get(path.rpartition(".")[2].casefold(), "json")
 
 
-def write_export(format: str, entries: Iterable[Exported]) -> Iterator[bytes]:
+def write_export(format: ExportFormat, entries: Iterable[Exported]) -> Iterator[bytes]:
     if format == "json":
         return write_json(entries)
     if format == "jsonl":
@@ -56,14 +64,14 @@ def write_export(format: str, entries: Iterable[Exported]) -> Iterator[bytes]:
 
 
 @operation
-def export_text(workspace: Workspace, format: str, context: str | None) -> str:
+def export_text(workspace: Workspace, format: ExportFormat, context: str | None) -> str:
     with reading(_exported(workspace, context)) as indexes:
         return b"".join(write_export(format, _entries(workspace, indexes))).decode()
 
 
 @operation
 def export_to(
-    workspace: Workspace, target: PathLike, format: str | None, context: str | None
+    workspace: Workspace, target: PathLike, format: ExportFormat | None, context: str | None
 ) -> int:
     path = workspace.location.checked_output(target)
     format, indexes = format_for(path, format), _exported(workspace, context)
@@ -125,7 +133,7 @@ def _wordings(memory: Memory, supplied: dict[str, dict[str, list[str]]]) -> dict
 
 
 @operation
-def omissions(workspace: Workspace, format: str, context: str | None) -> tuple[str, ...]:
+def omissions(workspace: Workspace, format: ExportFormat, context: str | None) -> tuple[str, ...]:
     left_out = ["roles", "taught terms", "settings"]
     if format != "json":
         left_out.insert(0, "the ids of forgotten memories")

@@ -73,7 +73,8 @@ class Threshold:
             return True
         # Naming a language or a product sets the scene, and is seldom the point of a prompt.
         names = {at for at in words if at > sentence.start and _is_name(query.wording(at, at + 1))}
-        evidence = WRITTEN_CONCEPT_BONUS * any(words[at].is_written for at in words.keys() - names)
+        is_written = any(words[at].is_written for at in words.keys() - names)
+        evidence = WRITTEN_CONCEPT_BONUS if is_written else 0.0
         evidence += LENGTH_WEIGHT * math.log(min(len(words), LONG_SENTENCE_WORDS))
         covered = total = 0.0
         for at, word in words.items():
@@ -82,7 +83,8 @@ class Threshold:
                 # How much more typical the word is of this store than of the language.
                 evidence += math.log(_LEAST_RATIO + word.memories / self._tokens / frequency)
             else:
-                evidence -= self._unknown_word_penalty + UNKNOWN_NAME_PENALTY * (at in names)
+                name_penalty = UNKNOWN_NAME_PENALTY if at in names else 0.0
+                evidence -= self._unknown_word_penalty + name_penalty
             rarity = max(1.0, math.log(_COMMONEST_WORD_FREQUENCY / frequency))
             evidence += RARITY_COVERED_WEIGHT * word.link * rarity
             weight = math.log(1 + self._memories / ((word.sharing or word.memories) + 1))

@@ -16,7 +16,7 @@ from terragraph.memories.commitments import Commitment, assessed, commitment_row
 from terragraph.model.credentials import credentials_in, masked
 from terragraph.model.dates import today, unexamined_cutoff
 from terragraph.model.fields import checked_count
-from terragraph.model.memory import CHOICES, Memory
+from terragraph.model.memory import CHOICES, Memory, is_unexamined
 from terragraph.model.names import REPO
 from terragraph.model.text import (
     FROM_REPOSITORY,
@@ -245,7 +245,7 @@ def _commitment_entry(commitment: Commitment) -> str:
 
 def _entry(memory: Memory, cutoff: str) -> str:
     checked = f"{'verified' if memory.verified else 'saved'} {memory.last_checked}"
-    checked += ", UNEXAMINED" if memory.is_unexamined(cutoff) else ""
+    checked += ", UNEXAMINED" if is_unexamined(memory, cutoff) else ""
     return _line(memory, f"{_topic(memory)} [{checked}]")
 
 

@@ -1,7 +1,7 @@
 """Change a memory that is already saved, and list its versions."""
 
 from collections.abc import Iterable, Mapping
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from terragraph.graph import facets
 from terragraph.graph.index import Index, reading
@@ -32,7 +32,7 @@ class Version(NamedTuple):
     """
 
     number: int
-    kind: str
+    kind: Literal["captured", "amended", "reinforced", "forgotten"]
     at: str
     by: str
     changed: tuple[str, ...]

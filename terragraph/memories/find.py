@@ -21,7 +21,7 @@ from terragraph.model.events import (
     was_moved,
 )
 from terragraph.model.fields import checked_count, checked_text, is_blank
-from terragraph.model.memory import Memory
+from terragraph.model.memory import Memory, is_unexamined
 from terragraph.model.names import is_server_name
 from terragraph.model.text import snippet
 from terragraph.store.usage import Usage
@@ -92,7 +92,7 @@ def row_filter(workspace: Workspace, filters: Filters, *, served_only: bool) -> 
 def with_unexamined(workspace: Workspace, memories: Iterable[Memory]) -> tuple[Memory, ...]:
     """The memories, each marked if nobody has checked it for too long."""
     cutoff = unexamined_cutoff(workspace.settings().unexamined_after_days)
-    return tuple([m._replace(unexamined=True) if m.is_unexamined(cutoff) else m for m in memories])
+    return tuple([m._replace(unexamined=True) if is_unexamined(m, cutoff) else m for m in memories])
 
 
 def note_use(workspace: Workspace, memories: Iterable[Memory]) -> None:

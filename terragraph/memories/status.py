@@ -1,6 +1,6 @@
 """Counts, defects, budgets and warnings of the contexts in view."""
 
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from pyroaring import BitMap
 
@@ -12,7 +12,7 @@ from terragraph.memories.pins import PinnedBudget, check_size, pinned_budget
 from terragraph.model.dates import today, unexamined_cutoff
 from terragraph.model.errors import InvalidInputError
 from terragraph.model.fields import defects_of
-from terragraph.model.memory import Memory
+from terragraph.model.memory import ItemType, Memory, MemoryStatus
 from terragraph.store.settings import Settings
 from terragraph.workspace.workspace import Workspace, operation
 
@@ -34,8 +34,8 @@ class ContextStatus(NamedTuple):
     name: str
     memories: int
     live: int
-    by_type: dict[str, int]
-    by_status: dict[str, int]
+    by_type: dict[ItemType, int]
+    by_status: dict[MemoryStatus, int]
     unexamined: int
     reinforced: int
     overdue: int
@@ -124,7 +124,7 @@ def _some(index: Index, facet: str) -> list[Memory]:
     return index.records.newest(index.postings.facet(facet), _MAX_DEFECTS_OF_A_KIND)
 
 
-def _sizes(rows: dict[str, BitMap]) -> dict[str, int]:
+def _sizes(rows: dict[str, BitMap]) -> dict[Any, int]:
     return {name: len(rows[name]) for name in rows}
 
 

@@ -4,6 +4,7 @@ An event is a JSON object, kept as a dict so that keys and kinds from later rele
 """
 
 import os
+import uuid
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from datetime import UTC, datetime
 from typing import Any, TypeAlias
@@ -111,8 +112,6 @@ def author_of(event: Event) -> str:
 
 def derived_id(source: str, text: str) -> str:
     """An id that is the same each time, so that repeating the work adds nothing."""
-    import uuid
-
     return str(uuid.uuid5(uuid.UUID(_ID_NAMESPACE), f"{source}\0{text}"))
 
 

@@ -186,10 +186,6 @@ class Memory(NamedTuple):
         """The day on which it was last verified, or else saved."""
         return self.verified or self.created_at[:10]
 
-    def is_unexamined(self, cutoff: str) -> bool:
-        """Whether it is in use, and nobody has checked it since that day."""
-        return self.last_checked <= cutoff and self.is_live and self.status != "resolved"
-
     @property
     def retires_if_unused(self) -> bool:
         """What was captured automatically does, until someone accepts, changes or verifies it."""
@@ -272,6 +268,11 @@ LISTED_FIELDS = tuple(
 _searchable_besides_content = attrgetter(
     *(name for name in STORED_FIELDS if name in SEARCHABLE_FIELDS and name != "content")
 )
+
+
+def is_unexamined(memory: Memory, cutoff: str) -> bool:
+    """Whether it is in use, and nobody has checked it since that day."""
+    return memory.last_checked <= cutoff and memory.is_live and memory.status != "resolved"
 
 
 def without_terms(details: Mapping[str, Any]) -> dict[str, Any]:

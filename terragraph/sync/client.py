@@ -47,6 +47,11 @@ class Server(HasWorkspace):
 
     One that your rights do not allow raises AccessError. A context or team that you cannot see
     raises UnknownNameError, just as one that does not exist.
+
+    A call raises ServerError if the server gives no proper answer, and the change may then have
+    been made. It raises LoginError if you are not logged in or your token is not accepted. It
+    raises ConflictError if a name is taken, or the change contradicts what the server holds, as
+    removing a team's last owner does.
     """
 
     def login(self, url: str, token: str, *, allow_http: bool = False) -> Login:

@@ -22,14 +22,14 @@ from terragraph.thesaurus.vocabulary import concepts_given_with, supply
 from terragraph.workspace.workspace import Workspace, operation
 
 # Answers the server's `pull` and `role` actions.
-Source: TypeAlias = Callable[..., Any]
+ServerCall: TypeAlias = Callable[..., Any]
 
 
 def catch_up(
     workspace: Workspace,
     context: Context,
     latest: ServerContext,
-    source: Source,
+    call: ServerCall,
     advance: Callable[[int], object] = lambda count: None,
 ) -> int:
     """Returns the number of events that were new. It can be cut short at any point."""
@@ -38,13 +38,13 @@ def catch_up(
     has_more = reached.cursor != latest.cursor or bool(reached.sent)
     while has_more:
         cursor, _, sent, _ = position.read()
-        page = source("pull", context=latest.id, cursor=cursor, sent=sent)
+        page = call("pull", context=latest.id, cursor=cursor, sent=sent)
         received += _take_page(workspace, context, cursor, page)
         advance(len(page["events"]))
         # Another process may have moved the replica on, to a place short of this page's end.
         has_more = page["has_more"] or position.read().cursor != page["cursor"]
     if position.read().role_version != latest.role_version:
-        take_role(workspace, context, source("role", context=latest.id))
+        take_role(workspace, context, call("role", context=latest.id))
     return received
 
 

@@ -14,7 +14,7 @@ from starlette.responses import HTMLResponse, RedirectResponse, Response
 from terragraph.disk.files import file_name_for
 from terragraph.graph.answer import TermMatch
 from terragraph.handle import Terragraph
-from terragraph.memories.projects import ContextInfo
+from terragraph.memories.contexts import ContextInfo
 from terragraph.model.errors import InvalidInputError
 from terragraph.model.memory import CHOICES, LISTED_FIELDS, STORED_FIELDS
 from terragraph.model.text import as_text, counted, snippet
