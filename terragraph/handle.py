@@ -130,16 +130,16 @@ class Terragraph:
             return bool(account and (account.replicas or location.settings().server_contexts))
 
     def init(self, *, repo: bool = False) -> terragraph.Learned:
-        """Have the `default` role learn from every memory, present and future.
+        """Make a folder without git a project, unless it is the home folder.
 
-        A folder without git becomes a project, unless it is the home folder. `repo` also makes the
-        repository's folder for shared memories and roles.
+        `repo` also makes the repository's folder for shared memories and roles. The `default` role
+        mines the memories in view, as in `roles.learn`.
         """
         if repo:
             self.contexts.share()
         with storage_errors("make this folder a project"):
             self._workspace.location.make_project(is_chosen=True)
-        return self.roles.learn("default", follow=True)
+        return self.roles.learn("default")
 
     def capture(
         self,

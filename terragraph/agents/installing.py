@@ -70,7 +70,7 @@ def install(
         if target.project:
             memory.init()
         else:
-            memory.roles.learn(DEFAULT_ROLE, follow=True)
+            memory.roles.learn(DEFAULT_ROLE)
         ways_back = (target.record() or {}).get("ways_back", {})
         for file, old, new in edits:
             if new != old:

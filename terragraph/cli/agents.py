@@ -29,11 +29,7 @@ def install(session: Session, host: str, user: bool, dry_run: bool) -> None:
     """Give a coding agent this memory: its hooks and its MCP server."""
     ignore_terraphim_root()
     done = installing.install(session.handle, host, user=user, dry_run=dry_run)
-    closing = (
-        []
-        if dry_run
-        else ["The default role follows the store. Start a new conversation to begin."]
-    )
+    closing = [] if dry_run else ["Start a new conversation to begin."]
     _reply(session, done, dry_run, closing)
 
 

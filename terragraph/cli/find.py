@@ -148,7 +148,7 @@ def _next_step(session: Session, answer: Answer, role: str | None) -> str:
         return ""
     weak = " --all shows them." if answer.reason == "below_bar" else ""
     if answer.role == DEFAULT_ROLE and not session.handle.roles.show(role).following:
-        return f"{weak} Run `terragraph init`, and it will learn the words of your memories."
+        return f"{weak} `terragraph role learn default --follow` turns learning on again."
     return " `terragraph role teach` adds wordings." if answer.reason == "no_concept" else weak
 
 

@@ -13,7 +13,6 @@ from terragraph.model.errors import RoleNotFoundError, TerragraphError
 FAILED, BAD_USAGE, ROLE_MISSING, INTERRUPTED = 1, 2, 3, 130
 _FIRST_STEPS = """\b
 To begin:
-  terragraph init
   terragraph memory capture "We use pnpm, never npm."
   terragraph memory retrieve "which package manager?"
 """

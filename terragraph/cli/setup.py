@@ -17,9 +17,9 @@ from terragraph.model.text import counted, snippet
 @command("init", "init --repo")
 @click.option("--repo", is_flag=True, help="Also make .terragraph/ for shared memories and roles.")
 def init(session: Session, repo: bool) -> None:
-    """Have the default role learn the words of your memories, now and from here on.
+    """Make this folder a project, with memories of its own.
 
-    A folder without git becomes a project, unless it is your home folder.
+    A git repository is a project already, and your home folder cannot be one.
     """
     learned = session.handle.init(repo=repo)
     shared = "To share a memory, capture it with --context repo, and commit .terragraph/."

@@ -195,7 +195,7 @@ def _with_advice(workspace: Workspace, receipt: Receipt, role: PathLike | None) 
     if not found:
         step = f"Teach it one with `terragraph role teach {name!r} CONCEPT TERM...`"
         if view.role.key == DEFAULT_ROLE and not view.followers:
-            step = "Run `terragraph init`, and it will learn the words of your memories"
+            step = "`terragraph role learn default --follow` turns its learning on again"
         warnings.append(
             f"The role {name!r} cannot reach this memory: it has none of its concepts. {step}."
         )

@@ -16,7 +16,6 @@ from terragraph.disk.files import (
     make_private_folder,
     opened_output,
     storage_errors,
-    touch_private,
 )
 from terragraph.graph.answer import TermMatch
 from terragraph.graph.cooccurrence import Graph, edge_strength
@@ -185,7 +184,7 @@ class Roles(HasWorkspace):
 
         `related` adds related terms with an embedding model, which is downloaded on first use;
         without the extra `[related]` it raises MissingExtraError. `follow` turns learning from
-        every later memory on or off.
+        every later memory on or off; at first it is on for `default` only.
         """
         from terragraph.roles.learner import Learner
 
@@ -208,7 +207,7 @@ class Roles(HasWorkspace):
             # Compile now what the first query would otherwise have to.
             view.lexicon.prepare()
             workspace.upkeep.run_for(role)
-        following = os.path.exists(views.follow_marker(found))
+        following = views.follows(found, Watch())
         folders = tuple(learner.vocabulary.folder.path for learner in learners)
         return Learned(found.name, is_new, following, tuple(concepts), related_count, folders)
 
@@ -323,7 +322,7 @@ class Roles(HasWorkspace):
     def _info(self, role: Role) -> RoleInfo:
         views, is_selected = self._workspace.views, False
         extends = tuple(dict.fromkeys(parent.name for parent in role.extends))
-        following = os.path.exists(views.follow_marker(role))
+        following = views.follows(role, Watch())
         # The list of roles is where one looks when the selected one is missing.
         with suppress(RoleNotFoundError, InvalidInputError):
             is_selected = role == views.role(None)
@@ -337,12 +336,8 @@ class Roles(HasWorkspace):
         if language != role.language:
             check_in_worktree(path := os.path.join(folder, ROLE_FILE), role.worktree)
             set_toml_values(path, {"language": language})
-        marker = self._workspace.views.follow_marker(role)
-        if follow:
-            touch_private(marker)
-        elif follow is not None:
-            with suppress(FileNotFoundError):
-                os.remove(marker)
+        if follow is not None:
+            self._workspace.views.set_following(role, follow)
         make_private_folder(self._workspace.location.home_context.cache_folder)
 
     @contextmanager

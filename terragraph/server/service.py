@@ -11,7 +11,7 @@ from typing import Any
 from pydantic import ConfigDict, ValidationError, validate_call
 from sqlalchemy import select
 
-from terragraph.disk.files import make_private_folder, storage_errors, touch_private
+from terragraph.disk.files import make_private_folder, storage_errors
 from terragraph.handle import Terragraph
 from terragraph.model.errors import InvalidInputError, UnknownNameError
 from terragraph.server import accounts, admission, carried_roles, journal, ownership, schema, teams
@@ -19,7 +19,6 @@ from terragraph.server.database import Database
 from terragraph.server.mirrors import MIRRORS_FOLDER, Mirrors
 from terragraph.server.rights import Caller
 from terragraph.sync.directory import ServerContext, ServerUser, Token
-from terragraph.thesaurus.role_finder import DEFAULT_ROLE
 from terragraph.workspace.workspace import Workspace
 
 _MAX_OPEN_USERS = 32
@@ -54,11 +53,10 @@ class Service:
 
     def _make_folder(self) -> None:
         """Also after an operator has cleared it away while the server runs."""
-        if not os.path.exists(following := os.path.join(self.folder, "following", DEFAULT_ROLE)):
+        if not os.path.exists(os.path.join(self.folder, "cache")):
             with storage_errors(f"create {self.folder}"):
                 for name in (MIRRORS_FOLDER, "cache"):
                     make_private_folder(os.path.join(self.folder, name))
-                touch_private(following)
 
     def user_of_token(self, token: str) -> ServerUser:
         with self.database.transaction() as connection:

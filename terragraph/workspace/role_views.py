@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from typing import TypeVar
 
-from terragraph.disk.files import PathLike, Watch
+from terragraph.disk.files import PathLike, Watch, touch_private
 from terragraph.model.errors import InvalidInputError, RoleNotFoundError
 from terragraph.model.fields import checked_text
 from terragraph.model.names import PROJECT, is_server_name
@@ -147,7 +147,7 @@ class RoleViews:
                     folders += [folder] if watch.note(folder.path) else []
         for folder in folders:
             folder.refresh(watch)
-        followers = [each for each in lineage if watch.note(self.follow_marker(each))]
+        followers = [each for each in lineage if self.follows(each, watch)]
         thesaurus = Thesaurus(folders, tokeniser_for(role.language))
         return RoleView(role, thesaurus, self._lexicon(role.language, caches), followers, watch)
 
@@ -171,9 +171,22 @@ class RoleViews:
         gatherer = role if role and not context.remote else carried_role(context)
         return self.gathered(gatherer, context, SUPPLIED)
 
-    def follow_marker(self, role: Role) -> str:
+    def follows(self, role: Role, watch: Watch) -> bool:
+        """`default` learns from every memory unless told not to, and other roles only if told to."""
+        return bool(watch.note(self._follow_marker(role))) != (role.key == DEFAULT_ROLE)
+
+    def set_following(self, role: Role, follow: bool) -> None:
+        if follow != (role.key == DEFAULT_ROLE):
+            touch_private(self._follow_marker(role))
+        else:
+            with suppress(FileNotFoundError):
+                os.remove(self._follow_marker(role))
+
+    def _follow_marker(self, role: Role) -> str:
         """Following is the user's choice, so it is kept in their data and not in the role."""
-        return os.path.join(self._location.home, "following", role.key)
+        # In stores from 0.2.0, a file named `default` says that the role does follow.
+        name = f"{role.key}.off" if role.key == DEFAULT_ROLE else role.key
+        return os.path.join(self._location.home, "following", name)
 
     def holds(self, view: RoleView) -> bool:
         return view in self._views.values()

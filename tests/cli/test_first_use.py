@@ -75,8 +75,9 @@ def test_a_global_option_may_stand_between_hook_and_log():
 
 def test_silence_says_what_a_newcomer_should_do_next(cli):
     assert "Nothing is saved yet" in cli("memory", "retrieve", "weights").out
+    cli("role", "learn", "--no-follow")
     cli("memory", "capture", "Pet weights are in grams.")
-    assert "terragraph init" in cli("memory", "retrieve", "weights").out
+    assert "--follow" in cli("memory", "retrieve", "weights").out
     cli("role", "learn", "--follow")
     assert "in grams" in cli("memory", "apply", "pet weights").out
 
