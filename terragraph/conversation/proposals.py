@@ -15,7 +15,7 @@ from terragraph.model.events import timestamp
 from terragraph.model.fields import checked_proposal
 from terragraph.model.memory import Memory
 from terragraph.thesaurus.stems import DEFAULT_LANGUAGE
-from terragraph.thesaurus.text import is_word, tokeniser_for
+from terragraph.thesaurus.text import is_word, tokeniser_for, without_parts
 from terragraph.workspace.workspace import Workspace, operation
 
 ASKED = "asked to remember"
@@ -34,7 +34,8 @@ def propose(
 ) -> str | None:
     """Returns the new memory's id. A statement is proposed once, whatever becomes of it."""
     tokeniser = tokeniser_for(DEFAULT_LANGUAGE)
-    memory_id = str(uuid.uuid5(_NAMESPACE, " ".join(filter(is_word, tokeniser.tokens(statement)))))
+    words = filter(is_word, without_parts(tokeniser.tokens(statement)))
+    memory_id = str(uuid.uuid5(_NAMESPACE, " ".join(words)))
     with reading(workspace.upkeep.run()) as indexes:
         if any(i.records.by_id([memory_id]) or i.records.with_content(statement) for i in indexes):
             return None

@@ -12,6 +12,8 @@ from terragraph.graph.weights import Mention, Weights, Wording
 from terragraph.thesaurus.concept import LEARNED
 from terragraph.thesaurus.folder import Compiled, distinct_names
 from terragraph.thesaurus.lexicon import Lexicon
+from terragraph.thesaurus.matcher import key_of
+from terragraph.thesaurus.text import is_part
 from terragraph.thesaurus.thesaurus import Sense, Thesaurus
 
 MAX_SENTENCE_TOKENS = 80
@@ -72,6 +74,10 @@ class QueryReader:
         tokens = self._thesaurus.tokeniser.tokens(text)
         is_content = list(map(self._lexicon.is_content_word, tokens))
         senses = self._senses_by_span(tokens, is_content)
+        for at in range(len(tokens) - 1):
+            # A camelCase word that the role does not know counts only as its parts.
+            if is_part(tokens[at + 1]) and not is_part(tokens[at]) and (at, at + 1) not in senses:
+                is_content[at] = False
         named = [c for wording in dict.fromkeys(senses.values()) for c, w in wording if w == 1]
         spans = self._spans(tokens, senses, Counter(named))
         places = self._thesaurus.tokeniser.spans(text) if spans else []
@@ -107,12 +113,17 @@ class QueryReader:
             if end - start > 1 and any(sense.concept.kind != LEARNED for sense in found)
             for position in range(start, end)
         }
+        for start, end in senses:
+            # A known word of two parts may be a name, which others write as "honeybadger".
+            marks = [is_part(token) for token in tokens[start : start + 4]]
+            if end - start == 1 and marks[:3] == [False, True, True] and not any(marks[3:]):
+                in_terms.update((start + 1, start + 2))
         places: dict[tuple[Sense, ...], list[tuple[int, int]]] = {}
         for place in sorted(senses):
             places.setdefault(senses[place], []).append(place)
         spans = []
         for found, where in places.items():
-            keys = tuple(sorted({" ".join(tokens[start:end]) for start, end in where}))
+            keys = tuple(sorted({key_of(tokens[start:end]) for start, end in where}))
             is_inner = all(end - start == 1 and start in in_terms for start, end in where)
             repeats = [c for c, _ in found if times_named[c] > 1 for _ in range(times_named[c])]
             mention = self._mentions(Wording(found, keys, is_inner, tuple(repeats)))

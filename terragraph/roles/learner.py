@@ -12,14 +12,16 @@ from terragraph.model.credentials import MASK, masked
 from terragraph.model.progress import Progress
 from terragraph.thesaurus.concept import LEARNED, Concept
 from terragraph.thesaurus.lexicon import Lexicon
+from terragraph.thesaurus.matcher import key_of
 from terragraph.thesaurus.stems import root_of
-from terragraph.thesaurus.text import Tokeniser, is_unspaced, remembered
+from terragraph.thesaurus.text import Tokeniser, is_unspaced, remembered, without_parts
 from terragraph.thesaurus.vocabulary import Vocabulary
 from terragraph.workspace.role_views import RoleView, RoleViews
 
 _ROWS_PER_BATCH = 100
 _MANY_ROWS = 2_000
 MAX_WORD_CHARACTERS = 40
+MAX_PATH_CHARACTERS = 120
 MAX_FORMS = 6
 MIN_PHRASE_COUNT = 3
 MIN_PHRASE_SHARE = 0.3
@@ -28,6 +30,11 @@ PHRASE_SAMPLE_WORDS = 400_000
 _IDENTIFIER = re.compile(
     r"(?<![\w./-])(?:--[a-z][a-z0-9-]*[a-z0-9]|[a-z]\w+(?:(?:_|\.|::)[a-z][a-z0-9]+)+)(?![\w/])",
     re.ASCII | re.IGNORECASE,
+)
+_PATH = re.compile(r"(?<![\w./:-])/?(?:[\w.-]+/)+[\w.-]*\w", re.ASCII)
+# "1.2.3" is one token, and so is learned as a word is.
+_SHORT_FLAG_OR_VERSION = re.compile(
+    r"(?<![\w./-])(?:-[a-z]{1,3}|v?\d+\.\d+)(?![\w/-]|\.\d)", re.ASCII | re.IGNORECASE
 )
 _HUMP = re.compile(r"(?<=[a-z]{2})(?=[A-Z][a-z])|(?<=[A-Z]{2})(?=[A-Z][a-z]{2})")
 _IN_BRACKETS = re.compile(r"\(([A-Za-z][A-Za-z -]{1,80})\)")
@@ -143,9 +150,18 @@ class Miner:
                 if "\u3400" <= token[0] <= "\u9fff":
                     yield token, run[start:end]
                 previous = token, start
-        for identifier in _IDENTIFIER.findall(run) if 1 < len(placed) < 100 else ():
-            if len(identifier) <= MAX_WORD_CHARACTERS:
-                yield " ".join(self._tokeniser.tokens(identifier)), identifier
+        for whole in self._wholes_in(run) if 1 < len(placed) < 100 else ():
+            yield key_of(self._tokeniser.tokens(whole)), whole
+
+    def _wholes_in(self, run: str) -> Iterator[str]:
+        """Identifiers, flags, versions and paths, which say more than their parts do."""
+        names = _IDENTIFIER.findall(run) + _SHORT_FLAG_OR_VERSION.findall(run)
+        for path in _PATH.findall(run):
+            has_word = any(map(self._lexicon.is_content_word, self._tokeniser.tokens(path)))
+            if has_word and len(path) <= MAX_PATH_CHARACTERS:
+                yield path
+                names += _IDENTIFIER.findall(path.rpartition("/")[2])
+        yield from (name for name in names if len(name) <= MAX_WORD_CHARACTERS)
 
     def _phrases(self) -> dict[str, Counter[str]]:
         """Pairs of words of which at least one seldom comes without the other."""
@@ -168,6 +184,7 @@ class Miner:
         """The token of a run that is one content word, perhaps at the end of a clause."""
         word = run.rstrip(_SENTENCE_MARKS)
         tokens = self._tokeniser.tokens(word) if len(word) <= MAX_WORD_CHARACTERS else []
+        tokens = without_parts(tokens)
         is_plain = word.isalpha() and len(tokens) == 1 and self._lexicon.is_content_word(tokens[0])
         return tokens[0] if is_plain else None
 

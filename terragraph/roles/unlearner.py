@@ -13,7 +13,7 @@ from terragraph.thesaurus.folder import ConceptFolder
 from terragraph.thesaurus.markdown_writer import render, replace_sections
 from terragraph.thesaurus.matcher import Matcher, key_of
 from terragraph.thesaurus.stems import DEFAULT_LANGUAGE
-from terragraph.thesaurus.text import Tokeniser, tokeniser_for
+from terragraph.thesaurus.text import PART_MARK, Tokeniser, is_part, tokeniser_for
 from terragraph.thesaurus.thesaurus import Thesaurus
 from terragraph.thesaurus.vocabulary import RELATED_PREFIX, Vocabulary, concepts_given_with
 
@@ -104,7 +104,10 @@ class Unlearner:
 
     def _unheld(self, keys: Iterable[str], tokeniser: Tokeniser) -> set[str]:
         if tokeniser not in self._joined:
-            self._joined[tokeniser] = tokeniser.joined_tokens(self._text)
+            # The parts of a camelCase word were learned as words of their own.
+            parts = filter(is_part, tokeniser.distinct_tokens(self._text))
+            words = (part.removesuffix(PART_MARK) for part in parts)
+            self._joined[tokeniser] = " | ".join((tokeniser.joined_tokens(self._text), *words))
         found = Matcher(filter(None, keys)).keys_in(self._joined[tokeniser])
         self._index.postings.match_phrases(found, tokeniser)
         return {key for key in found if not self._others(key, tokeniser)}

@@ -8,8 +8,21 @@ import os
 from collections import defaultdict
 
 from terragraph.disk.cache import Cache
-from terragraph.thesaurus.stems import DEFAULT_LANGUAGE, LANGUAGE_CODES, language_of, root_of
-from terragraph.thesaurus.text import ANALYSIS_VERSION, Tokeniser, is_unspaced, is_word, remembered
+from terragraph.thesaurus.stems import (
+    DEFAULT_LANGUAGE,
+    LANGUAGE_CODES,
+    ROOT_END,
+    language_of,
+    root_of,
+)
+from terragraph.thesaurus.text import (
+    ANALYSIS_VERSION,
+    PART_MARK,
+    Tokeniser,
+    is_unspaced,
+    is_word,
+    remembered,
+)
 
 EVERYDAY_FREQUENCY = 4e-4
 
@@ -28,6 +41,25 @@ _ENGLISH_FUNCTION_WORDS = """
     where which while who whom whose why will with would wouldn you your yours yourself yourselves
     ok okay thanks yeah yes
 """
+# Spanish, French, German, Portuguese, Italian and Dutch. It leaves out those that share a token
+# with an English word, a name or a term of art, such as "die", "pour", "dans", "mit" and "du".
+_FOREIGN_FUNCTION_WORDS = """
+    al como cual cuando de donde el ella en esta esto la las lo los muy nunca para pero por porque
+    que se siempre sin sobre un una unos
+    au aux avec ce cette elle et il ils je le les leur ne nous ou pas quel quelle qui sont sur une
+    vous
+    aber auch auf aus bei das dass dem der ein eine einem einen einer ich ist nach nicht noch oder
+    sich sie sind und von wenn werden wie wir wird zu zum zur
+    nao uma che della delle gli sono een het niet voor zijn
+"""
+_MIN_CODE_DIGITS = 3
+_YEARS = range(1970, 2040)
+
+
+def _may_be_code(digits: str) -> bool:
+    """Like 404, 8080 or a ticket's number, and unlike a count or a part of a date."""
+    is_year = len(digits) == 4 and int(digits) in _YEARS
+    return len(digits) >= _MIN_CODE_DIGITS and digits[0] != "0" and not is_year
 
 
 class Lexicon:
@@ -55,10 +87,21 @@ class Lexicon:
     def _function_words(self, initial: str) -> set[str]:
         """A word's token starts as the word does, so a query need not stem the whole list."""
         words = (*_ENGLISH_FUNCTION_WORDS.split(), *_CHINESE_FUNCTION_CHARACTERS)
+        # In a role of another language, that language's frequencies tell its function words.
+        if language_of("a", self._tokeniser.language) == DEFAULT_LANGUAGE:
+            words += tuple(_FOREIGN_FUNCTION_WORDS.split())
         return self._tokeniser.distinct_tokens(" ".join(w for w in words if w[0] == initial))
 
     def _is_content_word(self, token: str) -> bool:
-        if not is_word(token) or token in self._listed(token[0]):
+        if not is_word(token):
+            return False
+        token = token.removesuffix(PART_MARK)
+        if token in self._listed(token[0]):
+            return False
+        word = token.removesuffix(ROOT_END)
+        if word.isdecimal():
+            return _may_be_code(word)
+        if len(word) == 1 and not is_unspaced(token):
             return False
         is_english = language_of(token, self._tokeniser.language) == DEFAULT_LANGUAGE
         return is_english or is_unspaced(token) or self.frequency(token) < _FUNCTION_WORD_FREQUENCY

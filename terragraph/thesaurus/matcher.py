@@ -10,6 +10,7 @@ from typing import NamedTuple
 import ahocorasick
 
 from terragraph.thesaurus.stems import ROOT_END, root_of
+from terragraph.thesaurus.text import is_part, without_parts
 
 FAMILY = ROOT_END + "*"
 
@@ -23,6 +24,7 @@ class Match(NamedTuple):
 
 
 def key_of(tokens: Sequence[str], *, with_derived_words: bool = False) -> str:
+    tokens = without_parts(tokens) or tokens
     if with_derived_words and len(tokens) == 1 and tokens[0].find(ROOT_END) > 0:
         return root_of(tokens[0]) + "*"
     return " ".join(tokens)
@@ -45,6 +47,15 @@ class Matcher:
         """In order of their end."""
         if not self._automaton:
             return []
+        if not any(map(is_part, tokens)):
+            return self._in_order(tokens)
+        # The parts of camelCase words go last, so that they do not interrupt a phrase.
+        order = sorted(range(len(tokens)), key=lambda at: is_part(tokens[at]))
+        found = self._in_order([tokens[at] for at in order])
+        placed = (Match(order[start], order[end - 1] + 1, key) for start, end, key in found)
+        return sorted(placed, key=lambda match: match.end)
+
+    def _in_order(self, tokens: Sequence[str]) -> list[Match]:
         text = f" {' '.join(tokens)} "
         found = []
         counted = end = 0

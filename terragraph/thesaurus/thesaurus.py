@@ -10,7 +10,7 @@ from terragraph.thesaurus.concept import AUTHORED, KINDS, SOFTWARE, Concept, Con
 from terragraph.thesaurus.folder import Compiled, ConceptFolder, anchor_of
 from terragraph.thesaurus.matcher import Match, Matcher, key_of
 from terragraph.thesaurus.stems import root_of
-from terragraph.thesaurus.text import Tokeniser
+from terragraph.thesaurus.text import Tokeniser, without_parts
 
 _MAX_REMEMBERED_ANCHORS = 500_000
 
@@ -108,7 +108,8 @@ class Thesaurus:
     def _matcher_for(self, tokenised: list[list[str]]) -> Matcher:
         anchors: set[str] = set()
         for tokens in tokenised:
-            anchors.update(map(root_of, tokens), map("{} {}".format, tokens, tokens[1:]))
+            wholes = without_parts(tokens)
+            anchors.update(map(root_of, tokens), map("{} {}".format, wholes, wholes[1:]))
         self._load(anchors)
         return Matcher(chain.from_iterable(map(self._keys_by_anchor.__getitem__, anchors)))
 

@@ -172,7 +172,7 @@ class RoleViews:
         return self.gathered(gatherer, context, SUPPLIED)
 
     def follows(self, role: Role, watch: Watch) -> bool:
-        """`default` learns from every memory unless told not to, and other roles only if told to."""
+        """`default` keeps learning unless told not to, and other roles only if told to."""
         return bool(watch.note(self._follow_marker(role))) != (role.key == DEFAULT_ROLE)
 
     def set_following(self, role: Role, follow: bool) -> None:
