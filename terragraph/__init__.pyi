@@ -64,6 +64,7 @@ from terragraph.roles.authored import Taught as Taught
 from terragraph.roles.evaluation import Evaluation as Evaluation
 from terragraph.roles.evaluation import Miss as Miss
 from terragraph.roles.evaluation import Question as Question
+from terragraph.roles.removal import Removed as Removed
 from terragraph.roles.roles import Learned as Learned
 from terragraph.roles.roles import Neighbour as Neighbour
 from terragraph.roles.roles import RoleInfo as RoleInfo

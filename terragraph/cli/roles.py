@@ -142,11 +142,22 @@ def _some(entries: Sequence[str], limit: int) -> Iterator[str]:
 @click.argument("role")
 @click.argument("concept")
 @click.argument("terms", metavar="[TERM]...", nargs=-1)
+@click.option("--remove", is_flag=True, help="Remove the terms, or with none the whole concept.")
 @everywhere_option
 def teach(
-    session: Session, role: str, concept: str, terms: tuple[str, ...], everywhere: bool
+    session: Session,
+    role: str,
+    concept: str,
+    terms: tuple[str, ...],
+    remove: bool,
+    everywhere: bool,
 ) -> None:
     """Add a concept to a role, or terms to one. Creates the role if needed."""
+    if remove:
+        removed = session.handle.roles.remove(role, concept, terms, everywhere=everywhere)
+        lines = [f"Removed from {removed.role}: {', '.join(removed.terms)}"]
+        session.reply(removed._asdict, lines + [f"Changed {file}" for file in removed.files])
+        return
     taught = session.handle.roles.teach(role, concept, terms, everywhere=everywhere)
     _reply_taught(session, taught, concept, *terms)
 

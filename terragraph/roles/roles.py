@@ -147,12 +147,34 @@ class Roles(HasWorkspace):
         workspace.check_is_user("change a role's own concepts")
         found, is_new = found_or_new(workspace, role)
         given = checked_concept(concept, as_texts(terms), found)
-        # To name a folder, or a role that is there to be shared, is to say where it goes.
-        is_named = (
-            role is not None and found.key != DEFAULT_ROLE and found.origin in (PATH, IN_REPO)
-        )
-        project = project_for(workspace, found, everywhere or is_named)
+        project = project_for(workspace, found, everywhere or _is_named_place(role, found))
         return write_concept(workspace, found, is_new, given, project)
+
+    @operation
+    def remove(
+        self,
+        role: PathLike | None,
+        concept: str,
+        terms: Iterable[str] = (),
+        *,
+        everywhere: bool = False,
+    ) -> terragraph.Removed:
+        """Take authored or supplied terms from a concept, or with no terms the whole concept.
+
+        It reaches the role's own files where `teach` would. Raises UnknownNameError for what was
+        not taught, InvalidInputError if a file needs a person's edit, and AccessError for an agent.
+        """
+        from terragraph.roles.removal import remove_taught
+
+        workspace = self._workspace
+        workspace.check_is_user("change a role's own concepts")
+        found, terms = workspace.views.role(role), as_texts(terms)
+        given = checked_concept(concept, terms, found)
+        if name_key(given.name) in map(name_key, terms):
+            raise InvalidInputError(f"{concept!r} names the concept. Give no terms to remove it.")
+        is_wide = everywhere or _is_named_place(role, found) or not workspace.location.is_in_project
+        with storage_errors("change the role"):
+            return remove_taught(workspace, found, given, from_own_files=is_wide)
 
     @operation
     def supply(
@@ -355,6 +377,11 @@ class Roles(HasWorkspace):
         with self._graph(role) as (_, graph):
             size = limit and checked_count("limit", limit)
             return build_network(graph, size, only_strongest=only_strongest)
+
+
+def _is_named_place(name: PathLike | None, role: Role) -> bool:
+    """To name a folder, or a role that is there to be shared, is to say where a change goes."""
+    return name is not None and role.key != DEFAULT_ROLE and role.origin in (PATH, IN_REPO)
 
 
 def _concept_named(role: str, graph: Graph, term: str, known: Iterable[Compiled] = ()) -> Compiled:

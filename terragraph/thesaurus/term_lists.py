@@ -1,7 +1,7 @@
 """The comma-separated list after `synonyms::` or `related::`, read and written."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 _WEIGHT = r"\((?P<weight>0?\.\d+|1\.0+)\)"
 _SEPARATOR = r"\s*(?:[,，、]|;\s|$)"
@@ -49,3 +49,15 @@ def format_terms(terms: Iterable[str]) -> str:
 
 def quoted(term: str) -> str:
     return term if _NEEDS_NO_QUOTES.fullmatch(term) else '"' + term.replace('"', '""') + '"'
+
+
+def without_terms(text: str, is_going: Callable[[str], bool]) -> str:
+    """The list less some terms, with the others spelled and spaced as they were."""
+    items = [item[0] for item in _ITEM.finditer(text) if item[0]]
+    kept = [item for item in items if not any(map(is_going, parse_terms(item)))]
+    if len(kept) == len(items):
+        return text
+    rest = "".join(kept).strip()
+    # A comma at the end says that the list goes on in the next line.
+    rest = rest if text.rstrip().endswith(",") else rest.rstrip(",，、;")
+    return rest and text[: len(text) - len(text.lstrip())] + rest
