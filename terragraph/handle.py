@@ -355,12 +355,31 @@ class Terragraph:
         )
 
     def apply(
-        self, prompt: str, role: PathLike | None = None, *, limit: int = 5, budget: int = 8_000
+        self,
+        prompt: str,
+        role: PathLike | None = None,
+        *,
+        limit: int = 5,
+        budget: int | None = None,
+        host_budget: int | None = None,
+        is_loaded: Callable[[str], bool] | None = None,
     ) -> terragraph.Applied:
-        """The text that would be added to a prompt, within `budget` bytes. It runs nothing."""
+        """The text that would be added to a prompt, within `budget` bytes or the user's setting.
+
+        `host_budget` and `is_loaded` are the `budget` and `is_loaded` of `conversation`. With them
+        it is what the first prompt after the briefing would recall. It runs nothing.
+        """
         from terragraph.conversation.injection import preview
 
-        return preview(self._workspace, prompt, role, budget, limit)
+        return preview(
+            self._workspace,
+            prompt,
+            role,
+            limit=limit,
+            budget=budget,
+            host_budget=host_budget,
+            is_loaded=is_loaded,
+        )
 
     def conversation(
         self,

@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Iterator
+from functools import partial
 from itertools import accumulate, islice
 from typing import Any
 
@@ -113,14 +114,26 @@ def retrieve(session: Session, words: tuple[str, ...], brief: bool, **request: A
 @click.option("--prompt", multiple=True, metavar="TEXT", help="The prompt, if it is not piped in.")
 @role_option
 @count_option("--limit", 5, "The most memories to add.")
-@count_option("--budget", 8_000, "The most bytes to add.", least=1_000)
-def apply(session: Session, text: str | None, prompt: tuple[str, ...], **request: Any) -> None:
+@count_option("--budget", None, "The most bytes to add: by default the setting.", least=1_000)
+@click.option(
+    "--host", metavar="HOST", help="Add what this host's hook would, such as claude-code."
+)
+def apply(
+    session: Session, text: str | None, prompt: tuple[str, ...], host: str | None, **request: Any
+) -> None:
     """Print the exact text that would be added to a prompt. Nothing is run."""
     text = given_text(
         prompt if text is None else (text, *prompt),
         (),
         "in quotes, with --prompt, or through a pipe",
     )
+    if host is not None:
+        from terragraph.agents.hosts import HOSTS
+
+        if host not in HOSTS:
+            raise click.UsageError(f"--host must be one of: {', '.join(HOSTS)}.")
+        request["host_budget"] = HOSTS[host].budget
+        request["is_loaded"] = partial(HOSTS[host].loads, session.handle.project_folder)
     applied = session.handle.apply(text, **request)
 
     def data() -> dict[str, Any]:

@@ -9,16 +9,17 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from terragraph.conversation.hook_log import HookLog
 from terragraph.conversation.injection import (
-    DEFAULT_BUDGET_BYTES,
     Applied,
     Audience,
     enclosed,
     for_briefing,
     for_paths,
     for_prompt,
+    head_and_tail,
+    query_of,
+    recall_budget,
 )
 from terragraph.conversation.own_words import (
-    MAX_CHARACTERS,
     asked_to_remember,
     asks_for_memory_again,
     asks_for_no_memory,
@@ -28,7 +29,7 @@ from terragraph.conversation.own_words import (
 from terragraph.conversation.state import Conversations
 from terragraph.disk.files import file_name_for, storage_error
 from terragraph.model.errors import TerragraphError
-from terragraph.model.fields import FieldCleaner, is_blank, without_private
+from terragraph.model.fields import FieldCleaner, is_blank
 from terragraph.model.memory import Memory
 from terragraph.model.text import MIN_BUDGET_BYTES, counted, snippet, visible
 from terragraph.store.settings import OFF_VARIABLE
@@ -145,8 +146,7 @@ class Conversation:
         elif state.prompts_since_pinned >= PINNED_EVERY_PROMPTS:
             parts.append(self._pinned("reminder", "", self._budget * 2 // 3))
         room = self._budget - sum(len(part.text.encode()) for part in parts)
-        query = _head_and_tail(without_private(text, hide_unclosed=True), MAX_CHARACTERS)
-        parts.append(self._recall("prompt", query, "", room))
+        parts.append(self._recall("prompt", query_of(text), "", room))
         return _joined([*parts, self._news()])
 
     def command_ended(
@@ -161,7 +161,7 @@ class Conversation:
                 self._notes().record_commits(repository.worktree)
             return Injection()
         # Each line of output is judged alone, as a sentence would be.
-        lines = [command[:500], *_head_and_tail(error, _MAX_ERROR_CHARACTERS).splitlines()]
+        lines = [command[:500], *head_and_tail(error, _MAX_ERROR_CHARACTERS).splitlines()]
         return self._recall("failed command", "\n\n".join(lines), agent, self._budget)
 
     def edited(self, paths: Iterable[str], *, agent: str = "") -> Injection:
@@ -284,7 +284,7 @@ class Conversation:
     def _recall(self, event: str, query: str, agent: str, budget: int) -> Injection:
         if budget < MIN_BUDGET_BYTES or is_blank(query):
             return Injection()
-        audience = self._audience(agent, min(budget, DEFAULT_BUDGET_BYTES))
+        audience = self._audience(agent, recall_budget(self._workspace, budget))
         return self._delivered(event, for_prompt(self._workspace, query, None, audience), agent)
 
     def _delivered(self, event: str, applied: Applied, agent: str) -> Injection:
@@ -343,10 +343,5 @@ def _proposed(count: int) -> Injection:
 
 def makes_a_commit(command: str) -> bool:
     return "git" in command and bool(
-        re.search(_COMMIT, _head_and_tail(command, _MAX_COMMAND_CHARACTERS))
+        re.search(_COMMIT, head_and_tail(command, _MAX_COMMAND_CHARACTERS))
     )
-
-
-def _head_and_tail(text: str, size: int) -> str:
-    """A pasted log is in the middle, and what is asked about it at either end."""
-    return text if len(text) <= size else f"{text[: size // 2]}\n\n{text[-size // 2 :]}"

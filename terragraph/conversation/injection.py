@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping
 from types import MappingProxyType
 from typing import NamedTuple
 
+from terragraph.conversation.own_words import MAX_CHARACTERS, asks_for_no_memory, own_words
 from terragraph.disk.files import PathLike
 from terragraph.graph import facets
 from terragraph.graph.answer import Answer, Hit, TermMatch
@@ -14,7 +15,7 @@ from terragraph.memories.find import note_use, retrieve, with_unexamined
 from terragraph.model.credentials import MASK, credentials_in, masked
 from terragraph.model.dates import today
 from terragraph.model.errors import InvalidInputError
-from terragraph.model.fields import checked_count, checked_text, is_blank
+from terragraph.model.fields import checked_count, checked_text, is_blank, without_private
 from terragraph.model.memory import Memory
 from terragraph.model.names import REPO
 from terragraph.model.text import FROM_REPOSITORY, MIN_BUDGET_BYTES, inert
@@ -28,7 +29,6 @@ _CLOSING = "</terragraph-memory>\n"
 _ROOM_FOR_NOTE = 80
 _MIN_EXCERPT_BYTES = 200
 _MAX_ATTRIBUTE_CHARACTERS = 200
-DEFAULT_BUDGET_BYTES = 8_000
 DEFAULT_LIMIT = 5
 MAX_FROM_HOOKS = 1
 _MAX_FOR_A_PATH = 200
@@ -146,6 +146,21 @@ class Audience(NamedTuple):
         return RowFilter({}, served_only=True, experimental=experimental).for_agent(self.is_loaded)
 
 
+def query_of(prompt: str) -> str:
+    """What is looked up for a prompt, by the hook and by `apply` alike."""
+    return head_and_tail(without_private(prompt, hide_unclosed=True), MAX_CHARACTERS)
+
+
+def head_and_tail(text: str, size: int) -> str:
+    """A pasted log is in the middle, and what is asked about it at either end."""
+    return text if len(text) <= size else f"{text[: size // 2]}\n\n{text[-size // 2 :]}"
+
+
+def recall_budget(workspace: Workspace, room: int) -> int:
+    """The user's setting, as far as the host has room for it."""
+    return min(room, workspace.settings().inject.budget)
+
+
 @operation
 def for_prompt(
     workspace: Workspace,
@@ -194,12 +209,32 @@ def _with_own_hits(
 
 @operation
 def preview(
-    workspace: Workspace, prompt: str, role: PathLike | None, budget: int, limit: int
+    workspace: Workspace,
+    prompt: str,
+    role: PathLike | None,
+    *,
+    limit: int,
+    budget: int | None,
+    host_budget: int | None,
+    is_loaded: Callable[[str], bool] | None,
 ) -> Applied:
-    applied = for_prompt(workspace, prompt, role, Audience(budget), limit)
-    return applied._replace(
-        matches=tuple(term_matches(prompt, workspace.upkeep.run_for(role)[0].thesaurus))
-    )
+    """What `Conversation.prompt` recalls for a first prompt. Nothing is saved from the prompt."""
+    if is_blank(checked_text("prompt", prompt)):
+        raise InvalidInputError("The prompt is blank. Give its text.")
+    if budget is None:
+        budget = workspace.settings().inject.budget
+    audience = Audience(checked_count("budget", budget, MIN_BUDGET_BYTES), is_loaded=is_loaded)
+    if host_budget is not None:
+        checked_count("host_budget", host_budget, MIN_BUDGET_BYTES)
+        # A conversation starts with the briefing, whose pinned memories are not given again.
+        _, pinned = for_briefing(workspace, audience._replace(budget=host_budget))
+        has = {memory.id: memory.updated_at for memory in pinned}
+        audience = Audience(min(budget, host_budget), has, is_loaded)
+    view, _ = workspace.upkeep.run_for(role)
+    if is_blank(query := query_of(prompt)) or asks_for_no_memory(own_words(prompt)):
+        return Applied("", (), (), Answer([], view.role.name))
+    applied = for_prompt(workspace, query, role, audience, limit)
+    return applied._replace(matches=tuple(term_matches(prompt, view.thesaurus)))
 
 
 @operation
@@ -217,7 +252,7 @@ def for_paths(workspace: Workspace, paths: list[str], audience: Audience) -> App
                     hits[memory.address] = Hit(memory, len(glob), (glob,), "path", (), ())
     answer = Answer(sorted(hits.values(), key=lambda hit: (hit.memory.context == REPO, -hit.score)))
     new = [hit for hit in answer if audience.lacks(hit.memory)][: 2 * DEFAULT_LIMIT]
-    text, given = render(tuple(new), min(audience.budget, DEFAULT_BUDGET_BYTES), lambda hit: 0)
+    text, given = render(tuple(new), recall_budget(workspace, audience.budget), lambda hit: 0)
     note_use(workspace, [hit.memory for hit in given])
     return Applied(text, given, (), answer)
 

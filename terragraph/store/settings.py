@@ -2,15 +2,17 @@
 
 import os
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple, TypeAlias, get_args
 
 from terragraph.disk.documents import check_keys, read_toml
 from terragraph.disk.files import Watch, check_in_worktree, is_in_worktree
 from terragraph.model.errors import InvalidInputError
+from terragraph.model.text import MIN_BUDGET_BYTES
 
 EXPERIMENTAL_VARIABLE = "TERRAGRAPH_EXPERIMENTAL"
 OFF_VARIABLE = "TERRAGRAPH_OFF"
-_KEYS = {"role": str, "experimental": bool, "memory": dict, "capture": dict}
+_KEYS = {"role": str, "experimental": bool, "memory": dict, "capture": dict, "inject": dict}
+_INJECT_KEYS = {"budget": int, "eagerness": str}
 _CAPTURE_KEYS = {
     **dict.fromkeys(("commits", "sessions", "extraction", "remember"), bool),
     "extractor": list,
@@ -23,6 +25,8 @@ _MEMORY_KEYS = {
     "reinforced_min": int,
 }
 SETTINGS_FILE = "settings.toml"
+Eagerness: TypeAlias = Literal["low", "normal", "high"]
+EAGERNESS_LEVELS: tuple[Eagerness, ...] = get_args(Eagerness)
 
 
 class SettingsFile(NamedTuple):
@@ -42,6 +46,17 @@ class CaptureSettings(NamedTuple):
     extractor: Sequence[str] = ()
 
 
+class InjectSettings(NamedTuple):
+    """`budget` is the most bytes recalled at once. `eagerness` is how readily that happens."""
+
+    budget: int = 8_000
+    eagerness: Eagerness = "normal"
+
+    def lowered_to(self, other: "InjectSettings") -> "InjectSettings":
+        eagerness = min(self.eagerness, other.eagerness, key=EAGERNESS_LEVELS.index)
+        return InjectSettings(min(self.budget, other.budget), eagerness)
+
+
 class Settings(NamedTuple):
     """`opted_in` is whether any file has a `[memory]` table. It turns nothing on or off.
 
@@ -59,6 +74,7 @@ class Settings(NamedTuple):
     unexamined_after_days: int = 90
     reinforced_min: int | None = None
     capture: CaptureSettings = CaptureSettings()
+    inject: InjectSettings = InjectSettings()
     repo_role: str | None = None
     repo_reinforced_min: int | None = None
     suggested_contexts: tuple[str, ...] = ()
@@ -79,12 +95,15 @@ def read_settings(files: list[SettingsFile], watch: Watch) -> Settings:
     """The settings in those files that exist. A later file overrides an earlier one, key by key."""
     values: dict[str, Any] = {}
     capture: dict[str, Any] = {}
+    inject = InjectSettings()
     for file in files:
         if watch.note(file.path):
             table = _repositorys_table(file, file.worktree) if file.worktree else _users_table(file)
             capture |= table.pop("capture", {})
+            asked = inject._replace(**table.pop("inject", {}))
+            inject = inject.lowered_to(asked) if file.worktree else asked
             values |= table
-    return Settings(**values, capture=CaptureSettings(**capture))
+    return Settings(**values, capture=CaptureSettings(**capture), inject=inject)
 
 
 def _users_table(file: SettingsFile) -> dict[str, Any]:
@@ -124,9 +143,19 @@ def _table(file: SettingsFile) -> dict[str, Any]:
     table = read_toml(file.path)
     check_keys(table, _KEYS, file.path)
     check_keys(table.get("capture", {}), _CAPTURE_KEYS, f"{file.path}, [capture]")
+    _check_inject(table.get("inject", {}), f"{file.path}, [inject]")
     if "memory" in table:
         table |= {"opted_in": True, **_memory_table(table.pop("memory"), file)}
     return table
+
+
+def _check_inject(table: dict[str, Any], place: str) -> None:
+    check_keys(table, _INJECT_KEYS, place)
+    if table.get("budget", MIN_BUDGET_BYTES) < MIN_BUDGET_BYTES:
+        raise InvalidInputError(f"{place}: 'budget' must be {MIN_BUDGET_BYTES} bytes or more.")
+    if table.get("eagerness", "normal") not in EAGERNESS_LEVELS:
+        levels = ", ".join(EAGERNESS_LEVELS)
+        raise InvalidInputError(f"{place}: 'eagerness' must be one of: {levels}.")
 
 
 def _memory_table(table: dict[str, Any], file: SettingsFile) -> dict[str, Any]:
