@@ -95,7 +95,8 @@ def test_an_id_or_a_unique_prefix_names_a_memory(memory, tmp_path):
 
 
 def test_a_capture_that_the_role_cannot_reach_says_so(memory):
-    assert "terragraph init" in memory.save("The heron nests here.").warnings[0]
+    memory.roles.learn("default", follow=False)
+    assert "--follow" in memory.save("The heron nests here.").warnings[0]
     assert "role teach" in memory.save("A heron.", role="Brief Reviewer").warnings[0]
     assert memory.save("Use pnpm.").warnings == ()
 
