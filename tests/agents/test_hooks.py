@@ -25,7 +25,7 @@ PATIENT = "import terragraph.agents.hook as hook\nhook.DEADLINE_SECONDS = 60\n"
 @pytest.fixture
 def install(app, run, tmp_path, monkeypatch):
     (tmp_path / "sitecustomize.py").write_text(PATIENT)
-    monkeypatch.setenv("PYTHONPATH", str(tmp_path))
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path), prepend=os.pathsep)
 
     def installed(name="claude-code"):
         assert run("install", name).code == 0
