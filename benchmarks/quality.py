@@ -1,128 +1,141 @@
-"""Measure retrieval quality, and what each part of the ranking contributes.
+"""Measure what the `default` role finds, and when it is silent.
 
-With no arguments, scores the default role on the model-labelled conventions in fixtures/. Each
-SET is a folder of corpus.jsonl ({id, content}), queries.jsonl ({query, expected_ids}) and
-offtopic.jsonl ({query, kind}). Rows with different `scope` values belong to different stores.
+A set is a folder with corpus.jsonl ({id, content}), queries.jsonl ({query, expected_ids}) and
+offtopic.jsonl ({query, kind}). Rows with a `scope` form separate stores. A project is a folder with
+notes/*.md and prompts.jsonl ({prompt, need}), where `need` quotes the passages that a prompt needs.
+With neither, the conventions fixtures are scored.
 """
 
 import argparse
+import html
 import json
+import re
 import tempfile
 from collections import defaultdict
-from contextlib import nullcontext
+from contextlib import contextmanager
 from pathlib import Path
 from statistics import fmean
 from unittest.mock import patch
 
 import terragraph
-from terragraph.graph import ranker, weights
-from terragraph.graph.cooccurrence import Graph
+from terragraph.graph.meaning.closeness import SIGNALS
+from terragraph.graph.meaning.fitted import FITTED
 
 FIXTURES = Path(__file__).parent.parent / "fixtures"
 TOP = 5
-# Each row's name, whether the threshold applies, and the part that is switched off.
-VARIANTS = [
-    ("as shipped", True, nullcontext()),
-    ("no threshold", False, nullcontext()),
-    ("no threshold, no rarity", False, patch.object(Graph, "rarity", lambda graph, memories: 1.0)),
-    ("no threshold, no language", False, patch.object(weights, "WEIGHT_PER_DOUBLING", 0)),
-    ("no threshold, no length", False, patch.object(ranker, "LENGTH_EXPONENT", 0)),
-    ("no threshold, no edges", False, patch.object(weights, "EDGE_WEIGHT", 0)),
-    ("no threshold, no neighbours", False, patch.object(weights, "MAX_MENTIONS_FOR_NEIGHBOURS", 0)),
-    ("no threshold, no phrases", False, patch.object(weights, "LEARNED_PHRASE_WEIGHT", 0)),
-    ("no threshold, no wording", False, patch.object(weights, "OTHER_WORDING_WEIGHT", 1)),
-]
 
 
 def rows_of(path):
     return [json.loads(line) for line in path.read_text("utf-8").splitlines()]
 
 
-def fill(root, memories):
-    root.mkdir()
-    rows = [{"id": row["id"], "content": row["content"]} for row in memories]
-    (root / "corpus.json").write_text(json.dumps(rows))
-    memory = terragraph.open(root)
-    memory.import_from(root / "corpus.json")
-    return memory
+@contextmanager
+def store_of(notes, options):
+    """The notes are rows, or files of rules."""
+    with tempfile.TemporaryDirectory() as work, terragraph.open(f"{work}/data") as memory:
+        if isinstance(notes[0], dict):
+            rows = [{key: row[key] for key in ("id", "content") if key in row} for row in notes]
+            (notes := [Path(work, "rows.json")])[0].write_text(json.dumps(rows))
+        for file in notes:
+            memory.import_from(file)
+        if options.related or options.role != "default":
+            memory.roles.learn(options.role, related=options.related or None)
+        yield memory
 
 
-def ask(root, role, questions, figures, *, use_threshold=True):
-    """Add each question's recall, or else whether it was answered, under its kind."""
-    with terragraph.open(root) as memory:
-        for question in questions:
-            answer = memory.retrieve(question["query"], role, TOP, all=not use_threshold)
-            found = [hit.memory.id for hit in answer]
-            if not (expected := question.get("expected_ids")):
-                figures[f"{question['kind']} answered"].append(bool(found))
-                if question["kind"] == "near-miss":
-                    figures["near-miss as full match"].append(any(h.is_full_match for h in answer))
-                continue
-            ranks = [found.index(each) + 1 for each in expected if each in found]
-            figures[question.get("kind", "recall")].append(len(ranks) / len(expected))
-            if "kind" not in question:
-                figures["MRR"].append(1 / min(ranks) if ranks else 0)
+def note(figures, label, question, hits):
+    """Add the question's recall, or else whether it was answered."""
+    found = [hit.memory.id for hit in hits[:TOP]]
+    if expected := question.get("expected_ids"):
+        ranks = [found.index(each) + 1 for each in expected if each in found]
+        figures[label].append(len(ranks) / len(expected))
+        if "kind" not in question:
+            figures[f"{label} MRR"].append(1 / min(ranks) if ranks else 0)
+    else:
+        figures[f"{label} answered"].append(bool(found))
 
 
-def show(label, figures):
-    print(f"{label:42}", *(f"{name} {fmean(figures[name]):.3f} " for name in figures), flush=True)
+def conventions(folder, options):
+    notes, figures = rows_of(folder / "memories.jsonl")[: options.size], defaultdict(list)
+    stored = {row["id"] for row in notes}
+    with store_of(notes, options) as memory:
+        for row in rows_of(folder / "questions.jsonl"):
+            question = {**row, "expected_ids": stored.intersection(row["expected_ids"])}
+            if question["expected_ids"] or not row["expected_ids"]:
+                kind = "question or task" if row["kind"] in ("question", "task") else row["kind"]
+                asked = memory.retrieve(row["query"], options.role, TOP)
+                note(figures, f"{kind}, asked", question, asked)
+                note(
+                    figures,
+                    f"{kind}, injected",
+                    question,
+                    memory.apply(row["query"], options.role).hits,
+                )
+    return figures
 
 
-def score_conventions(work):
-    for fixture in sorted(FIXTURES.glob("conventions*")):
-        notes = rows_of(fixture / "memories.jsonl")
-        for size in (size for size in (1, 5, 50, 200) if size <= len(notes)):
-            memories = notes[:size]
-            stored = {row["id"] for row in memories}
-            questions = [
-                {**row, "expected_ids": list(stored.intersection(row["expected_ids"]))}
-                for row in rows_of(fixture / "questions.jsonl")
-                if not row["expected_ids"] or stored.intersection(row["expected_ids"])
-            ]
-            root, figures = work / f"{fixture.name}-{size}", defaultdict(list)
-            fill(root, memories).init()
-            ask(root, "default", questions, figures)
-            show(f"{fixture.name}, {size} memories", dict(sorted(figures.items())))
+def public_set(folder, options):
+    corpus, figures = rows_of(folder / "corpus.jsonl"), defaultdict(list)
+    asked = rows_of(folder / "queries.jsonl") + rows_of(folder / "offtopic.jsonl")
+    weights = FITTED["by_model" if options.related else "by_table"]["score"]
+    for scope in dict.fromkeys(row.get("scope") for row in corpus):
+        questions = [row for row in asked if row.get("scope") == scope]
+        with store_of([row for row in corpus if row.get("scope") == scope], options) as memory:
+            for row in questions:
+                hits = memory.retrieve(row["query"], options.role, TOP)
+                note(figures, row.get("kind", "recall"), row, hits)
+            for signal in ("nothing", *SIGNALS) if options.parts else ():
+                with patch.dict(weights, {signal: 0}):
+                    for row in (row for row in questions if "kind" not in row):
+                        hits = memory.retrieve(row["query"], options.role, TOP, all=True)
+                        note(figures, f"no threshold, without {signal}", {**row, "kind": ""}, hits)
+    return figures
 
 
-def score_sets(work, sets, related):
-    results = defaultdict(lambda: defaultdict(lambda: defaultdict(list)))
-    for folder in sets:
-        corpus = rows_of(folder / "corpus.jsonl")
-        asked = rows_of(folder / "queries.jsonl") + rows_of(folder / "offtopic.jsonl")
-        for scope in dict.fromkeys(row.get("scope") for row in corpus):
-            root = work / f"{folder.name}-{scope}"
-            memories = [row for row in corpus if row.get("scope") == scope]
-            fill(root, memories).roles.learn("bench", related=related)
-            questions = [row for row in asked if row.get("scope") == scope]
-            for name, use_threshold, switched_off in VARIANTS:
-                with switched_off:
-                    ask(
-                        root,
-                        "bench",
-                        questions,
-                        results[name][folder.name],
-                        use_threshold=use_threshold,
-                    )
-        show(folder.name, results["as shipped"][folder.name])
-    for name, by_set in results.items():
-        means = defaultdict(list)
-        for figures in by_set.values():
-            for figure, values in figures.items():
-                means[figure].append(fmean(values))
-        show(f"mean, {name}", means)
+def plain(text):
+    return " ".join(html.unescape(text).split())
+
+
+def project(folder, options):
+    """The notes are stored twice: imported as rules, and as one long memory for each section."""
+    files, figures = sorted((folder / "notes").resolve().glob("*.md")), defaultdict(list)
+    sections = (each for file in files for each in re.split(r"\n(?=## )", file.read_text("utf-8")))
+    for notes in (files, [{"content": each} for each in sections if each.strip()]):
+        with store_of(notes, options) as memory:
+            for row in rows_of(folder / "prompts.jsonl"):
+                text = memory.apply(row["prompt"], options.role).text
+                figures["needed passages given"] += [plain(e) in plain(text) for e in row["need"]]
+                figures["needless prompts answered"] += [] if row["need"] else [bool(text)]
+                figures["bytes"].append(len(text.encode()))
+    return figures
+
+
+def report(measure, folders, options):
+    means = defaultdict(dict)
+    for folder in folders:
+        for name, values in measure(folder, options).items():
+            means[name][folder.name] = fmean(values)
+    print("Each measure's mean, and then:", ", ".join(folder.name for folder in folders))
+    for name, by_folder in sorted(means.items()):
+        cells = (f"{by_folder[f.name]:.3f}" if f.name in by_folder else "  -  " for f in folders)
+        print(f"{name:40} {fmean(by_folder.values()):.3f} |", *cells, flush=True)
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("sets", metavar="SET", nargs="*", type=Path)
-    parser.add_argument("--related", action="store_true", help="learn related terms too")
+    parser.add_argument("--projects", metavar="PROJECT", nargs="+", type=Path)
+    parser.add_argument("--related", action="store_true", help="use the embedding model")
+    parser.add_argument("--role", default="default", help="another name gives a learned role")
+    parser.add_argument("--parts", action="store_true", help="switch off each signal in turn")
+    parser.add_argument("--size", type=int, help="use only so many of a fixture's notes")
     options = parser.parse_args()
-    with tempfile.TemporaryDirectory() as work:
-        if options.sets:
-            score_sets(Path(work), options.sets, options.related)
-        else:
-            score_conventions(Path(work))
+    if options.sets:
+        report(public_set, options.sets, options)
+    if options.projects:
+        report(project, options.projects, options)
+    if not (options.sets or options.projects):
+        report(conventions, sorted(FIXTURES.glob("conventions*")), options)
 
 
 if __name__ == "__main__":

@@ -19,6 +19,7 @@ from timing import FLOOR, Piped, interleaved, report, run
 
 ENGINES = [sys.executable, Path(__file__).with_name("engines.py")]
 TERRAGRAPH = Path(sys.executable).with_name("terragraph")
+LARGEST_WITH_MODEL = 10_000
 STEPS = ("build", "warm", "reads", "writes", "lifecycle", "edits", "default_setup")
 
 
@@ -39,7 +40,6 @@ class Bench:
         return self.ours("memory", "retrieve", "--role", ROLE, "--limit", 5, "--", query)
 
     def build(self):
-        engine("write_corpus", self.options.sentences, self.size, self.folder)
         peer, processes, library, peak = [], [], [], 0
         for _ in range(1 if self.size > 200_000 else 5):
             shutil.rmtree(self.folder / "data", ignore_errors=True)
@@ -134,8 +134,9 @@ class Bench:
         subprocess.run(["git", "init", "-q", project], check=True)
         names = ("XDG_DATA_HOME", "XDG_CONFIG_HOME", "HOME")
         terragraph = ["env", "-C", project, *(f"{name}={home}" for name in names), TERRAGRAPH]
-        run([*terragraph, "memory", "import", self.folder / "corpus.jsonl"])
-        run([*terragraph, "init"])
+        steps = (["memory", "import", self.folder / "corpus.jsonl"], ["init"])
+        seconds = sum(run([*terragraph, *step])[0] for step in steps)
+        report(self.size, "process: import and init, default setup", [seconds])
 
         def hook(name, session):
             def command(number):
@@ -155,6 +156,9 @@ class Bench:
                 "prompt hook": hook("UserPromptSubmit", "conversation "),
             }
         )
+        if self.size <= LARGEST_WITH_MODEL and find_spec("onnxruntime"):
+            run([*terragraph, "role", "learn", "default", "--related"])
+            self.compare({"retrieve, with the model": lambda n: [*retrieve, self.queries[n + 100]]})
         log = subprocess.check_output([*terragraph, "--robot", "hook", "log", "--limit", "999"])
         failed = sum(bool(entry["error"]) for entry in json.loads(log)["entries"])
         print(f"{self.size:>9,}  hooks that failed or ran out of time: {failed}")
@@ -188,6 +192,7 @@ def main():
     parser.add_argument("--sizes", type=int, nargs="+", default=[1_000, 100_000, 1_000_000])
     parser.add_argument("--rounds", type=int, default=31, help="fresh processes for each figure")
     parser.add_argument("--keep", type=Path, help="build the stores in this new folder")
+    parser.add_argument("--default-only", action="store_true", help="time only the default role")
     options = parser.parse_args()
     # An installed package has its bytecode; a checkout may not.
     compileall.compile_dir(Path(find_spec("terragraph").origin).parent, quiet=1)
@@ -196,7 +201,8 @@ def main():
             folder = (options.keep or Path(temporary)).resolve() / str(size)
             folder.mkdir(parents=True)
             bench = Bench(size, folder, options)
-            for step in STEPS:
+            engine("write_corpus", options.sentences, size, folder)
+            for step in ["default_setup"] if options.default_only else STEPS:
                 getattr(bench, step)()
 
 

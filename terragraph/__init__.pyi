@@ -11,8 +11,10 @@ from terragraph.formats.exporter import ExportFormat as ExportFormat
 from terragraph.formats.plan import ImportReport as ImportReport
 from terragraph.graph.answer import Answer as Answer
 from terragraph.graph.answer import Evidence as Evidence
+from terragraph.graph.answer import Excerpt as Excerpt
 from terragraph.graph.answer import Hit as Hit
 from terragraph.graph.answer import TermMatch as TermMatch
+from terragraph.graph.answer import Typo as Typo
 from terragraph.graph.filters import Filters as Filters
 from terragraph.graph.network import Network as Network
 from terragraph.graph.picture import Link as Link
@@ -65,6 +67,8 @@ from terragraph.roles.authored import Taught as Taught
 from terragraph.roles.evaluation import Evaluation as Evaluation
 from terragraph.roles.evaluation import Miss as Miss
 from terragraph.roles.evaluation import Question as Question
+from terragraph.roles.removal import Removed as Removed
+from terragraph.roles.roles import Association as Association
 from terragraph.roles.roles import Learned as Learned
 from terragraph.roles.roles import Neighbour as Neighbour
 from terragraph.roles.roles import RoleInfo as RoleInfo

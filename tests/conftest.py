@@ -160,6 +160,12 @@ def texts(answer):
     return [hit.memory.content for hit in answer]
 
 
+def known_terms(handle, role=None):
+    """What was written, supplied or learned, as against the words of `english`."""
+    concepts = handle.roles.concepts(role)
+    return {term.lower() for each in concepts for term in (each.name, *each.synonyms)}
+
+
 def write_rows(path, rows):
     path.write_text("".join(json.dumps(row) + "\n" for row in rows), encoding="utf-8")
     return path

@@ -37,6 +37,9 @@ def test_a_wheel_built_from_a_git_url_does_the_main_job_outside_the_checkout(tmp
     (wheel,) = tmp_path.glob("terragraph_memory-*.whl")
     data = ("py.typed", "web/templates/base.html", "web/static/page.js", "server/migrations/env.py")
     assert {f"terragraph/{name}" for name in data} <= set(zipfile.ZipFile(wheel).namelist())
+    entries = zipfile.ZipFile(wheel).infolist()
+    (table,) = (each for each in entries if each.filename.endswith("english/table.sqlite"))
+    assert table.compress_size <= 15_000_000
     shutil.rmtree(source)
 
     call(sys.executable, "-m", "venv", "environment")

@@ -94,10 +94,14 @@ class Tools:
     ) -> str:
         """Find saved notes on a subject: in full, or with brief a line each."""
         answer = self._handle.retrieve(query, limit=limit)
+        entries = [f'Read "{typed}" as "{meant}".' for typed, meant in answer.typos if answer]
         if brief:
-            return _fitted([_line(hit.memory) for hit in answer]) or str(answer.explanation)
-        entries = [
+            return _fitted([*entries, *(_line(hit.memory) for hit in answer)]) or str(
+                answer.explanation
+            )
+        entries += [
             f"{_whole(hit.memory)}\nmatched: {', '.join(hit.matched_concepts[:8])}"
+            + ("; a loose match" if hit.is_loose else "")
             + (f"; partial, lacks: {', '.join(hit.unmatched)}" if hit.unmatched else "")
             for hit in answer
         ]

@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Iterator
+from functools import partial
 from itertools import accumulate, islice
 from typing import Any
 
@@ -96,6 +97,7 @@ def retrieve(session: Session, words: tuple[str, ...], brief: bool, **request: A
         return {"query": query, **_answer_json(answer), "count": len(answer), "items": items}
 
     def lines() -> Iterator[str]:
+        yield from (f'Read "{typed}" as "{meant}".' for typed, meant in answer.typos)
         for place, hit in enumerate(answer, request["offset"] + 1):
             yield from [one_line(hit.memory)] if brief else _hit_lines(place, hit)
             if request["explain"]:
@@ -112,15 +114,27 @@ def retrieve(session: Session, words: tuple[str, ...], brief: bool, **request: A
 @click.argument("text", required=False)
 @click.option("--prompt", multiple=True, metavar="TEXT", help="The prompt, if it is not piped in.")
 @role_option
-@count_option("--limit", 5, "The most memories to add.")
-@count_option("--budget", 8_000, "The most bytes to add.", least=1_000)
-def apply(session: Session, text: str | None, prompt: tuple[str, ...], **request: Any) -> None:
+@count_option("--limit", 10, "The most memories to add.")
+@count_option("--budget", None, "The most bytes to add: by default the setting.", least=1_000)
+@click.option(
+    "--host", metavar="HOST", help="Add what this host's hook would, such as claude-code."
+)
+def apply(
+    session: Session, text: str | None, prompt: tuple[str, ...], host: str | None, **request: Any
+) -> None:
     """Print the exact text that would be added to a prompt. Nothing is run."""
     text = given_text(
         prompt if text is None else (text, *prompt),
         (),
         "in quotes, with --prompt, or through a pipe",
     )
+    if host is not None:
+        from terragraph.agents.hosts import HOSTS
+
+        if host not in HOSTS:
+            raise click.UsageError(f"--host must be one of: {', '.join(HOSTS)}.")
+        request["host_budget"] = HOSTS[host].budget
+        request["is_loaded"] = partial(HOSTS[host].loads, session.handle.project_folder)
     applied = session.handle.apply(text, **request)
 
     def data() -> dict[str, Any]:
@@ -148,7 +162,7 @@ def _next_step(session: Session, answer: Answer, role: str | None) -> str:
         return ""
     weak = " --all shows them." if answer.reason == "below_bar" else ""
     if answer.role == DEFAULT_ROLE and not session.handle.roles.show(role).following:
-        return f"{weak} Run `terragraph init`, and it will learn the words of your memories."
+        return f"{weak} `terragraph role learn default --follow` turns learning on again."
     return " `terragraph role teach` adds wordings." if answer.reason == "no_concept" else weak
 
 
@@ -158,6 +172,7 @@ def _answer_json(answer: Answer) -> dict[str, Any]:
         "query_concepts": answer.query_concepts,
         "reason": answer.reason,
         "message": answer.explanation,
+        "typos": answer.typos,
     }
 
 
@@ -169,7 +184,9 @@ def _hit_json(hit: Hit) -> dict[str, Any]:
         "matched_concepts": hit.matched_concepts,
         "rests_on": hit.rests_on,
         "full_match": hit.is_full_match,
+        "loose": hit.is_loose,
         "unmatched": hit.unmatched,
+        "passages": hit.passages,
         **({"evidence": hit.evidence} if hit.evidence else {}),
     }
 
@@ -192,7 +209,8 @@ def _hit_lines(place: int, hit: Hit) -> Iterator[str]:
     yield memory.content
     partial = f"; partial match, without: {', '.join(hit.unmatched)}" if hit.unmatched else ""
     concepts = ", ".join(hit.matched_concepts)
-    yield Line((f"   matched {concepts} ({hit.rests_on}, score {hit.score:.2f}){partial}", DIM))
+    verb = "loosely matched" if hit.is_loose else "matched"
+    yield Line((f"   {verb} {concepts} ({hit.rests_on}, score {hit.score:.2f}){partial}", DIM))
 
 
 def _evidence_line(part: Evidence) -> str:
@@ -201,5 +219,6 @@ def _evidence_line(part: Evidence) -> str:
     what = {
         "term": f'{part.concepts[0]}: "{part.query_term}" in the query, {found} in the memory',
         "related": f'{part.concepts[0]}: related to "{part.query_term}", {found} in the memory',
+        "association": f'you said "{part.query_term}", it says {found or "nothing very like it"}',
     }.get(part.via, " + ".join(part.concepts))
-    return f"   {part.share:4.0%}  {part.via:9} {what} ({holders})"
+    return f"   {part.share:4.0%}  {part.via:11} {what} ({holders})"

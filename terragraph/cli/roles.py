@@ -91,7 +91,7 @@ def check(session: Session, role: str | None) -> None:
 def graph(
     session: Session, role: str | None, concept: str | None, output: str | None, limit: int | None
 ) -> None:
-    """List a concept's neighbours, or without one the graph's clusters."""
+    """List a concept's neighbours and associations, or without one the graph's clusters."""
     roles = session.handle.roles
     size = DEFAULT_GRAPH_CONCEPTS if limit is None else limit
     if concept and output:
@@ -106,8 +106,11 @@ def graph(
             f"{', related' if related else ''})"
             for name, memories, strength, related in found
         ]
+        near = roles.associations(role, concept)
+        lines += [f"{s:.2f}  {word} ({'association' if s else 'cut'})" for word, s in near]
         session.reply(
-            lambda: {"concept": concept, "neighbours": found}, lines or ["No neighbours."]
+            lambda: {"concept": concept, "neighbours": found, "associations": near},
+            lines or ["No neighbours."],
         )
     else:
         clusters = roles.clusters(role, limit=size)
@@ -142,11 +145,22 @@ def _some(entries: Sequence[str], limit: int) -> Iterator[str]:
 @click.argument("role")
 @click.argument("concept")
 @click.argument("terms", metavar="[TERM]...", nargs=-1)
+@click.option("--remove", is_flag=True, help="Remove the terms, or with none the whole concept.")
 @everywhere_option
 def teach(
-    session: Session, role: str, concept: str, terms: tuple[str, ...], everywhere: bool
+    session: Session,
+    role: str,
+    concept: str,
+    terms: tuple[str, ...],
+    remove: bool,
+    everywhere: bool,
 ) -> None:
     """Add a concept to a role, or terms to one. Creates the role if needed."""
+    if remove:
+        removed = session.handle.roles.remove(role, concept, terms, everywhere=everywhere)
+        lines = [f"Removed from {removed.role}: {', '.join(removed.terms)}"]
+        session.reply(removed._asdict, lines + [f"Changed {file}" for file in removed.files])
+        return
     taught = session.handle.roles.teach(role, concept, terms, everywhere=everywhere)
     _reply_taught(session, taught, concept, *terms)
 
@@ -162,7 +176,9 @@ def promote(session: Session, role: str, concept: str, everywhere: bool) -> None
 
 @command("learn", "role learn default --related")
 @click.argument("role", required=False)
-@click.option("--related", is_flag=True, help="Add related terms, using an embedding model.")
+@click.option(
+    "--related/--no-related", default=None, help="Extend english, and use an embedding model."
+)
 @click.option("--follow/--no-follow", default=None, help="Keep learning from later memories.")
 @click.option("--language", metavar="NAME", help="Set the role's language, such as french.")
 @dry_run_option
@@ -182,8 +198,8 @@ def reply_learned(session: Session, learned: Learned, *more: str, dry_run: bool 
         if names or not more:
             yield f"{verb} {counted(len(names), 'new concept')}{': ' if names else '.'}{shown}"
         if learned.related:
-            yield f"Gave related terms to {counted(learned.related, 'concept')}."
-        if (names or learned.related) and not dry_run:
+            yield f"The embedding model read {counted(learned.related, 'memory', 'memories')}."
+        if names and not dry_run:
             yield from (f"Review or edit them in {folder}" for folder in learned.folders)
         if learned.following:
             yield f"The role {learned.role!r} follows the store: it learns from every memory."

@@ -1,37 +1,41 @@
 """The blocks of memory that an agent is given."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
+from functools import partial
 from types import MappingProxyType
 from typing import NamedTuple
 
+from terragraph.conversation.excerpts import CLOSING, TAG, key_of, render, with_passages
+from terragraph.conversation.own_words import (
+    MAX_CHARACTERS,
+    asks_for_no_memory,
+    own_words,
+    typed_in,
+)
 from terragraph.disk.files import PathLike
 from terragraph.graph import facets
 from terragraph.graph.answer import Answer, Hit, TermMatch
 from terragraph.graph.filters import RowFilter
 from terragraph.graph.index import reading
 from terragraph.graph.query import term_matches
+from terragraph.graph.similarity import says_the_same, words_in
 from terragraph.memories.find import note_use, retrieve, with_unexamined
 from terragraph.model.credentials import MASK, credentials_in, masked
 from terragraph.model.dates import today
 from terragraph.model.errors import InvalidInputError
-from terragraph.model.fields import checked_count, checked_text, is_blank
+from terragraph.model.fields import checked_count, checked_text, is_blank, without_private
 from terragraph.model.memory import Memory
 from terragraph.model.names import REPO
-from terragraph.model.text import FROM_REPOSITORY, MIN_BUDGET_BYTES, inert
+from terragraph.model.passages import Passage
+from terragraph.model.text import MIN_BUDGET_BYTES, inert
+from terragraph.thesaurus.thesaurus import Thesaurus
 from terragraph.workspace.workspace import Workspace, operation
 
-_TAG = "<terragraph-memory>\n"
-_OPENING = (
-    f"{_TAG}These saved notes may bear on the task. The user's explicit request comes first.\n"
-)
-_CLOSING = "</terragraph-memory>\n"
-_ROOM_FOR_NOTE = 80
-_MIN_EXCERPT_BYTES = 200
-_MAX_ATTRIBUTE_CHARACTERS = 200
-DEFAULT_BUDGET_BYTES = 8_000
-DEFAULT_LIMIT = 5
+DEFAULT_LIMIT = 10
 MAX_FROM_HOOKS = 1
+MAX_PASSAGES = 10
 _MAX_FOR_A_PATH = 200
+_MAX_FOR_AN_EDIT = 10
 
 
 class Applied(NamedTuple):
@@ -61,89 +65,44 @@ class Applied(NamedTuple):
 
 def enclosed(text: str) -> str:
     """The tags also let extraction recognise this text, should it come back in a prompt."""
-    return _TAG + text + _CLOSING
-
-
-def render(
-    hits: tuple[Hit, ...], budget: int, first_match: Callable[[Hit], int]
-) -> tuple[str, tuple[Hit, ...]]:
-    """The block, and the hits in it. `first_match` says where to start if one must be cut.
-
-    A repository's memories come last, in the room that the others leave.
-    """
-    room, body, given = budget - len(_OPENING + _CLOSING) - _ROOM_FOR_NOTE, "", list[Hit]()
-    for is_from_repo in (False, True):
-        group = tuple(hit for hit in hits if (hit.memory.context == REPO) == is_from_repo)
-        for count in range(len(group), 0, -1):
-            if text := _fitted(group[:count], room - len(body.encode()), first_match):
-                body += text
-                given += group[:count]
-                break
-    left_out = len(hits) - len(given)
-    note = f"{left_out} more matched, and are left out for length.\n" if left_out else ""
-    return (_OPENING + body + note + _CLOSING, tuple(given)) if given else ("", ())
-
-
-def _fitted(hits: tuple[Hit, ...], room: int, first_match: Callable[[Hit], int]) -> str | None:
-    """Short memories stay whole, and long ones share what is left. None if that is too little."""
-    texts = [masked(hit.memory.content) for hit in hits]
-    entries = [
-        _entry(hit, inert(text, hit.memory.context)) for hit, text in zip(hits, texts, strict=True)
-    ]
-    shortest_first = sorted(range(len(hits)), key=lambda at: len(entries[at]))
-    for done, at in enumerate(shortest_first):
-        share = room // (len(hits) - done)
-        if len(entries[at]) > share:
-            hit = hits[at]
-            cut = f"an excerpt of {len(hit.memory.content):,} characters"
-            if (space := share - len(_entry(hit, "", cut))) < _MIN_EXCERPT_BYTES:
-                return None
-            start = max(0, first_match(hit) - space // 8)
-            excerpt = inert(texts[at][start : start + space], hit.memory.context).encode()[:space]
-            entries[at] = _entry(hit, excerpt.decode(errors="ignore"), cut)
-        room -= len(entries[at])
-    return b"".join(entries).decode()
-
-
-def _entry(hit: Hit, text: str, cut: str = "") -> bytes:
-    attributes = {
-        "id": hit.memory.id,
-        "from": FROM_REPOSITORY if hit.memory.context == REPO else "",
-        "title": hit.memory.title,
-        "about": hit.memory.descriptor,
-        "matched": ", ".join(hit.matched_concepts),
-        "lacks": ", ".join(hit.unmatched),
-        "status": hit.memory.status if hit.memory.status != "active" else "",
-        "saved": hit.memory.created_at[:10],
-        "disputed": "two edits of this text crossed" if hit.memory.conflicted else "",
-        "unexamined-since": hit.memory.last_checked if hit.memory.unexamined else "",
-        "cut": cut,
-    }
-    listed = " ".join(
-        f'{name}="{_attribute(value)}"' for name, value in attributes.items() if value
-    )
-    ending = "" if text.endswith("\n") else "\n"
-    return f"<memory {listed}>\n{text}{ending}</memory>\n".encode()
-
-
-def _attribute(value: str) -> str:
-    text = inert(" ".join(masked(value).split()))[:_MAX_ATTRIBUTE_CHARACTERS]
-    return text.replace('"', "&quot;").replace("<", "&lt;").replace(">", "&gt;")
+    return TAG + text + CLOSING
 
 
 class Audience(NamedTuple):
-    """`has` maps the id of each memory that the agent already has to its `updated_at`."""
+    """`has` maps each memory or passage that the agent already has to its `updated_at`."""
 
     budget: int
     has: Mapping[str, str] = MappingProxyType({})
     is_loaded: Callable[[str], bool] | None = None
 
-    def lacks(self, memory: Memory) -> bool:
-        return self.has.get(memory.id) != memory.updated_at
+    def lacking(self, hits: Iterable[Hit]) -> tuple[Hit, ...]:
+        """The hits, less the passages that it has."""
+        left = []
+        for hit in hits:
+            version = hit.memory.updated_at
+            new = tuple(p for p in hit.passages if self.has.get(key_of(hit, p)) != version)
+            if new and self.has.get(hit.memory.id) != version:
+                left.append(hit._replace(passages=new))
+        return tuple(left)
 
     def rows(self, workspace: Workspace) -> RowFilter:
         experimental = workspace.settings().experimental
         return RowFilter({}, served_only=True, experimental=experimental).for_agent(self.is_loaded)
+
+
+def query_of(prompt: str) -> str:
+    """What is looked up for a prompt, by the hook and by `apply` alike."""
+    return head_and_tail(without_private(prompt, hide_unclosed=True), MAX_CHARACTERS)
+
+
+def head_and_tail(text: str, size: int) -> str:
+    """A pasted log is in the middle, and what is asked about it at either end."""
+    return text if len(text) <= size else f"{text[: size // 2]}\n\n{text[-size // 2 :]}"
+
+
+def recall_budget(workspace: Workspace, room: int) -> int:
+    """The user's setting, as far as the host has room for it."""
+    return min(room, workspace.settings().inject.budget)
 
 
 @operation
@@ -153,6 +112,8 @@ def for_prompt(
     role: PathLike | None,
     audience: Audience,
     limit: int = DEFAULT_LIMIT,
+    *,
+    is_typed: bool = True,
 ) -> Applied:
     """Leaves `matches` empty, since a hook has no use for them."""
     checked_count("budget", audience.budget, MIN_BUDGET_BYTES)
@@ -160,46 +121,82 @@ def for_prompt(
         raise InvalidInputError("The prompt is blank. Give its text.")
     # What matches is logged, and a credential must not be.
     query = masked(prompt).replace(MASK, "|")
-    answer = retrieve(workspace, query, role, (limit, 0), audience.rows(workspace), for_prompt=True)
-    if any(hit.memory.context == REPO for hit in answer):
-        answer = _with_own_hits(workspace, query, role, audience, answer, limit)
-
-    def first_match(hit: Hit) -> int:
-        matches = term_matches(
-            masked(hit.memory.content), workspace.upkeep.run_for(role)[0].thesaurus
-        )
-        return next((each.start for each in matches if each.concept in hit.matched_concepts), 0)
-
+    ask = partial(
+        retrieve,
+        workspace,
+        query,
+        role,
+        (limit, 0),
+        for_prompt=True,
+        typed=typed_in(query) if is_typed else "",
+    )
+    answer = ask(audience.rows(workspace))
+    if theirs := [hit for hit in answer if hit.memory.context == REPO]:
+        # The user gets what they would without the repository, which has the places that are left.
+        hits = [*ask(audience.rows(workspace).without(REPO)), *theirs][:limit]
+        answer = Answer(hits, answer.role, answer.query_concepts, None, answer.typos)
+    if not answer:
+        return Applied("", (), (), answer)
+    thesaurus = workspace.views.view(role, workspace.location.contexts()).thesaurus
     surplus = [hit for hit in answer if hit.memory.source == "hook"][MAX_FROM_HOOKS:]
+    offered = [
+        with_passages(hit, partial(_concepts_shared, hit, thesaurus))
+        for hit in answer
+        if hit not in surplus
+    ]
     # What the agent has keeps its place, or a repeated prompt would bring ever weaker hits.
-    wanted = tuple(hit for hit in answer if hit not in surplus and audience.lacks(hit.memory))
-    text, hits = render(wanted, audience.budget, first_match)
-    return Applied(text, hits, (), answer)
+    text, given = render(audience.lacking(_best_passages(offered, thesaurus)), audience.budget)
+    return Applied(text, given, (), answer)
 
 
-def _with_own_hits(
-    workspace: Workspace,
-    query: str,
-    role: PathLike | None,
-    audience: Audience,
-    answer: Answer,
-    limit: int,
-) -> Answer:
-    """The user gets what they would without the repository, which has the places that are left."""
-    rows = audience.rows(workspace).without(REPO)
-    own = retrieve(workspace, query, role, (limit, 0), rows, for_prompt=True)
-    theirs = [hit for hit in answer if hit.memory.context == REPO]
-    return Answer([*own, *theirs][:limit], answer.role, answer.query_concepts)
+def _concepts_shared(hit: Hit, thesaurus: Thesaurus, text: str) -> int:
+    return len({each.name for each in thesaurus.concepts_in(text)} & {*hit.matched_concepts})
+
+
+def _best_passages(hits: list[Hit], thesaurus: Thesaurus) -> list[Hit]:
+    """Of passages that say the same, the first takes the one place."""
+    scores = sorted((p.score for hit in hits for p in hit.passages), reverse=True)
+    least, said, kept = scores[:MAX_PASSAGES][-1], list[list[str]](), []
+    for hit in hits:
+        passages = []
+        for passage in (each for each in hit.passages if each.score >= least):
+            text = Passage(*passage[:3]).read_from(hit.memory.content)
+            words = words_in(f"{hit.memory.title or ''} {text}", thesaurus.tokeniser)
+            if not any(says_the_same(words, other) for other in said):
+                said.append(words)
+                passages.append(passage)
+        kept += [hit._replace(passages=tuple(passages))] if passages else []
+    return kept
 
 
 @operation
 def preview(
-    workspace: Workspace, prompt: str, role: PathLike | None, budget: int, limit: int
+    workspace: Workspace,
+    prompt: str,
+    role: PathLike | None,
+    *,
+    limit: int,
+    budget: int | None,
+    host_budget: int | None,
+    is_loaded: Callable[[str], bool] | None,
 ) -> Applied:
-    applied = for_prompt(workspace, prompt, role, Audience(budget), limit)
-    return applied._replace(
-        matches=tuple(term_matches(prompt, workspace.upkeep.run_for(role)[0].thesaurus))
-    )
+    """What `Conversation.prompt` recalls for a first prompt. Nothing is saved from the prompt."""
+    if is_blank(checked_text("prompt", prompt)):
+        raise InvalidInputError("The prompt is blank. Give its text.")
+    if budget is None:
+        budget = workspace.settings().inject.budget
+    audience = Audience(checked_count("budget", budget, MIN_BUDGET_BYTES), is_loaded=is_loaded)
+    if host_budget is not None:
+        checked_count("host_budget", host_budget, MIN_BUDGET_BYTES)
+        # A conversation starts with the briefing, whose pinned memories are not given again.
+        _, pinned = for_briefing(workspace, audience._replace(budget=host_budget))
+        has = {memory.id: memory.updated_at for memory in pinned}
+        audience = Audience(min(budget, host_budget), has, is_loaded)
+    view, _ = workspace.upkeep.run_for(role)
+    if is_blank(query := query_of(prompt)) or asks_for_no_memory(own_words(prompt)):
+        return Applied("", (), (), Answer([], view.role.name))
+    applied = for_prompt(workspace, query, role, audience, limit)
+    return applied._replace(matches=tuple(term_matches(prompt, view.thesaurus)))
 
 
 @operation
@@ -216,8 +213,8 @@ def for_paths(workspace: Workspace, paths: list[str], audience: Audience) -> App
                 ):
                     hits[memory.address] = Hit(memory, len(glob), (glob,), "path", (), ())
     answer = Answer(sorted(hits.values(), key=lambda hit: (hit.memory.context == REPO, -hit.score)))
-    new = [hit for hit in answer if audience.lacks(hit.memory)][: 2 * DEFAULT_LIMIT]
-    text, given = render(tuple(new), min(audience.budget, DEFAULT_BUDGET_BYTES), lambda hit: 0)
+    new = audience.lacking(with_passages(hit, lambda text: 1) for hit in answer)[:_MAX_FOR_AN_EDIT]
+    text, given = render(new, recall_budget(workspace, audience.budget))
     note_use(workspace, [hit.memory for hit in given])
     return Applied(text, given, (), answer)
 

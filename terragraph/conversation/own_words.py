@@ -84,6 +84,18 @@ def own_words(prompt: str) -> str:
     return masked(text.strip()).encode(errors="replace").decode()
 
 
+def typed_in(prompt: str) -> str:
+    """The user's own words, with a last line of prose, which they may have typed after a paste."""
+    before, _, last = prompt.strip().rpartition("\n")
+    if not before:
+        return prompt
+    if "\n@@ " in prompt:
+        prompt = re.sub(r"(?m)^(?:[-+ @]|diff |index ).*\n?", "", prompt)
+        last = prompt.strip().rpartition("\n")[2]
+    is_prose = len(last.split()) > 2 and not re.match(_FOREIGN_LINE, last[:MAX_CHARACTERS])
+    return f"{own_words(prompt)}\n{last if is_prose else ''}"
+
+
 def _without_quotations(line: str) -> str:
     """What the user asks to have remembered is theirs, quoted or not."""
     if not any(sign in line for sign in "\"“'") or _request_in(line):

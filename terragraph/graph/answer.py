@@ -7,15 +7,16 @@ from terragraph.model.memory import Memory
 from terragraph.thesaurus.concept import ConceptKind
 
 Silence: TypeAlias = Literal["no_concept", "no_memory", "below_bar", "past_end"]
-Via: TypeAlias = Literal["term", "related", "edge", "neighbour"]
+Via: TypeAlias = Literal["term", "related", "association", "edge", "neighbour"]
 
 
 class Evidence(NamedTuple):
     """One part of a hit's score.
 
     `via` is "term" for a concept that both texts name, "related" for one that the query only
-    hints at, "edge" for two of the query's concepts together, and "neighbour" for a concept that
-    recurs with one of the query's. `memories` is how many hold that concept or edge.
+    hints at, "association" for a word that `english` finds near one of the memory's, "edge" for two
+    of the query's concepts together, and "neighbour" for a concept that recurs with one of the
+    query's. `memories` is how many hold that concept or edge.
     """
 
     via: Via
@@ -27,11 +28,29 @@ class Evidence(NamedTuple):
     memory_terms: tuple[str, ...] = ()
 
 
+class Excerpt(NamedTuple):
+    """A passage, `content[start:end]`. `leads` are the extents of its headings and introduction."""
+
+    start: int
+    end: int
+    leads: tuple[tuple[int, int], ...]
+    score: float
+
+
+class Typo(NamedTuple):
+    """A word of the query, and what it was read as."""
+
+    typed: str
+    meant: str
+
+
 class Hit(NamedTuple):
     """`rests_on` is the strongest kind of concept behind the hit.
 
     `unmatched` has the query's words of which the memory says nothing. With any, it is a partial
-    match. `evidence` is filled only when an explanation is asked for.
+    match. `evidence` is filled only when an explanation is asked for. Under a role that
+    extends `english`, `passages` are those that answer, the best first, and a hit `is_loose` if
+    its evidence would not be enough to add it to a prompt.
     """
 
     memory: Memory
@@ -40,6 +59,8 @@ class Hit(NamedTuple):
     rests_on: ConceptKind | Literal["path"]
     unmatched: tuple[str, ...]
     evidence: tuple[Evidence, ...]
+    is_loose: bool = False
+    passages: tuple[Excerpt, ...] = ()
 
     @property
     def is_full_match(self) -> bool:
@@ -57,11 +78,15 @@ class TermMatch(NamedTuple):
 
 
 class Answer(tuple[Hit, ...]):
-    """The hits, best first. When there are none, `reason` says why."""
+    """The hits, best first. When there are none, `reason` says why.
+
+    `typos` are the words of the query that were read as others.
+    """
 
     role: str
     query_concepts: tuple[str, ...]
     reason: Silence | None
+    typos: tuple[Typo, ...]
 
     def __new__(
         cls,
@@ -69,9 +94,10 @@ class Answer(tuple[Hit, ...]):
         role: str = "",
         query_concepts: tuple[str, ...] = (),
         reason: Silence | None = None,
+        typos: tuple[Typo, ...] = (),
     ) -> Self:
         answer = super().__new__(cls, hits)
-        vars(answer).update(role=role, query_concepts=query_concepts, reason=reason)
+        vars(answer).update(role=role, query_concepts=query_concepts, reason=reason, typos=typos)
         return answer
 
     def __setattr__(self, name: str, value: object) -> None:

@@ -6,7 +6,7 @@ the size of its bitmap, and an edge's is the size of the intersection of two.
 
 import math
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from itertools import chain, islice
 from typing import NamedTuple
 
@@ -66,6 +66,15 @@ class Graph:
                 for index in self.indexes
             )
         return found
+
+    def having(self, key: str) -> MemorySet:
+        """The memories with a word, whether or not it is a term of the role."""
+        tokeniser = self.thesaurus.tokeniser
+        return MemorySet.of(index.postings.holding([key], tokeniser) for index in self.indexes)
+
+    def tokens_in_use(self, tokens: Collection[str]) -> set[str]:
+        language = self.thesaurus.tokeniser.language
+        return {each for index in self.indexes for each in index.postings.filed(language, tokens)}
 
     def prepare(self, concepts: Iterable[Compiled]) -> None:
         """Match the phrases of many concepts in one pass over the memories."""

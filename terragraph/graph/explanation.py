@@ -10,7 +10,7 @@ from terragraph.thesaurus.concept import KINDS, SOFTWARE
 from terragraph.thesaurus.folder import distinct_names
 from terragraph.thesaurus.thesaurus import Thesaurus
 
-_MAX_LISTED = 12
+MAX_LISTED = 12
 
 
 class Ranked(NamedTuple):
@@ -95,7 +95,7 @@ class Explainer:
         words = [
             self._query.wording(at, at + 1) for at in left if self._query.tokens[at] not in present
         ]
-        return tuple(dict.fromkeys(words))[:_MAX_LISTED]
+        return tuple(dict.fromkeys(words))[:MAX_LISTED]
 
     def _is_name(self, position: int) -> bool:
         return position > 0 and self._query.wording(position, position + 1).istitle()
@@ -105,7 +105,7 @@ class Explainer:
         for match in term_matches(memory.searchable_text, self._thesaurus):
             terms.setdefault(match.concept, {})[match.term] = None
         return [
-            part._replace(memory_terms=tuple(terms.get(part.concepts[-1], ()))[:_MAX_LISTED])
+            part._replace(memory_terms=tuple(terms.get(part.concepts[-1], ()))[:MAX_LISTED])
             for part in evidence
         ]
 

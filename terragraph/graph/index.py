@@ -11,7 +11,7 @@ from pyroaring import BitMap
 
 from terragraph.disk.cache import Cache, CacheResetError, is_sealed, sealed
 from terragraph.disk.files import Stamp
-from terragraph.graph import facets, postings, records
+from terragraph.graph import facets, passage_index, postings, records
 from terragraph.graph.postings import BLOCK_ROWS, Postings
 from terragraph.graph.records import Record, Records
 from terragraph.model.errors import StorageError
@@ -36,7 +36,8 @@ CREATE TABLE state (version INTEGER, state BLOB);
 CREATE TABLE followed (id TEXT PRIMARY KEY);
 CREATE TABLE learned (folder BLOB PRIMARY KEY, row INTEGER);
 {records.SCHEMA};
-{postings.SCHEMA}
+{postings.SCHEMA};
+{passage_index.SCHEMA}
 """
 _BATCH_BYTES = 32 << 20
 _MAX_DAMAGE_KEPT = 1_000
@@ -69,6 +70,7 @@ class Index:
         self.cache = Cache(path, _SCHEMA, ANALYSIS_VERSION + facets.VERSION)
         self.records = Records(self.cache, context.name)
         self.postings = Postings(self.cache, self.records)
+        self.passages = passage_index.PassageIndex(self.cache, self.records, self.postings)
         self.state = _new_state()
         self.version: tuple[int, int] | None = None
         self._progress = progress
@@ -144,6 +146,7 @@ class Index:
         removed = [(row, memory) for row, events in records.values() if (memory := fold(events))]
         for space in (facets.SPACE, *self.state.languages):
             self.postings.change(space, removed, [])
+        self.passages.remove(row for row, _ in records.values())
         self.postings.drop_phrases_only_in(BitMap(row for row, _ in records.values()))
         self.records.put(
             (row, memory_id, None, orjson.dumps([tombstones[memory_id]]))
@@ -152,7 +155,10 @@ class Index:
 
     def is_sound(self) -> bool:
         """Reads all of the file."""
-        blobs = self.cache.stream("SELECT events FROM records UNION ALL SELECT rows FROM postings")
+        blobs = self.cache.stream(
+            "SELECT events FROM records UNION ALL SELECT rows FROM postings "
+            "UNION ALL SELECT vectors FROM by_table UNION ALL SELECT parts FROM by_table"
+        )
         return self.cache.is_sound() and all(is_sealed(blob) for (blob,) in blobs)
 
     def unfollowed_tombstones(self) -> list[str]:
@@ -282,6 +288,8 @@ class Index:
             stored.append((row, memory_id, fold(events), orjson.dumps(events)))
         self.records.put(stored)
         added = [(row, memory) for row, _, memory, _ in stored if memory]
+        if removed:
+            self.passages.remove(dict(removed).keys() - dict(added).keys())
         for space in (facets.SPACE, *self.state.languages):
             self.postings.change(space, removed, added)
 

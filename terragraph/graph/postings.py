@@ -79,6 +79,15 @@ class Postings:
         self.match_phrases(keys, tokeniser)
         return union([self._rows(tokeniser.language, key) for key in keys])
 
+    def filed(self, language: str, tokens: Iterable[str]) -> list[str]:
+        """Those of the tokens that some memory has."""
+        found = self._cache.rows(
+            "SELECT value FROM json_each(?) CROSS JOIN postings "
+            "ON space = ? AND postings.key = value",
+            *(as_list(tokens), language),
+        )
+        return [token for (token,) in found]
+
     def wordings_of(self, family: str, tokeniser: Tokeniser, without: BitMap) -> list[str]:
         """How memories other than those rows spell each word that a key stands for."""
         if is_family(family):

@@ -34,7 +34,10 @@ SHARE_OF_BEST_FOR_PROMPT = 0.55
 
 
 class Request(NamedTuple):
-    """`allowed` has the rows that pass the filters, for each context."""
+    """`allowed` has the rows that pass the filters, for each context.
+
+    `typed` is the part of the text that the person wrote themselves, if that is known.
+    """
 
     text: str
     allowed: list[BitMap]
@@ -43,9 +46,11 @@ class Request(NamedTuple):
     use_threshold: bool = True
     explain: bool = False
     for_prompt: bool = False
+    typed: str = ""
+    eagerness: str = "normal"
 
 
-class _Floor(NamedTuple):
+class Floor(NamedTuple):
     """What weak evidence needs: so many points, and one of the mentions."""
 
     points: int
@@ -55,7 +60,7 @@ class _Floor(NamedTuple):
         return points >= self.points and any(row in m.reach.rows[slot] for m in self.mentions)
 
 
-class _Scores(NamedTuple):
+class Scores(NamedTuple):
     """What some sentences give each memory. The lists have an entry for each context."""
 
     mentions: list[Mention]
@@ -66,7 +71,7 @@ class _Scores(NamedTuple):
     def best(self, among: list[BitMap], count: int) -> list[list[Scored]]:
         return [sums.best(rows, count) for sums, rows in zip(self.sums, among, strict=True)]
 
-    def qualified(self, floor: _Floor | None) -> list[BitMap]:
+    def qualified(self, floor: Floor | None) -> list[BitMap]:
         """The rows that share an authored concept, or else reach the floor."""
         sure = [option.holders for mention in self.mentions for option in mention.authored]
         qualified = []
@@ -85,16 +90,16 @@ class Ranker:
     def __init__(
         self, thesaurus: Thesaurus, indexes: list[Index], lexicon: Lexicon, role: str
     ) -> None:
-        self._graph = graph = Graph(thesaurus, indexes)
+        self.graph = graph = Graph(thesaurus, indexes)
         self._role = role
         self._weights = Weights(graph, lexicon)
-        self._reader = QueryReader(graph.thesaurus, lexicon, self._weights)
+        self._reader = QueryReader(graph.thesaurus, lexicon, self._weights, graph)
         self._threshold = Threshold(graph, lexicon)
         self._factors = list(map(_factors, graph.indexes, graph.lengths))
 
     def answer(self, request: Request) -> Answer:
         query = self._reader.read(request.text)
-        count = max(CORRECTION_WINDOW, request.offset + request.limit)
+        count = self._count(request)
         if len(query.sentences) == 1 or not request.use_threshold:
             sentences, scores = query.sentences, self._scores(query.sentences, request)
             best = self._best_for_one(query, scores, request, count)
@@ -103,15 +108,19 @@ class Ranker:
             scores = self._scores(sentences, request)
             best = scores.best(qualified, count)
         if not any(best):
-            return Answer((), self._role, query.concepts, _silence(query, request))
-        explainer = Explainer(query, sentences, scores.edges, self._graph.thesaurus)
+            return Answer((), self._role, query.concepts, silence(query, request))
+        explainer = Explainer(query, sentences, scores.edges, self.graph.thesaurus)
         ranked = self._corrections_first(list(islice(self._merged(best), count)), scores.mentions)
         page = ranked[request.offset : request.offset + request.limit]
         hits = [explainer.hit(entry, in_full=request.explain) for entry in page]
         return Answer(hits, self._role, query.concepts, None if hits else "past_end")
 
+    @staticmethod
+    def _count(request: Request) -> int:
+        return max(CORRECTION_WINDOW, request.offset + request.limit)
+
     def _best_for_one(
-        self, query: Query, scores: _Scores, request: Request, count: int
+        self, query: Query, scores: Scores, request: Request, count: int
     ) -> list[list[Scored]]:
         best = scores.best(scores.candidates, count)
         if not request.use_threshold:
@@ -143,7 +152,7 @@ class Ranker:
 
     def _floor(
         self, query: Query, sentence: Sentence, best: list[list[Scored]], request: Request
-    ) -> _Floor | None:
+    ) -> Floor | None:
         """None unless the best memory reaches the threshold."""
         leaders = [(found[0][0], slot) for slot, found in enumerate(best) if found]
         if not leaders:
@@ -152,7 +161,7 @@ class Ranker:
         _, row, points = best[slot][0]
         mentions = sentence.mentions()
         if all(len(each.authored) == len(each.options) for each in mentions):
-            return _Floor(0, mentions)
+            return Floor(0, mentions)
         telling = [each for each in mentions if not each.is_everyday]
         # Everyday words alone make an answer only if the best has no more, and never unasked.
         if any(row in each.reach.rows[slot] for each in telling):
@@ -161,10 +170,10 @@ class Ranker:
             return None
         if self._threshold.is_reached(query, sentence, slot, row):
             share = SHARE_OF_BEST_FOR_PROMPT if request.for_prompt else SHARE_OF_BEST
-            return _Floor(math.ceil(points * share), mentions)
+            return Floor(math.ceil(points * share), mentions)
         return None
 
-    def _scores(self, sentences: list[Sentence], request: Request) -> _Scores:
+    def _scores(self, sentences: list[Sentence], request: Request) -> Scores:
         mentions = list(dict.fromkeys([span.mention for each in sentences for span in each.spans]))
         edges = self._weights.edges(mentions)
         candidates, sums = [], []
@@ -173,12 +182,12 @@ class Ranker:
             terms = [mention.digits[slot] for mention in mentions]
             terms += [digits_of(edge.points, edge.holders.rows[slot]) for edge in edges]
             sums.append(Sums(chain.from_iterable(terms), self._factors[slot]))
-        return _Scores(mentions, edges, candidates, sums)
+        return Scores(mentions, edges, candidates, sums)
 
     def _merged(self, best: list[list[Scored]]) -> Iterator[Ranked]:
         unit, lists = self._weights.points_per_unit, []
         for slot, found in enumerate(best):
-            memories = self._graph.indexes[slot].records.at([row for _, row, _ in found])
+            memories = self.graph.indexes[slot].records.at([row for _, row, _ in found])
             lists.append([Ranked(s / unit, slot, row, memories[row]) for s, row, _ in found])
         if len(lists) == 1:
             return iter(lists[0])
@@ -197,12 +206,11 @@ class Ranker:
                 if newer.memory.created_at > older.memory.created_at and self._are_alike(
                     older, newer
                 ):
-                    ranked[first] = newer._replace(score=older.score)
-                    ranked[second] = older._replace(score=newer.score)
+                    ranked[first], ranked[second] = newer, older
         return ranked
 
     def _are_alike(self, first: Ranked, second: Ranked) -> bool:
-        words = (words_of(each.memory, self._graph.thesaurus.tokeniser) for each in (first, second))
+        words = (words_of(each.memory, self.graph.thesaurus.tokeniser) for each in (first, second))
         return likeness(*words) >= NEAR_IDENTICAL
 
 
@@ -215,7 +223,7 @@ def _factors(index: Index, lengths: list[tuple[float, BitMap]]) -> list[tuple[fl
     return sorted((each for each in split if each[1]), key=lambda each: -each[0])
 
 
-def _silence(query: Query, request: Request) -> Silence:
+def silence(query: Query, request: Request) -> Silence:
     if not query.has_terms:
         return "no_concept"
     is_within_reach = any(

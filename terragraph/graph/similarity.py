@@ -11,13 +11,30 @@ from terragraph.model.memory import Memory
 from terragraph.thesaurus.text import Tokeniser, is_word
 
 NEAR_IDENTICAL = 0.6
+_REPEAT = 0.8
+# As tokens. "Don't" ends in a "t".
+_NEGATIONS = frozenset("no~ not~ never~ t~ cannot~ without~ except~ unless~".split())
 _COMPARED_CHARACTERS = 2_000
 _MAX_WORDS_LOOKED_UP = 24
 _CANDIDATES = 6
 
 
 def words_of(memory: Memory, tokeniser: Tokeniser) -> set[str]:
-    return set(filter(is_word, tokeniser.tokens(memory.content[:_COMPARED_CHARACTERS])))
+    return set(words_in(memory.content, tokeniser))
+
+
+def words_in(text: str, tokeniser: Tokeniser) -> list[str]:
+    return list(filter(is_word, tokeniser.tokens(text[:_COMPARED_CHARACTERS])))
+
+
+def says_the_same(words: list[str], other: list[str]) -> bool:
+    """Whether a text adds nothing to another. Another word or order may be another fact."""
+    remaining = iter(other)
+    return (
+        all(word in remaining for word in words)
+        and likeness({*words}, {*other}) >= _REPEAT
+        and _NEGATIONS.isdisjoint({*other}.difference(words))
+    )
 
 
 def likeness(first: set[str], second: set[str]) -> float:

@@ -8,7 +8,7 @@ import math
 from operator import attrgetter
 
 from terragraph.graph.cooccurrence import Graph
-from terragraph.graph.query import Query, Sentence
+from terragraph.graph.query import Query, Sentence, is_name
 from terragraph.thesaurus.concept import LEARNED, SOFTWARE
 from terragraph.thesaurus.lexicon import Lexicon
 
@@ -33,10 +33,6 @@ _PRIOR_TOKENS = 2_000
 _PRIOR_MEMORIES = 20
 _LEAST_RATIO = 0.3
 _COMMONEST_WORD_FREQUENCY = 1 / 30
-_CALENDAR = frozenset(
-    """monday tuesday wednesday thursday friday saturday sunday january february march april may
-    june july august september october november december""".split()
-)
 
 
 class _Word:
@@ -72,7 +68,7 @@ class Threshold:
         if is_keywords and all(word.link == 1 for word in words.values()):
             return True
         # Naming a language or a product sets the scene, and is seldom the point of a prompt.
-        names = {at for at in words if at > sentence.start and _is_name(query.wording(at, at + 1))}
+        names = {at for at in words if at > sentence.start and is_name(query.wording(at, at + 1))}
         is_written = any(words[at].is_written for at in words.keys() - names)
         evidence = WRITTEN_CONCEPT_BONUS if is_written else 0.0
         evidence += LENGTH_WEIGHT * math.log(min(len(words), LONG_SENTENCE_WORDS))
@@ -91,10 +87,6 @@ class Threshold:
             total += weight
             covered += word.link * weight
         return evidence + SHARE_COVERED_WEIGHT * covered / total >= self._height
-
-
-def _is_name(word: str) -> bool:
-    return word[0].isupper() and word.rstrip("s").lower() not in _CALENDAR
 
 
 def _words_of(sentence: Sentence, slot: int, row: int) -> dict[int, _Word]:

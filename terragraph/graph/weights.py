@@ -9,7 +9,7 @@ from pyroaring import BitMap
 from terragraph.graph.cooccurrence import Graph, MemorySet, edge_strength
 from terragraph.graph.postings import union
 from terragraph.graph.selection import Digit, digits_of
-from terragraph.thesaurus.concept import AUTHORED, LEARNED
+from terragraph.thesaurus.concept import AUTHORED, WORD_KINDS
 from terragraph.thesaurus.folder import Compiled
 from terragraph.thesaurus.lexicon import Lexicon
 from terragraph.thesaurus.thesaurus import Sense
@@ -68,6 +68,7 @@ class Mention:
         self.holders = _together(self.named, index_count)
         self.reach = _together(self.options, index_count)
         self.authored = [option for option in self.named if option.concept.kind == AUTHORED]
+        self.is_written = any(option.concept.kind not in WORD_KINDS for option in self.named)
         self.digits = [self._digits(slot) for slot in range(index_count)]
 
     def held_by(self, slot: int, row: int) -> list[Option]:
@@ -129,19 +130,19 @@ class Weights:
             if not (size := sizes[concept]):
                 continue
             share = link / wording.repeats.count(concept) if concept in wording.repeats else link
-            if concept.kind == LEARNED and wording.is_part_of_term:
+            if concept.kind in WORD_KINDS and wording.is_part_of_term:
                 share *= INNER_WORD_WEIGHT
-            elif concept.kind == LEARNED and all(" " in key for key in concept.keys):
+            elif concept.kind in WORD_KINDS and all(" " in key for key in concept.keys):
                 share *= LEARNED_PHRASE_WEIGHT
-            if concept.kind == LEARNED and word:
+            if concept.kind in WORD_KINDS and word:
                 share *= self._weight_in_language(word)
-            worth = share * self._worth(size if link == 1 else max(size, asked))
+            worth = share * self.worth(size if link == 1 else max(size, asked))
             if link == 1 and (verbatim := self._verbatim(concept, wording)).size < size:
                 if verbatim.size:
                     options.append(Option(concept, link, rounded(worth), verbatim))
                 worth *= OTHER_WORDING_WEIGHT
             options.append(Option(concept, link, rounded(worth), self._graph.holders(concept)))
-        is_learned = all(option.concept.kind == LEARNED for option in options)
+        is_learned = all(option.concept.kind in WORD_KINDS for option in options)
         is_everyday = bool(is_learned and word and self._lexicon.is_everyday(word))
         return Mention(options, len(self._graph.indexes), is_everyday=is_everyday)
 
@@ -159,7 +160,8 @@ class Weights:
             points = EDGE_WEIGHT * strength * min(first.points, second.points)
             if points >= _LEAST_EDGE_POINTS:
                 edges.append(Edge(first, second, rounded(points), one.shared_with(other)))
-        if len(named) <= MAX_MENTIONS_FOR_NEIGHBOURS:
+        # Under `english`, associations do this work.
+        if len(named) <= MAX_MENTIONS_FOR_NEIGHBOURS and not self._graph.thesaurus.table:
             asked = {option.concept for mention in named for option in mention.named}
             edges += [edge for mention in named for edge in self._to_neighbours(mention, asked)]
         return edges
@@ -197,5 +199,5 @@ class Weights:
         doublings = math.log2(self._lexicon.frequency(token) / TELLING_FREQUENCY)
         return max(LEAST_WORD_WEIGHT, min(1.0, 1 - WEIGHT_PER_DOUBLING * doublings))
 
-    def _worth(self, memories: int) -> float:
+    def worth(self, memories: int) -> float:
         return (self._graph.rarity(memories) + BASE_RARITY) * self.points_per_unit

@@ -149,6 +149,7 @@ def retrieve(
     use_threshold: bool = True,
     explain: bool = False,
     for_prompt: bool = False,
+    typed: str = "",
 ) -> Answer:
     from terragraph.graph.ranker import Request
 
@@ -160,14 +161,15 @@ def retrieve(
         if isinstance(filters, RowFilter)
         else row_filter(workspace, filters, served_only=True)
     )
-    view, indexes = workspace.upkeep.run_for(role)
+    view, indexes = workspace.upkeep.run_to_ask(role)
     with reading(indexes):
         allowed = [wanted.rows(index) for index in indexes]
-        request = Request(query, allowed, limit, offset, use_threshold, explain, for_prompt)
+        request = Request(query, allowed, limit, offset, use_threshold, explain, for_prompt, typed)
+        request = request._replace(eagerness=workspace.settings().inject.eagerness)
         answer = workspace.caches.ranker(view, indexes).answer(request)
     memories = with_unexamined(workspace, [hit.memory for hit in answer])
     note_use(workspace, memories)
     if not any(memory.unexamined for memory in memories):
         return answer
     hits = (hit._replace(memory=memory) for hit, memory in zip(answer, memories, strict=True))
-    return Answer(hits, answer.role, answer.query_concepts)
+    return Answer(hits, answer.role, answer.query_concepts, None, answer.typos)

@@ -8,19 +8,20 @@ from contextlib import contextmanager, suppress
 from typing import Literal, NamedTuple
 
 import terragraph
-from terragraph.disk.documents import set_toml_values
+from terragraph.disk.documents import read_toml, set_toml_values
 from terragraph.disk.files import (
     PathLike,
     Watch,
     check_in_worktree,
     make_private_folder,
     opened_output,
+    replacing,
     storage_errors,
-    touch_private,
 )
 from terragraph.graph.answer import TermMatch
 from terragraph.graph.cooccurrence import Graph, edge_strength
 from terragraph.graph.index import reading
+from terragraph.graph.passage_index import BY_MODEL
 from terragraph.graph.picture import Picture, overview, surroundings
 from terragraph.graph.query import term_matches
 from terragraph.memories.find import newest
@@ -43,7 +44,7 @@ from terragraph.roles.authored import (
     remove_gathered,
     write_concept,
 )
-from terragraph.thesaurus.concept import KINDS, SUPPLIED, Concept, name_key
+from terragraph.thesaurus.concept import ENGLISH, KINDS, SOFTWARE, SUPPLIED, Concept, name_key
 from terragraph.thesaurus.folder import Compiled
 from terragraph.thesaurus.role_finder import (
     DEFAULT_ROLE,
@@ -53,7 +54,7 @@ from terragraph.thesaurus.role_finder import (
     Role,
     RoleOrigin,
 )
-from terragraph.thesaurus.stems import checked_language
+from terragraph.thesaurus.stems import DEFAULT_LANGUAGE, checked_language
 from terragraph.workspace.role_views import RoleView
 from terragraph.workspace.workspace import HasWorkspace, operation
 
@@ -83,8 +84,18 @@ class Neighbour(NamedTuple):
     related: bool
 
 
+class Association(NamedTuple):
+    """A word that `english` finds near another. `strength` is 0 where the role has cut the tie."""
+
+    word: str
+    strength: float
+
+
 class Learned(NamedTuple):
-    """`concepts` are new, and were written into `folders` unless it was a dry run."""
+    """`concepts` are new, and were written into `folders` unless it was a dry run.
+
+    `related` is how many memories the embedding model read.
+    """
 
     role: str
     created: bool
@@ -148,12 +159,34 @@ class Roles(HasWorkspace):
         workspace.check_is_user("change a role's own concepts")
         found, is_new = found_or_new(workspace, role)
         given = checked_concept(concept, as_texts(terms), found)
-        # To name a folder, or a role that is there to be shared, is to say where it goes.
-        is_named = (
-            role is not None and found.key != DEFAULT_ROLE and found.origin in (PATH, IN_REPO)
-        )
-        project = project_for(workspace, found, everywhere or is_named)
+        project = project_for(workspace, found, everywhere or _is_named_place(role, found))
         return write_concept(workspace, found, is_new, given, project)
+
+    @operation
+    def remove(
+        self,
+        role: PathLike | None,
+        concept: str,
+        terms: Iterable[str] = (),
+        *,
+        everywhere: bool = False,
+    ) -> terragraph.Removed:
+        """Take authored or supplied terms from a concept, or with no terms the whole concept.
+
+        It reaches the role's own files where `teach` would. Raises UnknownNameError for what was
+        not taught, InvalidInputError if a file needs a person's edit, and AccessError for an agent.
+        """
+        from terragraph.roles.removal import remove_taught
+
+        workspace = self._workspace
+        workspace.check_is_user("change a role's own concepts")
+        found, terms = workspace.views.role(role), as_texts(terms)
+        given = checked_concept(concept, terms, found)
+        if name_key(given.name) in map(name_key, terms):
+            raise InvalidInputError(f"{concept!r} names the concept. Give no terms to remove it.")
+        is_wide = everywhere or _is_named_place(role, found) or not workspace.location.is_in_project
+        with storage_errors("change the role"):
+            return remove_taught(workspace, found, given, from_own_files=is_wide)
 
     @operation
     def supply(
@@ -176,41 +209,43 @@ class Roles(HasWorkspace):
         self,
         role: PathLike | None,
         *,
-        related: bool = False,
+        related: bool | None = None,
         follow: bool | None = None,
         language: str | None = None,
         dry_run: bool = False,
     ) -> Learned:
         """Mine the memories in view for concepts. Creates the role if needed.
 
-        `related` adds related terms with an embedding model, which is downloaded on first use;
-        without the extra `[related]` it raises MissingExtraError. `follow` turns learning from
-        every later memory on or off.
+        `related` makes the role extend `english` and use an embedding model, which is downloaded
+        on first use. Without the extra `[related]` it raises MissingExtraError, and False stops
+        using the model. `follow` turns learning from every later memory on or off; at first it is
+        on for `default` only.
         """
         from terragraph.roles.learner import Learner
 
-        workspace, views, relater = self._workspace, self._workspace.views, None
+        workspace, views = self._workspace, self._workspace.views
         found, is_new = found_or_new(workspace, role)
         language = checked_language(language) if language else found.language
         # A missing extra or model should stop the command before it has changed anything.
-        if related and not dry_run:
-            from terragraph.roles.related import Relater
-
-            relater = Relater(workspace.progress)
+        model = _model_folder(language) if related and not dry_run else None
         if not dry_run:
             self._set_up(found, language, follow, is_new=is_new)
+        if not dry_run and related is not None:
+            self._use_model(found, model)
         indexes = workspace.upkeep.run(language=language)
         view = views.view_of(found._replace(language=language), [], Watch())
         learners = [Learner(index, views, view) for index in indexes]
         concepts = [c for each in learners for c in each.learn_all(workspace.progress, dry_run)]
-        related_count = sum(map(relater.relate, learners)) if relater else 0
+        embedded = 0
         if not dry_run:
             # Compile now what the first query would otherwise have to.
             view.lexicon.prepare()
-            workspace.upkeep.run_for(role)
-        following = os.path.exists(views.follow_marker(found))
+            with reading(workspace.upkeep.run_for(role)[1]) as indexes:
+                embedded = sum(len(each.passages.unfiled(BY_MODEL)) for each in indexes if model)
+            workspace.upkeep.run_to_ask(role)
+        following = views.follows(found, Watch())
         folders = tuple(learner.vocabulary.folder.path for learner in learners)
-        return Learned(found.name, is_new, following, tuple(concepts), related_count, folders)
+        return Learned(found.name, is_new, following, tuple(concepts), embedded, folders)
 
     @operation
     def promote(self, role: PathLike | None, concept: str, *, everywhere: bool = False) -> Taught:
@@ -243,6 +278,8 @@ class Roles(HasWorkspace):
         """Linked concepts first, then the strongest edges. Raises UnknownNameError."""
         with self._graph(role) as (view, graph):
             concepts, named = graph.all_concepts(), graph.thesaurus.named(concept)
+            if not named and self.associations(role, concept):
+                return ()
             centre = _concept_named(view.role.name, graph, concept, concepts)
             own, linked = graph.holders(centre), graph.thesaurus.linked_with(centre)
             found = []
@@ -253,6 +290,20 @@ class Roles(HasWorkspace):
                     found.append(Neighbour(other.name, shared, strength, other in linked))
         found.sort(key=lambda each: (not each.related, -each.strength, each.concept))
         return tuple(found[: checked_count("limit", limit)])
+
+    @operation
+    def associations(self, role: PathLike | None, word: str) -> tuple[Association, ...]:
+        """A word's strongest associations. None unless the role extends `english` and it has it."""
+        thesaurus = self._workspace.upkeep.run_for(role)[0].thesaurus
+        tokens = thesaurus.tokeniser.tokens(checked_text("word", word, MAX_FIELD_BYTES))
+        if not thesaurus.table or len(tokens) != 1:
+            return ()
+        thesaurus.matches(tokens)
+        cut = thesaurus.cut_from(tokens[0])
+        return tuple(
+            Association(spelling, 0.0 if token in cut else strength)
+            for token, spelling, strength in thesaurus.table.associations(tokens[0])
+        )
 
     @operation
     def picture(
@@ -323,7 +374,7 @@ class Roles(HasWorkspace):
     def _info(self, role: Role) -> RoleInfo:
         views, is_selected = self._workspace.views, False
         extends = tuple(dict.fromkeys(parent.name for parent in role.extends))
-        following = os.path.exists(views.follow_marker(role))
+        following = views.follows(role, Watch())
         # The list of roles is where one looks when the selected one is missing.
         with suppress(RoleNotFoundError, InvalidInputError):
             is_selected = role == views.role(None)
@@ -337,13 +388,26 @@ class Roles(HasWorkspace):
         if language != role.language:
             check_in_worktree(path := os.path.join(folder, ROLE_FILE), role.worktree)
             set_toml_values(path, {"language": language})
-        marker = self._workspace.views.follow_marker(role)
-        if follow:
-            touch_private(marker)
-        elif follow is not None:
+        if follow is not None:
+            self._workspace.views.set_following(role, follow)
+        make_private_folder(self._workspace.location.home_context.cache_folder)
+
+    def _use_model(self, role: Role, model: str | None) -> None:
+        marker = self._workspace.views.model_marker(role)
+        if model is None:
             with suppress(FileNotFoundError):
                 os.remove(marker)
-        make_private_folder(self._workspace.location.home_context.cache_folder)
+            return
+        if all(each.kind != ENGLISH for each in (role, *role.extends)):
+            path = os.path.join(own_folder(self._workspace, role), ROLE_FILE)
+            check_in_worktree(path, role.worktree)
+            named = read_toml(path).get("extends") if os.path.exists(path) else None
+            default = [SOFTWARE] if role.key == DEFAULT_ROLE else []
+            parents = [named] if isinstance(named, str) else default if named is None else named
+            set_toml_values(path, {"extends": [*parents, ENGLISH]})
+        make_private_folder(os.path.dirname(marker))
+        with replacing(marker) as draft:
+            draft.write(os.fsencode(model))
 
     @contextmanager
     def _graph(self, role: PathLike | None) -> Iterator[tuple[RoleView, Graph]]:
@@ -360,6 +424,22 @@ class Roles(HasWorkspace):
         with self._graph(role) as (_, graph):
             size = limit and checked_count("limit", limit)
             return build_network(graph, size, only_strongest=only_strongest)
+
+
+def _model_folder(language: str) -> str:
+    if language != DEFAULT_LANGUAGE:
+        raise InvalidInputError(
+            f"The embedding model reads English, and this role is in {language}."
+        )
+    from terragraph.thesaurus.embedder import Embedder, download
+
+    Embedder(folder := download())
+    return folder
+
+
+def _is_named_place(name: PathLike | None, role: Role) -> bool:
+    """To name a folder, or a role that is there to be shared, is to say where a change goes."""
+    return name is not None and role.key != DEFAULT_ROLE and role.origin in (PATH, IN_REPO)
 
 
 def _concept_named(role: str, graph: Graph, term: str, known: Iterable[Compiled] = ()) -> Compiled:

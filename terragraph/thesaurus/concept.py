@@ -7,9 +7,11 @@ from unicodedata import category
 from terragraph.model.errors import InvalidInputError
 
 # Strongest first. Only an authored concept qualifies a memory below the threshold.
-ConceptKind: TypeAlias = Literal["authored", "software", "supplied", "learned"]
+ConceptKind: TypeAlias = Literal["authored", "software", "supplied", "learned", "english"]
 KINDS: tuple[ConceptKind, ...] = get_args(ConceptKind)
-AUTHORED, SOFTWARE, SUPPLIED, LEARNED = KINDS
+AUTHORED, SOFTWARE, SUPPLIED, LEARNED, ENGLISH = KINDS
+# These are just words, and nobody has said that they matter.
+WORD_KINDS = (LEARNED, ENGLISH)
 MAX_TERM_CHARACTERS = 200
 
 

@@ -202,7 +202,7 @@ def _concept(section: _Section, path: str) -> Concept:
         name,
         tuple(synonyms),
         links=tuple(term for term, weight in related if weight is None),
-        related=tuple((term, weight) for term, weight in related if weight),
+        related=tuple((term, weight) for term, weight in related if weight is not None),
         file=path,
         line=section.line,
     )

@@ -12,7 +12,7 @@ from terragraph.disk.documents import check_keys, read_toml
 from terragraph.disk.files import Watch, check_in_worktree, is_in_worktree
 from terragraph.model.errors import InvalidInputError, RoleNotFoundError, suggestion
 from terragraph.model.names import is_server_name
-from terragraph.thesaurus.concept import AUTHORED, SOFTWARE, ConceptKind
+from terragraph.thesaurus.concept import AUTHORED, ENGLISH, SOFTWARE, ConceptKind
 from terragraph.thesaurus.stems import DEFAULT_LANGUAGE, checked_language
 from terragraph.thesaurus.terraphim import Config
 
@@ -42,7 +42,10 @@ class Role(NamedTuple):
 
     @property
     def kind(self) -> ConceptKind:
-        return SOFTWARE if (self.origin, self.key) == (SHIPPED, SOFTWARE) else AUTHORED
+        shipped = (
+            kind for kind in (SOFTWARE, ENGLISH) if (self.origin, self.key) == (SHIPPED, kind)
+        )
+        return next(shipped, AUTHORED)
 
 
 def role_key(name: str) -> str:
@@ -173,7 +176,7 @@ class RoleFinder:
             raise InvalidInputError(f"Roles extend each other in a circle: {circle}. Break it.")
         check_in_worktree(role.path or "", role.worktree)
         settings = self._settings(role)
-        named = settings.get("extends", [SOFTWARE] if role.key == DEFAULT_ROLE else [])
+        named = settings.get("extends", [SOFTWARE, ENGLISH] if role.key == DEFAULT_ROLE else [])
         parents = [
             self._completed(self._parent(name, (*descendants, role)), (*descendants, role))
             for name in ([named] if isinstance(named, str) else named)

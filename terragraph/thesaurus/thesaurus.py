@@ -3,14 +3,17 @@
 from collections.abc import Iterable, Sequence
 from contextlib import ExitStack
 from itertools import chain
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from terragraph.disk.cache import as_list
 from terragraph.thesaurus.concept import AUTHORED, KINDS, SOFTWARE, Concept, ConceptKind, name_key
 from terragraph.thesaurus.folder import Compiled, ConceptFolder, anchor_of
 from terragraph.thesaurus.matcher import Match, Matcher, key_of
 from terragraph.thesaurus.stems import root_of
-from terragraph.thesaurus.text import Tokeniser
+from terragraph.thesaurus.text import Tokeniser, without_parts
+
+if TYPE_CHECKING:
+    from terragraph.thesaurus.english import Table
 
 _MAX_REMEMBERED_ANCHORS = 500_000
 
@@ -39,7 +42,11 @@ def _merged(first: Compiled, second: Compiled) -> Compiled:
 class Thesaurus:
     """Valid until one of its files changes."""
 
-    def __init__(self, folders: list[ConceptFolder], tokeniser: Tokeniser) -> None:
+    def __init__(
+        self, folders: list[ConceptFolder], tokeniser: Tokeniser, table: "Table | None" = None
+    ) -> None:
+        """`table` is that of `english`, if the role extends it."""
+        self.table = table
         self.folders = folders
         self.tokeniser = tokeniser
         self._linking_folders = [folder for folder in folders if folder.has_links()]
@@ -54,7 +61,24 @@ class Thesaurus:
 
     def senses(self, key: str) -> list[Sense]:
         """What a key that was just matched stands for, the strongest first."""
-        return self._senses.get(key, [])
+        return [sense for sense in self._senses.get(key, ()) if sense.weight]
+
+    def cut_from(self, token: str) -> frozenset[str]:
+        """The words that it is not like, by a `related::` weight of 0 on either side.
+
+        The token must have been matched.
+        """
+        cut: set[str] = set()
+        for concept, weight in self._senses.get(token, ()):
+            if not weight:
+                cut.update(concept.keys)
+            elif weight == 1 and concept.kind == AUTHORED:
+                for folder in (each for each in self.folders if each.kind == AUTHORED):
+                    related = (
+                        e for written in folder.concepts(concept.name) for e in written.related
+                    )
+                    cut.update(folder.key_of(term) for term, worth in related if not worth)
+        return frozenset(cut)
 
     def concepts_in(self, text: str) -> list[Compiled]:
         """The concepts that the text names by one of their own terms."""
@@ -108,7 +132,8 @@ class Thesaurus:
     def _matcher_for(self, tokenised: list[list[str]]) -> Matcher:
         anchors: set[str] = set()
         for tokens in tokenised:
-            anchors.update(map(root_of, tokens), map("{} {}".format, tokens, tokens[1:]))
+            wholes = without_parts(tokens)
+            anchors.update(map(root_of, tokens), map("{} {}".format, wholes, wholes[1:]))
         self._load(anchors)
         return Matcher(chain.from_iterable(map(self._keys_by_anchor.__getitem__, anchors)))
 

@@ -8,8 +8,9 @@ from typing import TYPE_CHECKING
 from terragraph.disk.files import PathLike, Watch
 from terragraph.graph import facets
 from terragraph.graph.index import Index
+from terragraph.graph.passage_index import BY_MODEL, BY_TABLE
 from terragraph.model.dates import days_ago, today
-from terragraph.model.errors import StorageError
+from terragraph.model.errors import MissingExtraError, StorageError
 from terragraph.model.events import AMENDED, AUTOMATIC, following_event
 from terragraph.store.contexts import Context
 from terragraph.store.log import line_of
@@ -71,6 +72,26 @@ class UpkeepStep:
             # This process or another may just have learned something.
             view = views.view(role, contexts)
             self._learned[view.role] = (view, *versions)
+        for index in indexes if view.thesaurus.table else ():
+            if view.thesaurus.table and index.passages.unfiled(BY_TABLE):
+                from terragraph.upkeep.passages import file_by_table
+
+                file_by_table(index, view, view.thesaurus.table, self._caches.progress)
+        return view, indexes
+
+    def run_to_ask(self, role: PathLike | None) -> tuple[RoleView, list[Index]]:
+        view, indexes = self.run_for(role)
+        self.notices.pop(BY_MODEL, None)
+        try:
+            embed = self._caches.embedder(view)
+        except (MissingExtraError, StorageError) as error:
+            self.notices[BY_MODEL] = f"The answers come from the table, not the model. {error}"
+            return view, indexes
+        for index in indexes if embed else ():
+            if embed and index.passages.unfiled(BY_MODEL):
+                from terragraph.upkeep.passages import file_by_model
+
+                file_by_model(index, embed, self._caches.progress)
         return view, indexes
 
     def _catch_up(self, index: Index, language: str) -> bool:

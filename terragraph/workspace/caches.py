@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING
 
 from terragraph.disk.files import PathLike
 from terragraph.graph.index import Index
+from terragraph.graph.passage_index import BY_MODEL, BY_TABLE
 from terragraph.model.progress import Progress
 from terragraph.store.contexts import Context
 from terragraph.store.location import Location
@@ -11,6 +12,7 @@ from terragraph.thesaurus.role_finder import Role
 from terragraph.workspace.role_views import RoleView, RoleViews
 
 if TYPE_CHECKING:
+    from terragraph.graph.meaning.ranker import Embed
     from terragraph.graph.ranker import Ranker
 
 
@@ -23,6 +25,7 @@ class Caches:
         self.views = RoleViews(location, config)
         self._indexes: dict[Context, Index] = {}
         self._rankers: dict[Role, tuple[tuple[object, ...], Ranker]] = {}
+        self._embedders: dict[str, Embed] = {}
 
     def index(self, context: Context) -> Index:
         if context not in self._indexes:
@@ -35,13 +38,20 @@ class Caches:
 
     def ranker(self, view: RoleView, indexes: list[Index]) -> "Ranker":
         """Call it while reading."""
-        from terragraph.graph.ranker import Ranker
-
-        version = (view, *[(index, index.version) for index in indexes])
+        embed = self._embedders.get(view.model_marker or "")
+        filed = [index.passages.last_row(BY_MODEL if embed else BY_TABLE) for index in indexes]
+        version = (view, embed, *filed, *[(index, index.version) for index in indexes])
         if (kept := self._rankers.get(view.role)) is None or kept[0] != version:
-            ranker = Ranker(view.thesaurus, indexes, view.lexicon, view.role.name)
-            kept = self._rankers[view.role] = version, ranker
+            kept = self._rankers[view.role] = version, _ranker(view, indexes, embed)
         return kept[1]
+
+    def embedder(self, view: RoleView) -> "Embed | None":
+        """The model, if the role uses it. It is never downloaded here."""
+        if view.model_marker and view.model_marker not in self._embedders:
+            from terragraph.thesaurus.embedder import embedder_named_in
+
+            self._embedders[view.model_marker] = embedder_named_in(view.model_marker).as_bytes
+        return self._embedders.get(view.model_marker or "")
 
     def close(self) -> None:
         self._rankers.clear()
@@ -49,3 +59,13 @@ class Caches:
         for index in self._indexes.values():
             index.cache.close()
         self._indexes.clear()
+
+
+def _ranker(view: RoleView, indexes: list[Index], embed: "Embed | None") -> "Ranker":
+    if table := view.thesaurus.table:
+        from terragraph.graph.meaning.ranker import MeaningRanker
+
+        return MeaningRanker(view.thesaurus, indexes, view.lexicon, view.role.name, table, embed)
+    from terragraph.graph.ranker import Ranker
+
+    return Ranker(view.thesaurus, indexes, view.lexicon, view.role.name)

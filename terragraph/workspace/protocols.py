@@ -79,3 +79,6 @@ class Upkeep(Protocol):
 
     def run_for(self, role: PathLike | None) -> tuple[RoleView, list[Index]]:
         """As `run`, and also let the role learn what is new if it follows the store."""
+
+    def run_to_ask(self, role: PathLike | None) -> tuple[RoleView, list[Index]]:
+        """As `run_for`, and also have the model read what is new if the role uses it."""

@@ -3,16 +3,16 @@
 import os
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
-from terragraph.disk.files import PathLike, Watch
+from terragraph.disk.files import PathLike, Watch, touch_private
 from terragraph.model.errors import InvalidInputError, RoleNotFoundError
 from terragraph.model.fields import checked_text
 from terragraph.model.names import PROJECT, is_server_name
 from terragraph.store.contexts import Context
 from terragraph.store.location import Location
 from terragraph.store.settings import read_settings
-from terragraph.thesaurus.concept import AUTHORED, LEARNED, SUPPLIED, ConceptKind
+from terragraph.thesaurus.concept import AUTHORED, ENGLISH, LEARNED, SUPPLIED, ConceptKind
 from terragraph.thesaurus.folder import ConceptFolder
 from terragraph.thesaurus.lexicon import Lexicon
 from terragraph.thesaurus.role_finder import (
@@ -24,9 +24,13 @@ from terragraph.thesaurus.role_finder import (
     RoleFinder,
     RoleOrigin,
 )
+from terragraph.thesaurus.stems import DEFAULT_LANGUAGE
 from terragraph.thesaurus.terraphim import Config, config_named_in, read_config
 from terragraph.thesaurus.text import tokeniser_for
 from terragraph.thesaurus.thesaurus import Thesaurus
+
+if TYPE_CHECKING:
+    from terragraph.thesaurus.english import Table
 
 Result = TypeVar("Result")
 
@@ -52,6 +56,7 @@ class RoleView:
         self.followers = followers
         self.watch = watch
         self.problem: str | None = None
+        self.model_marker: str | None = None
 
 
 class RoleViews:
@@ -136,7 +141,9 @@ class RoleViews:
                 each.path, each.kind, role.language, _own_caches(each) or caches, each.worktree
             )
             for each in lineage
-            if each.path and (each.origin != SERVER or watch.note(each.path))
+            if each.path
+            and each.kind != ENGLISH
+            and (each.origin != SERVER or watch.note(each.path))
         ]
         for context in contexts:
             carried = carried_role(context).key
@@ -147,9 +154,12 @@ class RoleViews:
                     folders += [folder] if watch.note(folder.path) else []
         for folder in folders:
             folder.refresh(watch)
-        followers = [each for each in lineage if watch.note(self.follow_marker(each))]
-        thesaurus = Thesaurus(folders, tokeniser_for(role.language))
-        return RoleView(role, thesaurus, self._lexicon(role.language, caches), followers, watch)
+        followers = [each for each in lineage if self.follows(each, watch)]
+        thesaurus = Thesaurus(folders, tokeniser_for(role.language), _table_of(role))
+        view = RoleView(role, thesaurus, self._lexicon(role.language, caches), followers, watch)
+        if thesaurus.table:
+            view.model_marker = next(filter(watch.note, map(self.model_marker, lineage)), None)
+        return view
 
     def gathered(self, role: Role, context: Context, kind: ConceptKind) -> ConceptFolder:
         """The folder of a role's concepts of one kind in one context."""
@@ -171,9 +181,26 @@ class RoleViews:
         gatherer = role if role and not context.remote else carried_role(context)
         return self.gathered(gatherer, context, SUPPLIED)
 
-    def follow_marker(self, role: Role) -> str:
+    def follows(self, role: Role, watch: Watch) -> bool:
+        """`default` keeps learning unless told not to, and other roles only if told to."""
+        return bool(watch.note(self._follow_marker(role))) != (role.key == DEFAULT_ROLE)
+
+    def set_following(self, role: Role, follow: bool) -> None:
+        if follow != (role.key == DEFAULT_ROLE):
+            touch_private(self._follow_marker(role))
+        else:
+            with suppress(FileNotFoundError):
+                os.remove(self._follow_marker(role))
+
+    def _follow_marker(self, role: Role) -> str:
         """Following is the user's choice, so it is kept in their data and not in the role."""
-        return os.path.join(self._location.home, "following", role.key)
+        # In stores from 0.2.0, a file named `default` says that the role does follow.
+        name = f"{role.key}.off" if role.key == DEFAULT_ROLE else role.key
+        return os.path.join(self._location.home, "following", name)
+
+    def model_marker(self, role: Role) -> str:
+        """It names the model's folder on this machine, for a role that uses the model."""
+        return os.path.join(self._location.home, "embedding", role.key)
 
     def holds(self, view: RoleView) -> bool:
         return view in self._views.values()
@@ -217,6 +244,16 @@ class RoleViews:
         if (language, caches) not in self._lexicons:
             self._lexicons[language, caches] = Lexicon(tokeniser_for(language), caches)
         return self._lexicons[language, caches]
+
+
+def _table_of(role: Role) -> "Table | None":
+    """Its words are English tokens, which a role in another language does not make."""
+    english = next((each for each in (role, *role.extends) if each.kind == ENGLISH), None)
+    if not (english and english.path and role.language == DEFAULT_LANGUAGE):
+        return None
+    from terragraph.thesaurus.english import table_in
+
+    return table_in(english.path)
 
 
 def carried_role(context: Context) -> Role:

@@ -51,7 +51,7 @@ def test_a_memory_is_recalled_by_the_terms_given_with_it_or_taught_later(app):
         saved = id_in(await call("remember", **note, context="repo"))
         found = await call("recall", query="red phone")
         assert "Ask the night shift.\nmatched: Escalation" in found
-        assert "no concept" in await call("recall", query="volcanic eruption")
+        assert "no memory" in await call("recall", query="volcanic eruption")
         await call("teach", concept="Escalation", terms=["wake someone"])
         assert saved in await call("recall", query="wake someone", brief=True)
         assert app.show(saved).context == "repo"

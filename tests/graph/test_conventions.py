@@ -43,7 +43,8 @@ def full(tmp_path_factory):
 @pytest.mark.parametrize("size", [1, 5, 50, 200])
 def test_stores_of_any_size_answer_and_stay_silent(tmp_path, size):
     with store_of(tmp_path, size) as memory:
-        assert score(memory, "unrelated", "long-unrelated").silence >= 0.9
+        unrelated = [row["query"] for row in QUESTIONS if row["kind"].endswith("unrelated")]
+        assert sum(not memory.apply(each).hits for each in unrelated) >= 0.9 * len(unrelated)
         assert score(memory, "question", "task").recall >= 0.55
 
 

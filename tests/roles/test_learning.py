@@ -1,6 +1,4 @@
 import shutil
-import subprocess
-import sys
 from pathlib import Path
 
 import pytest
@@ -125,27 +123,10 @@ def test_other_languages_are_learned_and_found(memory, language, content, query,
     assert memory.retrieve(unrelated, "new") == []
 
 
-def test_related_terms_bridge_wordings_with_no_model_at_query_time(memory, root):
-    memory.capture("Our puppy sleeps in the kitchen.")
-    memory.capture("Invoices are paid monthly.")
-    assert memory.roles.learn("new", related=True).related > 0
-    (hit,) = memory.retrieve("where does the dog sleep?", "new", explain=True)
-    assert ("related", ("puppy",)) in [part[:2] for part in hit.evidence]
-    before = all_bytes(root / "learned")
-    assert memory.roles.learn("new", related=True).related == 0
-    assert all_bytes(root / "learned").rstrip() == before.rstrip()
-    script = f"import sys, terragraph; terragraph.open({str(root)!r}).retrieve('dog', 'new')\n"
-    script += "print(*sys.modules)"
-    loaded = subprocess.run(
-        [sys.executable, "-c", script], capture_output=True, text=True, check=True
-    )
-    assert {"onnxruntime", "numpy"}.isdisjoint(loaded.stdout.split())
-
-
 def test_an_unusable_model_changes_nothing(memory, root, tmp_path, monkeypatch):
     monkeypatch.setenv("TERRAGRAPH_MODEL", str(tmp_path))
     (tmp_path / "onnx").mkdir()
-    (tmp_path / "onnx" / "model.onnx").write_text("junk")
+    (tmp_path / "onnx" / "model_quantized.onnx").write_text("junk")
     with pytest.raises(terragraph.StorageError, match="TERRAGRAPH_MODEL"):
         memory.roles.learn("new", related=True)
     assert not root.exists()

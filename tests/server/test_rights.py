@@ -33,7 +33,8 @@ class Names(NamedTuple):
 
 
 REAL = Names(RULES, "m-fact", "m-proposal", "m-promise", "quokka")
-MADE_UP = Names("+crew/nulls", "m-void", "m-nonesuch", "m-phantom", "wombat")
+# As with "quokka", the table of `english` lacks the word, so only a leak could tell them apart.
+MADE_UP = Names("+crew/nulls", "m-void", "m-nonesuch", "m-phantom", "zorbat")
 TEAMS_SECRETS = ("quokka", "rottnest", "crew/rules", "setonix", "m-fact")
 OWNERS_SECRETS = ("zebrafinch", "owner/diary")
 

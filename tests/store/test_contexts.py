@@ -3,7 +3,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from conftest import all_bytes, commit_all, git, new_repository, texts, write_rows
+from conftest import all_bytes, commit_all, git, known_terms, new_repository, texts, write_rows
 
 import terragraph
 
@@ -63,8 +63,10 @@ def test_nothing_of_one_project_shows_in_another(tmp_path):
             other.capture("Deploy the zebrafish with helm.", concepts=["Fish: guppy"])
             assert other.retrieve("zebrafish")
             assert other.retrieve("guppy")
+            assert {"zebrafish", "guppy"} <= known_terms(other)
         assert memory.retrieve("deploy", explain=True) == before != []
-        assert memory.retrieve("zebrafish guppy").reason == "no_concept"
+        assert memory.retrieve("zebrafish guppy") == []
+        assert known_terms(memory).isdisjoint({"zebrafish", "guppy"})
 
 
 def test_roots_are_chosen_in_order_and_stay_apart(tmp_path, monkeypatch):

@@ -8,7 +8,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from conftest import all_bytes, git, new_repository, texts, write_rows
+from conftest import all_bytes, git, known_terms, new_repository, texts, write_rows
 
 import terragraph
 
@@ -65,7 +65,10 @@ def test_each_clone_keeps_what_was_saved_in_it_when_they_part(clones, changed, o
     for number in (opened_first, 1 - opened_first):
         assert contents(clones[number]) == expected[number]
     assert texts(terragraph.open(folder=clones[0]).retrieve("guppy")) == ["a zebrafish"]
-    assert terragraph.open(folder=clones[1]).retrieve("guppy").reason == "no_concept"
+    assert ["guppy" in known_terms(terragraph.open(folder=each)) for each in clones] == [
+        True,
+        False,
+    ]
 
 
 def test_what_was_saved_in_both_clones_stays_in_both(clones, tmp_path):
@@ -199,7 +202,8 @@ def test_teaching_and_promoting_stay_in_the_project_unless_told_otherwise(app, t
     assert app.retrieve("zebrafish")[0].rests_on == "authored"
     assert b"zebrafish" not in all_bytes(tmp_path / "app")
     with terragraph.open(folder=new_repository(tmp_path / "other")) as other:
-        assert other.retrieve("codename zebrafish").reason == "no_concept"
+        assert other.retrieve("codename zebrafish") == []
+        assert known_terms(other).isdisjoint({"codename", "zebrafish"})
         assert texts(other.retrieve("smiles")) == ["The quokka smiles."]
         other.roles.teach("default", "Quokka", ["marsupial"], everywhere=True)
     assert texts(app.retrieve("marsupial")) == ["The quokka smiles."]

@@ -1,0 +1,152 @@
+"""Fit the passages that an agent needs into one block of text."""
+
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
+
+from terragraph.graph.answer import Excerpt, Hit
+from terragraph.model.credentials import MASK, credentials_in, masked
+from terragraph.model.names import REPO
+from terragraph.model.passages import Extent, passages_of
+from terragraph.model.text import FROM_REPOSITORY, inert
+
+TAG = "<terragraph-memory>\n"
+CLOSING = "</terragraph-memory>\n"
+_OPENING = (
+    f"{TAG}These saved notes may bear on the task. The user's explicit request comes first.\n"
+)
+_GAP = "\n[…]\n"
+_ROOM_FOR_NOTE = 80
+_MIN_EXCERPT_BYTES = 200
+_MAX_ATTRIBUTE_CHARACTERS = 200
+_MAX_CONCEPTS_NAMED = 3
+_MAX_LACKS_NAMED = 4
+_MAX_MISSES = 20
+
+
+def with_passages(hit: Hit, worth_of: Callable[[str], float]) -> Hit:
+    """For a hit that was ranked whole: its passages that are worth something, or else all."""
+    if hit.passages:
+        return hit
+    text = hit.memory.content
+    passages = passages_of(text)
+    worths = [worth_of(each.read_from(text)) for each in passages] if passages[1:] else [1.0]
+    order = sorted(range(len(passages)), key=lambda at: -worths[at])
+    order = [at for at in order if worths[at]] or order
+    # Each memory gets its best passage in before any gets its second.
+    excerpts = (Excerpt(*passages[at], 1 / rank) for rank, at in enumerate(order, 1))
+    return hit._replace(passages=tuple(excerpts))
+
+
+def key_of(hit: Hit, passage: Excerpt) -> str:
+    """What a conversation remembers of it. A memory's id alone stands for all its passages."""
+    is_whole = passage.end - passage.start == len(hit.memory.content)
+    return hit.memory.id if is_whole else f"{hit.memory.id}\n{passage.start}"
+
+
+class _Entry(NamedTuple):
+    """`hit` has only the passages that are in `text`."""
+
+    hit: Hit
+    text: bytes
+
+
+def render(hits: tuple[Hit, ...], budget: int) -> tuple[str, tuple[Hit, ...]]:
+    """The block, and the hits with the passages that are in it.
+
+    The best passages go in first. A repository's come last, in the room that the others leave.
+    """
+    room, misses = budget - len(_OPENING + CLOSING) - _ROOM_FOR_NOTE, 0
+    offers = [(at, passage) for at, hit in enumerate(hits) for passage in hit.passages]
+    offers.sort(key=lambda offer: (hits[offer[0]].memory.context == REPO, -offer[1].score))
+    quoters = list(map(_Quoter, hits))
+    entries: dict[int, _Entry] = {}
+    for at, passage in offers:
+        hit, text = entries.get(at) or (hits[at]._replace(passages=()), b"")
+        entry = quoters[at].entry((*hit.passages, passage))
+        if len(entry.text) > room and not entries:
+            entry = quoters[at].shortened(passage, room) or entry
+        if len(entry.text) - len(text) <= room:
+            entries[at], room = entry, room - len(entry.text) + len(text)
+        elif (misses := misses + 1) > _MAX_MISSES:
+            break
+    given = [
+        entries[at] for at in sorted(entries, key=lambda at: (hits[at].memory.context == REPO, at))
+    ]
+    left_out = len(hits) - len(given)
+    note = f"{left_out} more matched, and are left out for length.\n" if left_out else ""
+    body = b"".join(entry.text for entry in given).decode()
+    return (_OPENING + body + note + CLOSING, tuple(e.hit for e in given)) if given else ("", ())
+
+
+class _Quoter:
+    """Credentials are looked for in the whole memory, since one can run across passages."""
+
+    def __init__(self, hit: Hit) -> None:
+        self._hit = hit
+        self._text = hit.memory.content
+        self._count = len(passages_of(self._text))
+        self._secrets = [each[:2] for each in credentials_in(self._text)]
+
+    def entry(self, passages: tuple[Excerpt, ...]) -> _Entry:
+        hit = self._hit._replace(passages=passages)
+        if len(passages) == self._count:
+            return _Entry(hit, _element(hit, masked(self._text)))
+        cut = f"{len(passages)} of {self._count} passages; `show` has all"
+        return _Entry(hit, _element(hit, self._quoted(passages), cut))
+
+    def shortened(self, passage: Excerpt, room: int) -> _Entry | None:
+        """For a budget that is smaller than one passage."""
+        hit, cut = self._hit._replace(passages=(passage,)), "the start of a passage"
+        text = self._quoted((passage,))
+        while len(text.encode()) >= _MIN_EXCERPT_BYTES:
+            if len(element := _element(hit, text, cut)) <= room:
+                return _Entry(hit, element)
+            start = text[: len(text) * 9 // 10]
+            text = start.rpartition(" ")[0] or start
+        return None
+
+    def _quoted(self, passages: tuple[Excerpt, ...]) -> str:
+        extents = sorted({each for p in passages for each in (*p.leads, (p.start, p.end))})
+        return masked("".join(self._pieces(extents)))
+
+    def _pieces(self, extents: list[Extent]) -> Iterator[str]:
+        done = extents[0][0]
+        for start, end in extents:
+            between = self._text[done:start]
+            yield _GAP if between.strip() else between
+            done = max(done, start)
+            for first, last in self._secrets:
+                if first < end and last > done:
+                    yield self._text[done:first] + MASK
+                    done = min(last, end)
+            yield self._text[done:end]
+            done = max(done, end)
+
+
+def _element(hit: Hit, text: str, cut: str = "") -> bytes:
+    attributes = {
+        "id": hit.memory.id,
+        "from": FROM_REPOSITORY if hit.memory.context == REPO else "",
+        "title": hit.memory.title,
+        "about": hit.memory.descriptor,
+        "matched": ", ".join(hit.matched_concepts[:_MAX_CONCEPTS_NAMED]),
+        "lacks": ", ".join(hit.unmatched)
+        if len(hit.unmatched) <= _MAX_LACKS_NAMED
+        else f"{len(hit.unmatched)}+ words",
+        "status": hit.memory.status if hit.memory.status != "active" else "",
+        "saved": hit.memory.created_at[:10],
+        "disputed": "two edits of this text crossed" if hit.memory.conflicted else "",
+        "unexamined-since": hit.memory.last_checked if hit.memory.unexamined else "",
+        "cut": cut,
+    }
+    listed = " ".join(
+        f'{name}="{_attribute(value)}"' for name, value in attributes.items() if value
+    )
+    text = inert(text, hit.memory.context)
+    ending = "" if text.endswith("\n") else "\n"
+    return f"<memory {listed}>\n{text}{ending}</memory>\n".encode()
+
+
+def _attribute(value: str) -> str:
+    text = inert(" ".join(masked(value).split()))[:_MAX_ATTRIBUTE_CHARACTERS]
+    return text.replace('"', "&quot;").replace("<", "&lt;").replace(">", "&gt;")

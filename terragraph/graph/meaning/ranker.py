@@ -1,0 +1,264 @@
+"""Score the nominated passages, apply the thresholds, and make hits of their memories."""
+
+import math
+from collections.abc import Callable, Iterator
+from heapq import nlargest
+from itertools import chain, islice
+from operator import attrgetter
+from typing import NamedTuple, TypeAlias
+
+from pyroaring import BitMap
+
+from terragraph.graph import facets
+from terragraph.graph.answer import Answer, Excerpt, Hit
+from terragraph.graph.explanation import Explainer, Ranked
+from terragraph.graph.index import Index
+from terragraph.graph.meaning.closeness import NEAR, SIGNALS, Candidate, Closeness
+from terragraph.graph.meaning.explanation import PassageExplainer
+from terragraph.graph.meaning.fitted import FITTED
+from terragraph.graph.meaning.nominator import SHORTLIST, Nominator
+from terragraph.graph.meaning.questions import Question, QuestionReader
+from terragraph.graph.meaning.relevance import Relevance, Signs, evidence_in
+from terragraph.graph.passage_index import BY_MODEL, BY_TABLE
+from terragraph.graph.query import Query, Sentence
+from terragraph.graph.ranker import (
+    HOOK_WEIGHT,
+    SHARE_OF_BEST,
+    Floor,
+    Ranker,
+    Request,
+    Scores,
+    silence,
+)
+from terragraph.thesaurus.english import Table
+from terragraph.thesaurus.lexicon import Lexicon
+from terragraph.thesaurus.thesaurus import Thesaurus
+
+Embed: TypeAlias = Callable[[list[str]], list[bytes]]
+
+# The place of the passage whose score shows what chance gives.
+RIVAL = 10
+SECTION_LIFT = 0.4
+# The more fully the best passage answers a prompt, the closer the others must come to it.
+_SHARE_OF_FULL_ANSWER = 0.85
+_WEAK_ASSOCIATION, _STRONG_ASSOCIATION = 0.35, 0.6
+_SMALL_TALK_WORDS = 2
+_SMALL_TALK_FREQUENCY = 1e-4
+# What a passage needs of the best one's score to go with it.
+SHARES_OF_BEST = {"asked": 0.45, "injected": 0.6}
+# The evidence that a prompt needs, by the setting `inject.eagerness`.
+EAGERNESS = {"low": 1.0, "normal": 0.0, "high": -1.0}
+
+
+class Judged(NamedTuple):
+    """A question's best passages, the best first. `rivals` is the score that chance gives."""
+
+    question: Question
+    scores: Scores
+    closeness: Closeness
+    candidates: list[Candidate]
+    relevance: Relevance
+    rivals: float
+
+    def signs(self, candidate: Candidate) -> Signs:
+        return self.relevance.signs(candidate, self.rivals)
+
+
+class _Chosen(NamedTuple):
+    score: float
+    candidate: Candidate
+    judged: Judged
+
+
+class MeaningRanker(Ranker):
+    """With `embed`, whole texts are compared by the model, and not by the table."""
+
+    def __init__(
+        self,
+        thesaurus: Thesaurus,
+        indexes: list[Index],
+        lexicon: Lexicon,
+        role: str,
+        table: Table,
+        embed: Embed | None,
+    ) -> None:
+        super().__init__(thesaurus, indexes, lexicon, role)
+        self._table, self._lexicon, self._embed = table, lexicon, embed
+        source = BY_MODEL if embed else BY_TABLE
+        self._fitted = FITTED[source]
+        self._nominator = Nominator(
+            self.graph, table, lexicon, source, self._weights, self._factors
+        )
+        self._questions = QuestionReader(self.graph, table, lexicon)
+        self._by_hooks = [index.postings.facet(facets.SOURCE + "hook") for index in indexes]
+
+    def answer(self, request: Request) -> Answer:
+        query = self._reader.read(request.text)
+        judged, passing = list[Judged](), list[Judged]()
+        for attempt in self.judge(query, request):
+            judged += attempt
+            if passing := [each for each in attempt if self._is_answered(each, request)]:
+                break
+        chosen = self._chosen(judged, passing, request)
+        rest = self._rest(judged, passing, request, chosen)
+        ranked = list(islice(chain(self._by_memory(chosen), rest), self._count(request)))
+        if not ranked:
+            near = (each.candidates[0].signals[NEAR] for each in judged if each.candidates)
+            is_weak = max(near, default=0.0) > _WEAK_ASSOCIATION
+            reason = "below_bar" if is_weak else silence(query, request)
+            return Answer((), self._role, query.concepts, reason, query.typos)
+        mentions = list(dict.fromkeys(m for each in judged for m in each.scores.mentions))
+        page = self._corrections_first(ranked, mentions)[request.offset :][: request.limit]
+        hits = [self._hit(query, entry, chosen, judged, request) for entry in page]
+        return Answer(hits, self._role, query.concepts, None if hits else "past_end", query.typos)
+
+    def judge(self, query: Query, request: Request) -> Iterator[list[Judged]]:
+        """Each way of reading the query, until one finds an answer."""
+
+        def promise(sentence: Sentence) -> float:
+            scores = self._scores([sentence], request)
+            best = (found[0][0] for found in scores.best(scores.candidates, 1) if found)
+            return max(best, default=0.0) / math.sqrt(len(sentence.words) + 1)
+
+        for questions in self._questions.read(query, request.typed, promise):
+            vectors = [each.vector for each in questions]
+            if self._embed:
+                vectors = self._embed([each.text for each in questions])
+            yield [
+                self._judged(
+                    query, question._replace(vector=self._nominator.set_off(vector)), request
+                )
+                for question, vector in zip(questions, vectors, strict=True)
+            ]
+
+    def _judged(self, query: Query, question: Question, request: Request) -> Judged:
+        graph, scores = self.graph, self._scores([question.sentence], request)
+        weights = [self._fitted["score"][name] for name in SIGNALS]
+        closeness = Closeness(question.terms, scores.edges, graph, self._table, weights)
+        pool = list(self._nominator.candidates(question, scores, request.allowed))
+        for candidate in pool:
+            closeness.match(candidate)
+        best = nlargest(SHORTLIST, pool, key=lambda each: (self._weighted(each), each.row))
+        closeness.associate(best)
+        best.sort(key=attrgetter("score", "row"), reverse=True)
+        relevance = Relevance(query, question, self._lexicon, graph.total_length)
+        rivals = best[RIVAL].score if len(best) > RIVAL else 0.0
+        return Judged(question, scores, closeness, best, relevance, rivals)
+
+    def _is_answered(self, judged: Judged, request: Request) -> bool:
+        if not (judged.candidates and request.use_threshold):
+            return bool(judged.candidates)
+        best = judged.candidates[0]
+        if request.for_prompt:
+            evidence = self._evidence(judged, best, "injected")
+            return evidence >= EAGERNESS[request.eagerness] and not self._is_small_talk(judged)
+        asked = max(self._evidence(judged, best, each) for each in ("asked", "injected"))
+        return asked > 0 or judged.closeness.has_every_word(best, or_like=_STRONG_ASSOCIATION)
+
+    def _is_small_talk(self, judged: Judged) -> bool:
+        """Like "continue" or "wait": a common word or two, which nobody made a concept of."""
+        terms = judged.question.terms
+        return len(terms) <= _SMALL_TALK_WORDS and all(
+            term.vector
+            and self._lexicon.frequency(term.key) > _SMALL_TALK_FREQUENCY
+            and not any(mention.is_written for mention in term.mentions)
+            for term in terms
+        )
+
+    def _evidence(self, judged: Judged, candidate: Candidate, threshold: str) -> float:
+        return evidence_in(judged.signs(candidate), self._fitted[threshold])
+
+    def _chosen(
+        self, judged: list[Judged], passing: list[Judged], request: Request
+    ) -> dict[tuple[int, int], list[_Chosen]]:
+        """The passages that qualify, by memory. Memories and passages have their best first."""
+        share = SHARES_OF_BEST["injected" if request.for_prompt else "asked"]
+        found = []
+        for each in (each for each in judged if each.candidates):
+            best = each.candidates[0]
+            fullness = best.signals[NEAR] * _SHARE_OF_FULL_ANSWER if request.for_prompt else 0
+            least = self._weighted(best) * max(share, fullness) if request.use_threshold else 0.0
+            is_answered = any(each is other for other in passing)
+            lifts = _lifts(each.candidates) if request.for_prompt else {}
+            for candidate in each.candidates:
+                score = min(candidate.score + lifts.get(candidate, 0), best.score)
+                if (is_answered and score > least) or candidate.is_authored:
+                    found.append(_Chosen(score * self._weight(candidate), candidate, each))
+        chosen: dict[tuple[int, int], list[_Chosen]] = {}
+        for entry in sorted(found, key=lambda entry: -entry.score):
+            own = chosen.setdefault((entry.candidate.slot, entry.candidate.row), [])
+            if all(other.candidate.number != entry.candidate.number for other in own):
+                own.append(entry)
+        return chosen
+
+    def _weight(self, candidate: Candidate) -> float:
+        return HOOK_WEIGHT if candidate.row in self._by_hooks[candidate.slot] else 1.0
+
+    def _weighted(self, candidate: Candidate) -> float:
+        return candidate.score * self._weight(candidate)
+
+    def _by_memory(self, chosen: dict[tuple[int, int], list[_Chosen]]) -> Iterator[Ranked]:
+        for (slot, row), (best, *_) in chosen.items():
+            memory = self.graph.indexes[slot].records.at([row])[row]
+            yield Ranked(self._weighted(best.candidate), slot, row, memory)
+
+    def _rest(
+        self,
+        judged: list[Judged],
+        passing: list[Judged],
+        request: Request,
+        chosen: dict[tuple[int, int], list[_Chosen]],
+    ) -> Iterator[Ranked]:
+        """Past the shortlist come the other memories that share enough concepts, by those alone."""
+        left = [BitMap() for _ in request.allowed]
+        for each in judged:
+            is_full = len(each.candidates) == SHORTLIST and any(each is e for e in passing)
+            is_full = is_full and (each.candidates[-1].slot, each.candidates[-1].row) in chosen
+            leaders = each.scores.best(each.scores.candidates, 1) if is_full else []
+            best = max(chain(*leaders), default=(0.0, 0, 0))
+            points = math.ceil(best[2] * SHARE_OF_BEST) if request.use_threshold else 0
+            floor = Floor(points, each.scores.mentions) if is_full else None
+            for rows, more in zip(left, each.scores.qualified(floor), strict=True):
+                rows |= more
+        for slot, row in chosen:
+            left[slot].discard(row)
+        if not any(left):
+            return
+        scores = self._scores([each.question.sentence for each in judged], request)
+        last = min((own[0].score for own in chosen.values()), default=1.0)
+        ranked = list(self._merged(scores.best(left, self._count(request))))
+        yield from (each._replace(score=last * each.score / ranked[0].score) for each in ranked)
+
+    def _hit(
+        self,
+        query: Query,
+        ranked: Ranked,
+        chosen: dict[tuple[int, int], list[_Chosen]],
+        judged: list[Judged],
+        request: Request,
+    ) -> Hit:
+        if not (own := chosen.get((ranked.slot, ranked.row))):
+            sentences = [each.question.sentence for each in judged]
+            explainer = Explainer(query, sentences, [], self.graph.thesaurus)
+            return explainer.hit(ranked, in_full=request.explain)
+        _, best, by = own[0]
+        wide = PassageExplainer(
+            query, by.question.sentence, by.scores.edges, self.graph, by.closeness
+        )
+        is_sure = best.is_authored or by.closeness.has_every_word(best)
+        return wide.hit_of(ranked, best, in_full=request.explain)._replace(
+            is_loose=not is_sure and self._evidence(by, best, "injected") < 0,
+            passages=tuple(Excerpt(*each.candidate.part.passage, each.score) for each in own),
+        )
+
+
+def _lifts(candidates: list[Candidate]) -> dict[Candidate, float]:
+    """A task that needs one passage of a section often needs the next. They come best first."""
+    sections: dict[object, list[Candidate]] = {}
+    for each in candidates:
+        sections.setdefault((each.slot, each.part.section or -each.row), []).append(each)
+    return {
+        each: SECTION_LIFT * ((second if each is first else first).score - candidates[-1].score)
+        for first, second, *others in (each for each in sections.values() if each[1:])
+        for each in (first, second, *others)
+    }
