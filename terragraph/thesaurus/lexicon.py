@@ -84,19 +84,19 @@ class Lexicon:
         for cache in self._caches.values():
             cache.close()
 
-    def _function_words(self, initial: str) -> set[str]:
+    def _function_words(self, start: str) -> set[str]:
         """A word's token starts as the word does, so a query need not stem the whole list."""
         words = (*_ENGLISH_FUNCTION_WORDS.split(), *_CHINESE_FUNCTION_CHARACTERS)
         # In a role of another language, that language's frequencies tell its function words.
         if language_of("a", self._tokeniser.language) == DEFAULT_LANGUAGE:
             words += tuple(_FOREIGN_FUNCTION_WORDS.split())
-        return self._tokeniser.distinct_tokens(" ".join(w for w in words if w[0] == initial))
+        return self._tokeniser.distinct_tokens(" ".join(w for w in words if w[:2] == start))
 
     def _is_content_word(self, token: str) -> bool:
         if not is_word(token):
             return False
         token = token.removesuffix(PART_MARK)
-        if token in self._listed(token[0]):
+        if token in self._listed(token[:2].removesuffix(ROOT_END)):
             return False
         word = token.removesuffix(ROOT_END)
         if word.isdecimal():
