@@ -8,7 +8,7 @@ from typing import NamedTuple
 from terragraph.graph.cooccurrence import Graph
 from terragraph.graph.passage_index import Part
 from terragraph.graph.weights import BASE_RARITY, Edge, Mention, Option
-from terragraph.thesaurus.concept import AUTHORED, SOFTWARE
+from terragraph.thesaurus.concept import AUTHORED, SOFTWARE, WORD_KINDS
 from terragraph.thesaurus.english import SIZE, Table
 from terragraph.thesaurus.matcher import Matcher
 from terragraph.thesaurus.vectors import cosines
@@ -134,6 +134,14 @@ class Closeness:
         shared = {each.term for each in candidate.found if each.option.link == 1}
         shared.update(at for at in words if candidate.by_term[NEAR][at] >= or_like)
         return bool(shared) and shared.issuperset(words)
+
+    def is_all_written(self, candidate: Candidate) -> bool:
+        """Whether it shares, for every word, a concept that someone wrote or supplied."""
+        named = (each for each in candidate.found if each.option.link == 1)
+        shared = {each.term for each in named if each.option.concept.kind not in WORD_KINDS}
+        return bool(shared) and all(
+            at in shared for at, term in enumerate(self.terms) if term.vector
+        )
 
     def nearest_words(self, candidate: Candidate) -> dict[int, str]:
         """For each word of the question, the passage's token that is most like it."""

@@ -151,7 +151,9 @@ class MeaningRanker(Ranker):
         best = judged.candidates[0]
         if request.for_prompt:
             evidence = self._evidence(judged, best, "injected")
-            return evidence >= EAGERNESS[request.eagerness] and not self._is_small_talk(judged)
+            is_enough = evidence >= EAGERNESS[request.eagerness] and not self._is_small_talk(judged)
+            is_plain = request.eagerness != "low" and not judged.question.is_beside_paste
+            return is_enough or (is_plain and judged.closeness.is_all_written(best))
         asked = max(self._evidence(judged, best, each) for each in ("asked", "injected"))
         return asked > 0 or judged.closeness.has_every_word(best, or_like=_STRONG_ASSOCIATION)
 
