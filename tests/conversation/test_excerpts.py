@@ -121,3 +121,9 @@ def test_a_memory_that_says_the_opposite_is_no_repeat(memory, other):
 def test_a_word_that_only_moves_the_conversation_on_gets_nothing(memory, prompt):
     memory.capture("Wait for the build, and then continue with the release.")
     assert memory.apply(prompt).text == ""
+
+
+def test_a_prompt_with_two_subjects_gets_a_note_on_each(memory):
+    notes = {memory.capture(text).id for text in ("We use pnpm.", "Herons nest by the lake.")}
+    hits = memory.apply("Which package manager? Tell me where herons nest.").hits
+    assert {hit.memory.id for hit in hits} == notes

@@ -95,9 +95,17 @@ class MeaningRanker(Ranker):
     def answer(self, request: Request) -> Answer:
         query = self._reader.read(request.text)
         judged, passing = list[Judged](), list[Judged]()
+        answered: set[str] = set()
         for attempt in self.judge(query, request):
-            judged += attempt
-            if passing := [each for each in attempt if self._is_answered(each, request)]:
+            # A query can have two subjects, and its best passage may speak of only one.
+            fresh = [e for e in attempt if answered.isdisjoint(t.key for t in e.question.terms)]
+            judged += fresh
+            passing += [each for each in fresh if self._is_answered(each, request)]
+            answered = {
+                e.question.terms[f.term].key for e in passing for f in e.candidates[0].found
+            }
+            words = ([query.tokens[at] for at in each.words] for each in query.sentences)
+            if passing and not any(map(answered.isdisjoint, words)):
                 break
         chosen = self._chosen(judged, passing, request)
         rest = self._rest(judged, passing, request, chosen)
@@ -113,7 +121,7 @@ class MeaningRanker(Ranker):
         return Answer(hits, self._role, query.concepts, None if hits else "past_end", query.typos)
 
     def judge(self, query: Query, request: Request) -> Iterator[list[Judged]]:
-        """Each way of reading the query, until one finds an answer."""
+        """The query as a whole, and then, if the caller reads on, sentence by sentence."""
 
         def promise(sentence: Sentence) -> float:
             scores = self._scores([sentence], request)
