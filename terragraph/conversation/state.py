@@ -3,11 +3,11 @@
 import os
 import time
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 
 import orjson
 
-from terragraph.disk.files import file_name_for, locked, private_opener
+from terragraph.disk.files import file_name_for, if_writable, locked, private_opener
 
 _KEPT_SECONDS = 30 * 24 * 3600
 _DRAFT_ENDING = ".new"
@@ -77,9 +77,7 @@ class Conversations:
     @contextmanager
     def changing(self, key: str) -> Iterator[State]:
         """Keep the block short: every conversation's hooks wait for it."""
-        with ExitStack() as stack:
-            with suppress(OSError):
-                stack.enter_context(self._lock())
+        with if_writable(self._lock()):
             yield (state := self.read(key))
             try:
                 self._write(key, state)

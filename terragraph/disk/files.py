@@ -6,7 +6,7 @@ import sys
 import time
 import zlib
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from io import BytesIO
 from typing import BinaryIO, TypeAlias
 
@@ -220,6 +220,15 @@ def locked(path: str, wait_seconds: float = _LOCK_WAIT_SECONDS) -> Iterator[None
         yield
     finally:
         lock.release()
+
+
+@contextmanager
+def if_writable(lock: AbstractContextManager[None]) -> Iterator[None]:
+    """Hold the lock. What cannot be written cannot be locked, and needs no lock."""
+    with ExitStack() as stack:
+        with suppress(OSError):
+            stack.enter_context(lock)
+        yield
 
 
 @contextmanager

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import contextmanager, suppress
 from itertools import islice
 from typing import NamedTuple
 
@@ -10,7 +10,7 @@ import orjson
 from pyroaring import BitMap
 
 from terragraph.disk.cache import Cache, CacheResetError, is_sealed, sealed
-from terragraph.disk.files import Stamp
+from terragraph.disk.files import Stamp, if_writable
 from terragraph.graph import facets, passage_index, postings, records
 from terragraph.graph.postings import BLOCK_ROWS, Postings
 from terragraph.graph.records import Record, Records
@@ -88,10 +88,7 @@ class Index:
         if not self._is_current(stamps, language):
             self._read_state()
         if not self._is_current(stamps, language):
-            with ExitStack() as stack:
-                # A read-only store cannot be locked, and needs no lock.
-                with suppress(OSError):
-                    stack.enter_context(self.log.lock())
+            with if_writable(self.log.lock()):
                 self.catch_up(language)
         return True
 

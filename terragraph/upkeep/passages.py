@@ -1,8 +1,8 @@
 """File the passages of new memories, for a role that extends `english`."""
 
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, suppress
 
+from terragraph.disk.files import if_writable
 from terragraph.graph.index import Index
 from terragraph.graph.passage_index import BY_MODEL, BY_TABLE, Description
 from terragraph.model.progress import Progress
@@ -39,10 +39,7 @@ def _file(
 ) -> None:
     with progress(_LABELS[source], left := len(index.passages.unfiled(source))) as advance:
         while left > 0:
-            with ExitStack() as stack:
-                # A read-only store cannot be locked, and needs no lock.
-                with suppress(OSError):
-                    stack.enter_context(index.log.lock())
+            with if_writable(index.log.lock()):
                 index.catch_up()
                 with index.cache.writing():
                     rows = index.passages.unfiled(source)[: _BATCH_ROWS[source]]

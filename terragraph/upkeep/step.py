@@ -72,7 +72,7 @@ class UpkeepStep:
             # This process or another may just have learned something.
             view = views.view(role, contexts)
             self._learned[view.role] = (view, *versions)
-        for index in indexes if view.thesaurus.table else ():
+        for index in indexes:
             if view.thesaurus.table and index.passages.unfiled(BY_TABLE):
                 from terragraph.upkeep.passages import file_by_table
 
@@ -87,7 +87,7 @@ class UpkeepStep:
         except (MissingExtraError, StorageError) as error:
             self.notices[BY_MODEL] = f"The answers come from the table, not the model. {error}"
             return view, indexes
-        for index in indexes if embed else ():
+        for index in indexes:
             if embed and index.passages.unfiled(BY_MODEL):
                 from terragraph.upkeep.passages import file_by_model
 

@@ -5,7 +5,7 @@ import shutil
 import zipfile
 import zlib
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from typing import NamedTuple
 
 import orjson
@@ -14,6 +14,7 @@ from terragraph.disk.files import (
     DRAFT_SUFFIX,
     PathLike,
     checked_path,
+    if_writable,
     opened_input,
     replacing,
     storage_errors,
@@ -122,8 +123,8 @@ def write_backup(workspace: Workspace, target: PathLike) -> BackedUp:
     with storage_errors(f"write {path}"), replacing(path) as file, ExitStack() as stack:
         # A move between contexts needs one of these two locks, so none can pass the backup by.
         if location.projects.ids():
-            _hold(stack, location.projects.lock())
-        _hold(stack, location.home_context.log().lock())
+            stack.enter_context(if_writable(location.projects.lock()))
+        stack.enter_context(if_writable(location.home_context.log().lock()))
         archive = stack.enter_context(
             zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED, compresslevel=3)
         )
@@ -139,20 +140,13 @@ def write_backup(workspace: Workspace, target: PathLike) -> BackedUp:
         count = _add_context(workspace, archive, location.home_context, "", HOME_PARTS)
         for project_id in location.projects.ids():
             context = Context(PROJECT, location.projects.folder_of(project_id))
-            with ExitStack() as lock:
-                _hold(lock, context.log().lock())
+            with if_writable(context.log().lock()):
                 prefix = project_prefix(project_id)
                 count += _add_context(workspace, archive, context, prefix, PROJECT_PARTS)
     warnings = []
     if would_be_tracked(path):
         warnings.append(f"Git would track {path}, which has your private memories. Move it.")
     return BackedUp(path, count, len(location.projects.all()), tuple(warnings))
-
-
-def _hold(stack: ExitStack, lock: AbstractContextManager[None]) -> None:
-    """A store that cannot be written cannot be locked, and needs no lock."""
-    with suppress(OSError):
-        stack.enter_context(lock)
 
 
 def _checked_target(workspace: Workspace, target: PathLike) -> str:

@@ -78,6 +78,7 @@ class Closeness:
         self.terms = terms
         self.weights = weights
         self._table = table
+        self._words = [at for at, term in enumerate(terms) if term.vector]
         self._shares = [term.share for term in terms]
         self._found_by_key: dict[str, list[Found]] = {}
         for at, term in enumerate(terms):
@@ -130,18 +131,15 @@ class Closeness:
 
     def has_every_word(self, candidate: Candidate, *, or_like: float = 1) -> bool:
         """Whether it shares a concept for each, or has an association of that strength."""
-        words = [at for at, term in enumerate(self.terms) if term.vector]
         shared = {each.term for each in candidate.found if each.option.link == 1}
-        shared.update(at for at in words if candidate.by_term[NEAR][at] >= or_like)
-        return bool(shared) and shared.issuperset(words)
+        shared.update(at for at in self._words if candidate.by_term[NEAR][at] >= or_like)
+        return bool(shared) and shared.issuperset(self._words)
 
     def is_all_written(self, candidate: Candidate) -> bool:
         """Whether it shares, for every word, a concept that someone wrote or supplied."""
         named = (each for each in candidate.found if each.option.link == 1)
         shared = {each.term for each in named if each.option.concept.kind not in WORD_KINDS}
-        return bool(shared) and all(
-            at in shared for at, term in enumerate(self.terms) if term.vector
-        )
+        return bool(shared) and shared.issuperset(self._words)
 
     def nearest_words(self, candidate: Candidate) -> dict[int, str]:
         """For each word of the question, the passage's token that is most like it."""
@@ -157,7 +155,7 @@ class Closeness:
             for share, *found in zip(self._shares, *candidate.by_term, strict=True)
         ]
         # A text's vector is a sum of its words', so its likeness is shared out among them.
-        words = [at for at, term in enumerate(self.terms) if term.vector]
+        words = self._words
         likeness = cosines(vector, b"".join(self.terms[at].vector for at in words), SIZE)[0]
         pulls = [
             self.terms[at].weight * max(1e-6, each)
@@ -170,7 +168,7 @@ class Closeness:
 
     def _strengths(self, listed: Mapping[str, bytes]) -> dict[int, list[float]]:
         """Each word's association with each listed token, after a 0 that stands for none."""
-        words = {at: term for at, term in enumerate(self.terms) if term.vector}
+        words = {at: self.terms[at] for at in self._words}
         own = b"".join(map(attrgetter("vector"), words.values()))
         rows = cosines(own, b"".join(listed.values()), SIZE)
         strengths = {at: [0.0, *row] for at, row in zip(words, rows, strict=True)}

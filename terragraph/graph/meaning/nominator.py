@@ -80,7 +80,7 @@ class Nominator:
             else:
                 rows = self._most_associated(slot, question, scores, allowed)
             vectors = dict(index.passages.vectors(self._source, rows))
-            parts = [(row, own) for row, own in index.passages.parts(vectors)]
+            parts = list(index.passages.parts(vectors))
             blob = b"".join(vectors[row] for row, _ in parts)
             wholes = iter(cosines(question.vector, blob, size)[0])
             for row, own in parts:
