@@ -16,25 +16,27 @@ from weight_examples import examples
 
 from terragraph.graph.meaning import fitted
 from terragraph.graph.meaning.closeness import NEAR, SIGNALS
-from terragraph.graph.meaning.ranker import RIVAL
-from terragraph.graph.meaning.relevance import LEAST_ASSOCIATION, Signs
+from terragraph.graph.meaning.companions import Company
+from terragraph.graph.meaning.relevance import LEAST_ASSOCIATION, RIVAL, Signs
 
 TOP = 5
 ROUNDS = 12
 MISS_COST = 3
 # What is for and what is against, in standard deviations, where the data might not show it.
-BOUNDS = dict.fromkeys(("whole", "near", "category", "strongest"), (0, None))
-BOUNDS |= dict.fromkeys(("sentences", "unknown_names"), (None, 0))
-BOUNDS["is_sentence"] = (None, -0.3)
+BOUNDS = dict.fromkeys((*SIGNALS, "strongest", "closest", "on_subject", "is_question"), (0, None))
+BOUNDS |= {"unknown_names": (None, 0), "is_sentence": (None, -0.3)}
 # Most labelled pastes need nothing, but a pasted error that a note explains must still get it.
 BOUNDS["beside_paste"] = BOUNDS["pasted"] = (-0.35, 0)
 # The store's edges stay in the score, to order hits that are otherwise close.
 SCORE_BOUNDS = [(1 if name == "edges" else 0, None) for name in SIGNALS]
-RIVALS, STRONGEST, SENTENCES = map(Signs._fields.index, ("rivals", "strongest", "sentences"))
+RIVALS, STRONGEST, IS_SENTENCE = map(Signs._fields.index, ("rivals", "strongest", "is_sentence"))
+SIZE = Company._fields.index("size")
+# The mean size of the passages that are added to a prompt about a real project, with their tags.
+PROMPT_CHARACTERS = 3_400
 # For each threshold: the groups that it is fitted on, and the most that may be answered of each
 # kind of question that should not be.
 THRESHOLDS = {
-    "asked": {("public", "far"): 0.027, ("public", "near"): 0.06, ("small", "far"): 0.03},
+    "asked": {("public", "far"): 0.022, ("public", "near"): 0.06, ("small", "far"): 0.03},
     "injected": {("conventions", "needless"): 0.045, ("projects", "needless"): 0.145},
 }
 
@@ -84,13 +86,46 @@ def recall(row, holds):
     return len(frozenset().union(*holds[:TOP])) / row.needs
 
 
+def logistic(signs, labels, share, bounds=None):
+    """The first sign is the constant. Labels are 1 and -1, and `share` weighs the rows."""
+    middle = np.append(0, signs.mean(axis=0)[1:])
+    scale = np.append(1, np.maximum(signs.std(axis=0)[1:], 0.1))
+    standard = (signs - middle) / scale
+
+    def loss(weights):
+        margins = labels * (standard @ weights)
+        slope = -(share * labels * expit(-margins)) @ standard
+        penalised = 3e-4 * np.append(0, weights[1:])
+        return -share @ log_expit(margins) + penalised @ weights / 2, slope + penalised
+
+    weights = minimize(loss, np.zeros(len(scale)), jac=True, bounds=bounds).x / scale
+    weights[0] -= weights @ middle
+    return weights
+
+
+def companion_weights(rows):
+    """The odds that a passage is needed, over its size. They are 1 for the last that is added."""
+    rows = [r for r in rows if r.needs and r.sentences and r.group in ("projects", "conventions")]
+    lists = [row.sentences[0] for row in rows]
+    keys = [(r.group, r.source) for r in rows for _ in r.sentences[0].holds]
+    signs = np.concatenate([each.companies for each in lists])
+    labels = np.array([1 if holds else -1 for each in lists for holds in each.holds])
+    weights = logistic(signs, labels, balanced(keys))
+    weights[SIZE] -= 1
+    real = signs[[group == "projects" for group, _ in keys]]
+    real = real[np.argsort(-real @ weights)]
+    room = PROMPT_CHARACTERS * sum(row.group == "projects" for row in rows)
+    weights[0] -= real[np.searchsorted(np.cumsum(np.exp(real[:, SIZE])), room)] @ weights
+    return weights
+
+
 def threshold_weights(rows, best, name):
     """A logistic regression, in which each kind of wrong answer is weighted until it is rare."""
     wrong = ("far", "near") if name == "asked" else ("needless", "far")
     keys, signs, labels = [], [], []
     for row in rows:
         # Sentences are asked only where the whole query fails, or is too long.
-        whole = [each for each in best[id(row)] if not each[0][SENTENCES]]
+        whole = [each for each in best[id(row)] if not each[0][IS_SENTENCE]]
         for own, holds in whole or best[id(row)]:
             is_example = row.kind in wrong or (row.needs and recall(row, holds))
             if is_example and own[STRONGEST] >= LEAST_ASSOCIATION:
@@ -100,27 +135,18 @@ def threshold_weights(rows, best, name):
     signs, labels, share = np.array(signs), np.array(labels), balanced(keys)
     # An asked question is better answered loosely than not at all.
     share *= np.where((labels > 0) & (name == "asked"), MISS_COST, 1)
-    scale = np.maximum(signs.std(axis=0), 0.1)
-
-    def loss(weights):
-        margins = labels * (signs / scale @ weights)
-        slope = -(share * labels * expit(-margins)) @ (signs / scale)
-        penalised = 3e-4 * np.append(0, weights[1:])
-        return -share @ log_expit(margins) + penalised @ weights / 2, slope + penalised
-
     bounds = [BOUNDS.get(sign, (None, None)) for sign in Signs._fields]
-    limits, weights = THRESHOLDS[name], np.zeros(signs.shape[1])
+    limits = THRESHOLDS[name]
     members = {key: np.array([each[0] == key for each in keys]) for key in limits}
     asked = {key: [best[id(r)] for r in rows if (r.group, r.kind) == key] for key in limits}
     for _ in range(ROUNDS):
-        weights = minimize(loss, weights, jac=True, bounds=bounds).x
+        weights = logistic(signs, labels, share, bounds)
         heights = {
-            key: np.quantile([evidence(each, weights / scale) for each in asked[key]], 1 - most)
+            key: np.quantile([evidence(each, weights) for each in asked[key]], 1 - most)
             for key, most in limits.items()
         }
         for key, height in heights.items():
             share[members[key]] *= np.exp(np.clip(height, -1, 1) / 2)
-    weights = weights / scale
     weights[0] -= max(heights.values())
     return weights
 
@@ -148,6 +174,7 @@ def fit(rows, held_out, figures):
             )
     table = {name: zip(Signs._fields, each, strict=True) for name, each in thresholds.items()}
     table = {"score": zip(SIGNALS, score, strict=True), **table}
+    table["companions"] = zip(Company._fields, companion_weights(rows), strict=True)
     return {name: {key: round(float(w), 2) for key, w in each} for name, each in table.items()}
 
 
@@ -161,7 +188,8 @@ def left_out_in_turn(rows):
         )
     for (name, group, kind), by_source in sorted(figures.items()):
         measure = f"recall@{TOP}" if kind == "needs" else f"{kind} answered"
-        print(f"{name:9}{group:12}{measure:18}{np.mean([*map(np.mean, by_source.values())]):.3f}")
+        means = list(map(np.mean, by_source.values()))
+        print(f"{name:9}{group:12}{measure:18}{np.mean(means):.3f} |", *np.round(means, 2))
 
 
 def write(source, table):

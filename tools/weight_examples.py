@@ -12,7 +12,9 @@ from unittest.mock import patch
 import numpy as np
 
 import terragraph
+from terragraph.graph.meaning.companions import companies
 from terragraph.graph.meaning.ranker import MeaningRanker
+from terragraph.thesaurus.text import tokeniser_for
 
 FIXTURES = Path(__file__).parent.parent / "fixtures"
 OTHER_SUBJECTS = 60
@@ -23,6 +25,7 @@ class Considered(NamedTuple):
 
     signals: np.ndarray
     signs: np.ndarray
+    companies: np.ndarray
     holds: list[frozenset]
 
 
@@ -56,8 +59,10 @@ def collected(group, source, files, questions, *, with_model):
                 memory = memories[candidate.row]
                 text = plain(candidate.part.passage.read_from(memory.content)) if quotes else ""
                 holds.append(frozenset(n for n in needs if n == memory.id or plain(n) in text))
-            signals = np.array([candidate.signals for candidate in each.candidates])
-            seen.append(Considered(signals, np.array([*map(each.signs, each.candidates)]), holds))
+            signals = [candidate.signals for candidate in each.candidates]
+            signs = list(map(each.relevance.signs, each.candidates))
+            company = companies(each.candidates, tokeniser_for("english"))
+            seen.append(Considered(*map(np.array, (signals, signs, company)), holds))
         return []
 
     with tempfile.TemporaryDirectory() as work, terragraph.open(f"{work}/data") as memory:

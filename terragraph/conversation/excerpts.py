@@ -130,9 +130,8 @@ def _element(hit: Hit, text: str, cut: str = "") -> bytes:
         "title": hit.memory.title,
         "about": hit.memory.descriptor,
         "matched": ", ".join(hit.matched_concepts[:_MAX_CONCEPTS_NAMED]),
-        "lacks": ", ".join(hit.unmatched)
-        if len(hit.unmatched) <= _MAX_LACKS_NAMED
-        else f"{len(hit.unmatched)}+ words",
+        # Any note lacks most words of a long prompt, so listing those would say nothing.
+        "lacks": ", ".join(hit.unmatched) if len(hit.unmatched) <= _MAX_LACKS_NAMED else "",
         "status": hit.memory.status if hit.memory.status != "active" else "",
         "saved": hit.memory.created_at[:10],
         "disputed": "two edits of this text crossed" if hit.memory.conflicted else "",

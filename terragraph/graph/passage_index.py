@@ -11,7 +11,6 @@ import orjson
 from pyroaring import BitMap
 
 from terragraph.disk.cache import Cache, as_list, sealed
-from terragraph.disk.files import checksum_of
 from terragraph.graph import facets
 from terragraph.graph.postings import Postings
 from terragraph.graph.records import Records
@@ -29,13 +28,9 @@ Description: TypeAlias = tuple[bytes, str | None]
 
 
 class Part(NamedTuple):
-    """A passage as it is matched. `tokens` are joined by spaces.
-
-    `section` is a checksum of its memory's title, which the rules under one heading share.
-    """
+    """A passage as it is matched. `tokens` are joined by spaces."""
 
     tokens: str
-    section: int | None
     passage: Passage
 
 
@@ -70,10 +65,9 @@ class PassageIndex:
         described = iter(describe([text for texts in cut.values() for _, text in texts]))
         entries = []
         for row, texts in cut.items():
-            section = checksum_of(title) if (title := memories[row].title) else None
             vectors, readings = zip(*islice(described, len(texts)), strict=True)
             parts = [
-                (e, section, *text[0])
+                (e, *text[0])
                 for e, text in zip(readings, texts, strict=True)
                 if e is not None
             ]
@@ -104,7 +98,7 @@ class PassageIndex:
             yield (
                 row,
                 [
-                    Part(tokens, section, Passage(start, end, tuple(map(tuple, leads))))
-                    for tokens, section, start, end, leads in stored
+                    Part(tokens, Passage(start, end, tuple(map(tuple, leads))))
+                    for tokens, start, end, leads in stored
                 ],
             )

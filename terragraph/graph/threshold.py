@@ -10,7 +10,7 @@ from operator import attrgetter
 from terragraph.graph.cooccurrence import Graph
 from terragraph.graph.query import Query, Sentence, is_name
 from terragraph.thesaurus.concept import LEARNED, SOFTWARE
-from terragraph.thesaurus.lexicon import Lexicon
+from terragraph.thesaurus.lexicon import PRIOR_TOKENS, Lexicon
 
 BASE_THRESHOLD = 14.8
 # The more text a store has, the more it matches by chance.
@@ -28,11 +28,7 @@ UNKNOWN_NAME_PENALTY = 5.5
 # Below this size, a word that the store lacks says nothing.
 TELLING_SIZE_TOKENS = 7_000
 
-# A small store says little about what is typical or rare, so it is padded with imagined text.
-_PRIOR_TOKENS = 2_000
 _PRIOR_MEMORIES = 20
-_LEAST_RATIO = 0.3
-_COMMONEST_WORD_FREQUENCY = 1 / 30
 
 
 class _Word:
@@ -50,14 +46,14 @@ class _Word:
 class Threshold:
     def __init__(self, graph: Graph, lexicon: Lexicon) -> None:
         self._lexicon = lexicon
-        self._tokens = graph.total_length + _PRIOR_TOKENS
+        self._tokens = graph.total_length + PRIOR_TOKENS
         self._memories = graph.size + _PRIOR_MEMORIES
         is_software = any(folder.kind == SOFTWARE for folder in graph.thesaurus.folders)
-        growth = math.log(self._tokens / _PRIOR_TOKENS)
+        growth = math.log(self._tokens / PRIOR_TOKENS)
         self._height = BASE_THRESHOLD + SIZE_SURCHARGE * growth
         if is_software:
             least, most = SOFTWARE_SURCHARGES
-            grown = min(1, growth / math.log(TELLING_SIZE_TOKENS / _PRIOR_TOKENS))
+            grown = min(1, growth / math.log(TELLING_SIZE_TOKENS / PRIOR_TOKENS))
             self._height += least + (most - least) * grown
         self._unknown_word_penalty = max(0.0, math.log(self._tokens / TELLING_SIZE_TOKENS))
 
@@ -74,15 +70,13 @@ class Threshold:
         evidence += LENGTH_WEIGHT * math.log(min(len(words), LONG_SENTENCE_WORDS))
         covered = total = 0.0
         for at, word in words.items():
-            frequency = self._lexicon.frequency(query.tokens[at])
+            token = query.tokens[at]
             if word.memories:
-                # How much more typical the word is of this store than of the language.
-                evidence += math.log(_LEAST_RATIO + word.memories / self._tokens / frequency)
+                evidence += self._lexicon.typicality(token, word.memories / self._tokens)
             else:
                 name_penalty = UNKNOWN_NAME_PENALTY if at in names else 0.0
                 evidence -= self._unknown_word_penalty + name_penalty
-            rarity = max(1.0, math.log(_COMMONEST_WORD_FREQUENCY / frequency))
-            evidence += RARITY_COVERED_WEIGHT * word.link * rarity
+            evidence += RARITY_COVERED_WEIGHT * word.link * self._lexicon.rarity(token)
             weight = math.log(1 + self._memories / ((word.sharing or word.memories) + 1))
             total += weight
             covered += word.link * weight

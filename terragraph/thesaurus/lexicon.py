@@ -4,6 +4,7 @@ The figures come from the wordfreq package. It takes far longer to load than a q
 answer, so they are copied into a cache on first use.
 """
 
+import math
 import os
 from collections import defaultdict
 
@@ -25,10 +26,14 @@ from terragraph.thesaurus.text import (
 )
 
 EVERYDAY_FREQUENCY = 4e-4
+# A small store says little about what is typical or rare, so it is padded with imagined text.
+PRIOR_TOKENS = 2_000
 
 _SCHEMA = "CREATE TABLE words (root TEXT PRIMARY KEY, frequency REAL) WITHOUT ROWID"
 _UNLISTED_FREQUENCY = 1e-6
 _FUNCTION_WORD_FREQUENCY = 2e-3
+_COMMONEST_WORD_FREQUENCY = 1 / 30
+_LEAST_RATIO = 0.3
 _CHINESE_FUNCTION_CHARACTERS = "的了是在和我你他她它们这那吗呢吧啊什么怎哪谁也都就很把被"
 _ENGLISH_FUNCTION_WORDS = """
     a about above after again against all also am an and any are aren as at be because been before
@@ -75,6 +80,14 @@ class Lexicon:
     def is_everyday(self, token: str) -> bool:
         """Like "use", "work" and "yes": a word that any text may have, whatever it is about."""
         return self.frequency(token) > EVERYDAY_FREQUENCY
+
+    def rarity(self, token: str) -> float:
+        """In the language: 1 for the commonest words, and about 10 for the rarest."""
+        return max(1.0, math.log(_COMMONEST_WORD_FREQUENCY / self.frequency(token)))
+
+    def typicality(self, token: str, share_of_store: float) -> float:
+        """Above 0 if the word is more typical of the store than of the language."""
+        return math.log(_LEAST_RATIO + share_of_store / self.frequency(token))
 
     def prepare(self) -> None:
         """Pay for the first use now."""

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
+from itertools import islice
 from operator import attrgetter, itemgetter, mul
 from typing import NamedTuple
 
@@ -13,8 +14,10 @@ from terragraph.thesaurus.english import SIZE, Table
 from terragraph.thesaurus.matcher import Matcher
 from terragraph.thesaurus.vectors import cosines
 
-SIGNALS = ("near", "category", "phrase", "whole", "edges")
-NEAR, CATEGORY, PHRASE, WHOLE, EDGES = range(len(SIGNALS))
+SIGNALS = ("near", "opening", "category", "phrase", "whole", "edges")
+NEAR, OPENING, CATEGORY, PHRASE, WHOLE, EDGES = range(len(SIGNALS))
+# A note tends to name its subject first.
+_OPENING_WORDS = 2
 
 
 class Term(NamedTuple):
@@ -51,7 +54,7 @@ class Candidate:
 
     def __init__(self, slot: int, row: int, number: int, part: Part, whole: float) -> None:
         self.slot, self.row, self.number, self.part = slot, row, number, part
-        self.signals = [0.0, 0.0, 0.0, whole, 0.0]
+        self.signals = [*[0.0] * WHOLE, whole, 0.0]
         self.by_term: list[list[float]] = []
         self.found: list[Found] = []
         self.score = 0.0
@@ -98,7 +101,10 @@ class Closeness:
         if keys:
             for at, signal, strength, _, _ in candidate.found:
                 by_term[signal][at] = max(by_term[signal][at], strength)
-            for signal in range(WHOLE):
+            # A category stands in for a word that the passage lacks, and adds nothing to the word.
+            pairs = zip(by_term[CATEGORY], by_term[NEAR], strict=True)
+            by_term[CATEGORY] = [each if near < 1 else 0.0 for each, near in pairs]
+            for signal in (NEAR, CATEGORY, PHRASE):
                 candidate.signals[signal] = sum(map(mul, by_term[signal], self._shares))
             candidate.signals[EDGES] = (
                 sum([e.points for e in self.edges_in(candidate)]) / self._points
@@ -116,17 +122,23 @@ class Closeness:
 
     def associate(self, candidates: list[Candidate]) -> None:
         """Add, for each word, its strongest association with any word of the passage."""
-        tokens = [set(each.part.tokens.split()) for each in candidates]
+        tokens = [each.part.tokens.split() for each in candidates]
         listed = self._table.vectors(set[str]().union(*tokens))
         column_of = {token: at for at, token in enumerate(listed, 1)}
         strengths = self._strengths(listed)
+        known = {term.key for term in self.terms}.union(listed)
         for candidate, own in zip(candidates, tokens, strict=True):
-            pick = itemgetter(0, 0, *filter(None, map(column_of.get, own)))
-            near = candidate.by_term[NEAR]
+            first = list(islice(filter(known.__contains__, own), _OPENING_WORDS))
+            anywhere, at_first = (
+                itemgetter(0, 0, *filter(None, map(column_of.get, each))) for each in (own, first)
+            )
+            near, opening = candidate.by_term[NEAR], candidate.by_term[OPENING]
             for at, row in strengths.items():
-                if not near[at]:
-                    near[at] = max(pick(row))
-            candidate.signals[NEAR] = sum(map(mul, near, self._shares))
+                near[at] = near[at] or max(anywhere(row))
+                is_first = self.terms[at].key in first
+                opening[at] = near[at] if is_first else min(near[at], max(at_first(row)))
+            for signal in (NEAR, OPENING):
+                candidate.signals[signal] = sum(map(mul, candidate.by_term[signal], self._shares))
             candidate.score = sum(map(mul, candidate.signals, self.weights))
 
     def has_every_word(self, candidate: Candidate, *, or_like: float = 1) -> bool:

@@ -11,9 +11,7 @@ from terragraph.graph.meaning.closeness import WHOLE, Candidate
 from terragraph.graph.meaning.questions import Question
 from terragraph.graph.passage_index import BY_MODEL, BY_TABLE
 from terragraph.graph.postings import union
-from terragraph.graph.ranker import (
-    Scores,
-)
+from terragraph.graph.ranker import Scores
 from terragraph.graph.selection import Sums, digits_of
 from terragraph.graph.weights import Weights, rounded
 from terragraph.thesaurus.english import LENGTH, SIZE, Table
@@ -49,23 +47,27 @@ class Nominator:
         self._common: tuple[bytes, float] | None = None
         self._scanned: dict[int, tuple[list[int], bytes]] = {}
 
-    def set_off(self, vector: bytes) -> bytes:
-        """Less what the store's passages have in common, which tells none of them apart."""
+    def set_off(self, vector: bytes) -> tuple[bytes, float]:
+        """Less what the store's passages have in common, which tells none of them apart.
+
+        The number is its likeness to that, and so to the store's subject.
+        """
         if not any(vector):
-            return vector
+            return vector, 0.0
+        size = len(vector)
         if self._common is None:
             sample = []
             for index in self._graph.indexes:
                 rows = index.postings.facet(facets.ALL)
                 picked = [rows[at] for at in range(0, len(rows), self._graph.size // _SAMPLE + 1)]
-                found = index.passages.vectors(self._source, picked)
-                sample += [blob[: len(vector)] for _, blob in found]
-            common = direction(sample, [1.0] * len(sample), len(vector))
-            likeness = sum(cosines(common, b"".join(sample), len(vector))[0])
+                sample += [blob[:size] for _, blob in index.passages.vectors(self._source, picked)]
+            common = direction(sample, [1.0] * len(sample), size)
+            likeness = sum(cosines(common, b"".join(sample), size)[0])
             # In a store of a few memories, what they have in common is mostly themselves.
             self._common = resized(common, LENGTH), likeness / (len(sample) + _SAMPLE / 2)
         common, weight = self._common
-        return direction([resized(vector, LENGTH), common], [1, -weight], len(vector))
+        rest = direction([resized(vector, LENGTH), common], [1, -weight], size)
+        return rest, cosines(vector, common, size)[0][0]
 
     def candidates(
         self, question: Question, scores: Scores, rows_allowed: list[BitMap]

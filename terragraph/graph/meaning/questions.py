@@ -24,13 +24,12 @@ _MAX_PASTED_WORDS = 12
 _PASTED_WEIGHT = 0.5
 # Of the parts of a camelCase word that is known as a whole.
 _PART_WEIGHT = 0.2
-_COMMONEST_WORD_FREQUENCY = 1 / 30
 _LANGUAGE_EXPONENT = 0.25
 _CONTEXT_MEMORIES = 8
 
 
 class Question(NamedTuple):
-    """`sentence` is the whole query, joined, or else one `among` several.
+    """`sentence` is the whole query, joined, unless the question `is_sentence` of a longer one.
 
     It `is_pasted` if it has words that were not typed, and `is_beside_paste` if the query has.
     """
@@ -40,7 +39,7 @@ class Question(NamedTuple):
     terms: list[Term]
     vector: bytes
     is_pasted: bool
-    among: int = 1
+    is_sentence: bool = False
     is_beside_paste: bool = False
 
 
@@ -80,7 +79,7 @@ class QuestionReader:
             best = nlargest(_MAX_SENTENCES, sentences, key=promise)
             yield [
                 self._question(query, each, set())._replace(
-                    among=len(sentences), is_beside_paste=bool(pasted)
+                    is_sentence=True, is_beside_paste=bool(pasted)
                 )
                 for each in best
             ]
@@ -142,8 +141,7 @@ class QuestionReader:
 
     def _importance(self, key: str, memories: int) -> float:
         """A few memories cannot show that "use" says less than "linter". The language does."""
-        frequency = min(map(self._lexicon.frequency, key.split()))
-        in_language = max(1.0, math.log(_COMMONEST_WORD_FREQUENCY / frequency))
+        in_language = max(map(self._lexicon.rarity, key.split()))
         return math.pow(in_language, _LANGUAGE_EXPONENT) * (
             self._graph.rarity(memories) + BASE_RARITY
         )

@@ -14,11 +14,12 @@ from terragraph.graph.answer import Answer, Excerpt, Hit
 from terragraph.graph.explanation import Explainer, Ranked
 from terragraph.graph.index import Index
 from terragraph.graph.meaning.closeness import NEAR, SIGNALS, Candidate, Closeness
+from terragraph.graph.meaning.companions import companies, worth_of
 from terragraph.graph.meaning.explanation import PassageExplainer
 from terragraph.graph.meaning.fitted import FITTED
 from terragraph.graph.meaning.nominator import SHORTLIST, Nominator
 from terragraph.graph.meaning.questions import Question, QuestionReader
-from terragraph.graph.meaning.relevance import Relevance, Signs, evidence_in
+from terragraph.graph.meaning.relevance import Relevance, evidence_in
 from terragraph.graph.passage_index import BY_MODEL, BY_TABLE
 from terragraph.graph.query import Query, Sentence
 from terragraph.graph.ranker import (
@@ -36,36 +37,29 @@ from terragraph.thesaurus.thesaurus import Thesaurus
 
 Embed: TypeAlias = Callable[[list[str]], list[bytes]]
 
-# The place of the passage whose score shows what chance gives.
-RIVAL = 10
-SECTION_LIFT = 0.4
-# The more fully the best passage answers a prompt, the closer the others must come to it.
-_SHARE_OF_FULL_ANSWER = 0.85
 _WEAK_ASSOCIATION, _STRONG_ASSOCIATION = 0.35, 0.6
 _SMALL_TALK_WORDS = 2
 _SMALL_TALK_FREQUENCY = 1e-4
-# What a passage needs of the best one's score to go with it.
-SHARES_OF_BEST = {"asked": 0.45, "injected": 0.6}
+# What a passage needs of the best one's score to be listed with it, when someone asks.
+_SHARE_OF_BEST_PASSAGE = 0.45
 # The evidence that a prompt needs, by the setting `inject.eagerness`.
 EAGERNESS = {"low": 1.0, "normal": 0.0, "high": -1.0}
 
 
 class Judged(NamedTuple):
-    """A question's best passages, the best first. `rivals` is the score that chance gives."""
+    """A question's best passages, the best first."""
 
     question: Question
     scores: Scores
     closeness: Closeness
     candidates: list[Candidate]
     relevance: Relevance
-    rivals: float
-
-    def signs(self, candidate: Candidate) -> Signs:
-        return self.relevance.signs(candidate, self.rivals)
 
 
 class _Chosen(NamedTuple):
-    score: float
+    """`priority` is the score, except in a prompt, where it is what the passage's room is worth."""
+
+    priority: float
     candidate: Candidate
     judged: Judged
 
@@ -133,13 +127,13 @@ class MeaningRanker(Ranker):
             if self._embed:
                 vectors = self._embed([each.text for each in questions])
             yield [
-                self._judged(
-                    query, question._replace(vector=self._nominator.set_off(vector)), request
-                )
+                self._judged(query, question, vector, request)
                 for question, vector in zip(questions, vectors, strict=True)
             ]
 
-    def _judged(self, query: Query, question: Question, request: Request) -> Judged:
+    def _judged(self, query: Query, question: Question, vector: bytes, request: Request) -> Judged:
+        vector, on_subject = self._nominator.set_off(vector)
+        question = question._replace(vector=vector)
         graph, scores = self.graph, self._scores([question.sentence], request)
         weights = [self._fitted["score"][name] for name in SIGNALS]
         closeness = Closeness(question.terms, scores.edges, graph, self._table, weights)
@@ -149,9 +143,8 @@ class MeaningRanker(Ranker):
         best = nlargest(SHORTLIST, pool, key=lambda each: (self._weighted(each), each.row))
         closeness.associate(best)
         best.sort(key=attrgetter("score", "row"), reverse=True)
-        relevance = Relevance(query, question, self._lexicon, graph.total_length)
-        rivals = best[RIVAL].score if len(best) > RIVAL else 0.0
-        return Judged(question, scores, closeness, best, relevance, rivals)
+        relevance = Relevance(query, question, best, on_subject, self._lexicon, graph.total_length)
+        return Judged(question, scores, closeness, best, relevance)
 
     def _is_answered(self, judged: Judged, request: Request) -> bool:
         if not (judged.candidates and request.use_threshold):
@@ -176,30 +169,37 @@ class MeaningRanker(Ranker):
         )
 
     def _evidence(self, judged: Judged, candidate: Candidate, threshold: str) -> float:
-        return evidence_in(judged.signs(candidate), self._fitted[threshold])
+        return evidence_in(judged.relevance.signs(candidate), self._fitted[threshold])
 
     def _chosen(
         self, judged: list[Judged], passing: list[Judged], request: Request
     ) -> dict[tuple[int, int], list[_Chosen]]:
         """The passages that qualify, by memory. Memories and passages have their best first."""
-        share = SHARES_OF_BEST["injected" if request.for_prompt else "asked"]
         found = []
         for each in (each for each in judged if each.candidates):
-            best = each.candidates[0]
-            fullness = best.signals[NEAR] * _SHARE_OF_FULL_ANSWER if request.for_prompt else 0
-            least = self._weighted(best) * max(share, fullness) if request.use_threshold else 0.0
             is_answered = any(each is other for other in passing)
-            lifts = _lifts(each.candidates) if request.for_prompt else {}
-            for candidate in each.candidates:
-                score = min(candidate.score + lifts.get(candidate, 0), best.score)
-                if (is_answered and score > least) or candidate.is_authored:
-                    found.append(_Chosen(score * self._weight(candidate), candidate, each))
+            priorities, least = self._priorities(each, request)
+            found += [
+                _Chosen(priority * self._weight(candidate), candidate, each)
+                for candidate, priority in zip(each.candidates, priorities, strict=True)
+                if (is_answered and priority > least) or candidate.is_authored
+            ]
         chosen: dict[tuple[int, int], list[_Chosen]] = {}
-        for entry in sorted(found, key=lambda entry: -entry.score):
+        for entry in sorted(found, key=lambda entry: -entry.priority):
             own = chosen.setdefault((entry.candidate.slot, entry.candidate.row), [])
             if all(other.candidate.number != entry.candidate.number for other in own):
                 own.append(entry)
         return chosen
+
+    def _priorities(self, judged: Judged, request: Request) -> tuple[list[float], float]:
+        """One for each candidate, and what they must exceed. The best is always first."""
+        candidates = judged.candidates
+        if not request.for_prompt:
+            least = self._weighted(candidates[0]) * _SHARE_OF_BEST_PASSAGE
+            return [each.score for each in candidates], least if request.use_threshold else 0.0
+        found = companies(candidates, self.graph.thesaurus.tokeniser)
+        odds = [math.exp(worth_of(each, self._fitted["companions"])) for each in found]
+        return [max(*odds, 1) + candidates[0].score, *odds[1:]], 1.0
 
     def _weight(self, candidate: Candidate) -> float:
         return HOOK_WEIGHT if candidate.row in self._by_hooks[candidate.slot] else 1.0
@@ -235,7 +235,7 @@ class MeaningRanker(Ranker):
         if not any(left):
             return
         scores = self._scores([each.question.sentence for each in judged], request)
-        last = min((own[0].score for own in chosen.values()), default=1.0)
+        last = min((own[0].candidate.score for own in chosen.values()), default=1.0)
         ranked = list(self._merged(scores.best(left, self._count(request))))
         yield from (each._replace(score=last * each.score / ranked[0].score) for each in ranked)
 
@@ -258,17 +258,5 @@ class MeaningRanker(Ranker):
         is_sure = best.is_authored or by.closeness.has_every_word(best)
         return wide.hit_of(ranked, best, in_full=request.explain)._replace(
             is_loose=not is_sure and self._evidence(by, best, "injected") < 0,
-            passages=tuple(Excerpt(*each.candidate.part.passage, each.score) for each in own),
+            passages=tuple(Excerpt(*each.candidate.part.passage, each.priority) for each in own),
         )
-
-
-def _lifts(candidates: list[Candidate]) -> dict[Candidate, float]:
-    """A task that needs one passage of a section often needs the next. They come best first."""
-    sections: dict[object, list[Candidate]] = {}
-    for each in candidates:
-        sections.setdefault((each.slot, each.part.section or -each.row), []).append(each)
-    return {
-        each: SECTION_LIFT * ((second if each is first else first).score - candidates[-1].score)
-        for first, second, *others in (each for each in sections.values() if each[1:])
-        for each in (first, second, *others)
-    }

@@ -7,30 +7,34 @@ import math
 from operator import mul
 from typing import NamedTuple
 
-from terragraph.graph.meaning.closeness import CATEGORY, NEAR, WHOLE, Candidate
+from terragraph.graph.meaning.closeness import CATEGORY, NEAR, OPENING, WHOLE, Candidate
 from terragraph.graph.meaning.questions import Question
 from terragraph.graph.query import Query, is_name
-from terragraph.thesaurus.lexicon import Lexicon
+from terragraph.thesaurus.lexicon import PRIOR_TOKENS, Lexicon
 
-# A small store says little about what is typical or rare, so it is padded with imagined text.
-_PRIOR_TOKENS = 2_000
-_LEAST_RATIO = 0.3
-_MOST_SENTENCES = 30
 LEAST_ASSOCIATION = 0.15
+# The place of the passage whose score shows what chance gives.
+RIVAL = 10
 # The weights were fitted on stores up to this size, and say nothing about larger ones.
 _LARGEST_GROWTH = 3.0
 
 
 class Signs(NamedTuple):
-    """Of a question, its store, and a passage."""
+    """docs/quality.md says what each is."""
 
     one: float
+    # Of the passage.
     whole: float
     near: float
-    same: float
+    opening: float
     category: float
     covered: float
     strongest: float
+    # Of the other passages.
+    rivals: float
+    closest: float
+    # Of the question and its store.
+    on_subject: float
     words: float
     store: float
     large_store: float
@@ -39,62 +43,66 @@ class Signs(NamedTuple):
     unknown_in_large_store: float
     unknown_names: float
     known_names: float
-    rivals: float
-    sentences: float
+    is_question: float
     is_sentence: float
     pasted: float
     beside_paste: float
 
 
 class Relevance:
-    """Of one question. An everyday word, such as "use", is never the strongest evidence."""
+    """Of one question, whose `candidates` come best first."""
 
     def __init__(
-        self, query: Query, question: Question, lexicon: Lexicon, store_tokens: float
+        self,
+        query: Query,
+        question: Question,
+        candidates: list[Candidate],
+        on_subject: float,
+        lexicon: Lexicon,
+        store_tokens: float,
     ) -> None:
         self._terms = terms = question.terms
+        # An everyday word, such as "use", is never the strongest evidence.
         self._telling = [
             at for at, t in enumerate(terms) if not t.vector or not lexicon.is_everyday(t.key)
         ]
         words = [term for term in terms if term.vector] or terms
-        tokens = store_tokens + _PRIOR_TOKENS
-        growth = min(_LARGEST_GROWTH, math.log(tokens / _PRIOR_TOKENS))
-        frequencies = [lexicon.frequency(query.tokens[term.start]) for term in words]
-        ratios = [term.memories / tokens / of for term, of in zip(words, frequencies, strict=True)]
+        tokens = store_tokens + PRIOR_TOKENS
+        growth = min(_LARGEST_GROWTH, math.log(tokens / PRIOR_TOKENS))
+        typical = sum(lexicon.typicality(query.tokens[t.start], t.memories / tokens) for t in words)
         unknown = sum(term.share for term in words if not term.memories)
         names = [t for t in words if t.start and is_name(query.wording(t.start, t.start + 1))]
-        self._of_question = (
-            math.log(len(words)),
-            math.sqrt(growth),
-            growth,
-            sum(math.log(_LEAST_RATIO + each) for each in ratios) / math.sqrt(len(words)),
-            unknown,
-            unknown * growth,
-            growth if any(not term.memories for term in names) else 0.0,
-            1.0 if any(term.memories for term in names) else 0.0,
-        )
-        sentences = math.log(min(question.among, _MOST_SENTENCES))
-        self._of_prompt = (
-            sentences,
-            question.among > 1,
-            question.is_pasted,
-            question.is_beside_paste,
-        )
+        self._shared = {
+            "one": 1.0,
+            "rivals": candidates[RIVAL].score if len(candidates) > RIVAL else 0.0,
+            "closest": max((each.signals[WHOLE] for each in candidates), default=0.0),
+            "on_subject": on_subject,
+            "words": math.log(len(words)),
+            "store": math.sqrt(growth),
+            "large_store": growth,
+            "typical": typical / math.sqrt(len(words)),
+            "unknown": unknown,
+            "unknown_in_large_store": unknown * growth,
+            "unknown_names": growth if any(not term.memories for term in names) else 0.0,
+            "known_names": any(term.memories for term in names),
+            "is_question": query.text.rstrip().endswith(("?", "？")),
+            "is_sentence": question.is_sentence,
+            "pasted": question.is_pasted,
+            "beside_paste": question.is_beside_paste,
+        }
 
-    def signs(self, candidate: Candidate, rivals: float) -> Signs:
-        signals = candidate.signals
+    def signs(self, candidate: Candidate) -> Signs:
         near = zip(self._terms, candidate.by_term[NEAR], strict=True)
-        covered = math.sqrt(sum(term.weight**2 * each**4 for term, each in near))
-        same = sum(
-            t.share
-            for t, each in zip(self._terms, candidate.by_term[NEAR], strict=True)
-            if each == 1
+        strengths = (found[at] for found in candidate.by_term for at in self._telling)
+        return Signs(
+            whole=candidate.signals[WHOLE],
+            near=candidate.signals[NEAR],
+            opening=candidate.signals[OPENING],
+            category=candidate.signals[CATEGORY],
+            covered=math.sqrt(sum(term.weight**2 * each**4 for term, each in near)),
+            strongest=max(strengths, default=0.0),
+            **self._shared,
         )
-        strongest = max(
-            (found[at] for found in candidate.by_term for at in self._telling), default=0.0
-        )
-        of_passage = (signals[WHOLE], signals[NEAR], same, signals[CATEGORY], covered, strongest)
-        return Signs(1.0, *of_passage, *self._of_question, rivals, *self._of_prompt)
 
 
 def evidence_in(signs: Signs, weights: dict[str, float]) -> float:
