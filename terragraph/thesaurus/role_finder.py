@@ -109,7 +109,8 @@ class RoleFinder:
             cause = f"{role.path} does not exist" if role.path else "it names no local concepts"
             raise RoleNotFoundError(
                 f"The configured role {role.name!r} cannot be used: {cause}. "
-                "Set its kg.knowledge_graph_local.path, relative to the config file."
+                "Set its kg.knowledge_graph_local.path, relative to the config file, the working "
+                "folder or the top of the config file's repository."
             )
         return self._completed(role, ())
 
