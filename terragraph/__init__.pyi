@@ -85,3 +85,4 @@ from terragraph.sync.replicas import Synced as Synced
 from terragraph.sync.replicas import SyncReport as SyncReport
 from terragraph.thesaurus.concept import Concept as Concept
 from terragraph.thesaurus.concept import ConceptKind as ConceptKind
+from terragraph.thesaurus.folder import SkippedFile as SkippedFile

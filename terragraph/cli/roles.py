@@ -63,6 +63,7 @@ def check(session: Session, role: str | None) -> None:
     """Report clashing terms, dangling links, unused concepts and unreachable memories."""
     report = session.handle.roles.check(role)
     sections = {
+        "Files that give no concept": [each.reason for each in report.skipped_files],
         "Terms that count for several concepts": [
             f"{term}: {', '.join(concepts)}" for term, concepts in report.clashes
         ],

@@ -159,7 +159,8 @@ def _examine_roles(workspace: Workspace) -> tuple[list[str], list[Finding]]:
     names, findings = finder.names(), []
     for name in dict.fromkeys((*names, selected)):
         try:
-            _compile_afresh(workspace, name)
+            faults = _compile_afresh(workspace, name)
+            findings += [Finding("role", name, fault) for fault in faults]
         except TerragraphError as error:
             findings.append(Finding("role", name, str(error)))
     with suppress(TerragraphError):
@@ -170,10 +171,11 @@ def _examine_roles(workspace: Workspace) -> tuple[list[str], list[Finding]]:
 
 
 @operation
-def _compile_afresh(workspace: Workspace, role: str | None) -> None:
+def _compile_afresh(workspace: Workspace, role: str | None) -> list[str]:
     """Not all damage to a cache can be seen, and these are quick to make again."""
     view = workspace.views.view(role, workspace.location.contexts())
     workspace.views.forget()
     for folder in view.thesaurus.folders:
         folder.cache.discard()
         folder.refresh(Watch())
+    return [f.reason for folder in view.thesaurus.folders for f in folder.skipped() if f.is_faulty]

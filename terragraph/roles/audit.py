@@ -10,7 +10,7 @@ from terragraph.graph import facets
 from terragraph.graph.cooccurrence import Graph
 from terragraph.model.memory import Memory
 from terragraph.thesaurus.concept import AUTHORED, LEARNED, SOFTWARE, Concept
-from terragraph.thesaurus.folder import Compiled
+from terragraph.thesaurus.folder import Compiled, SkippedFile
 from terragraph.thesaurus.matcher import key_of
 
 MAX_UNREACHABLE_LISTED = 100
@@ -41,6 +41,7 @@ class RoleReport(NamedTuple):
     unused_concepts: tuple[str, ...]
     unreachable: tuple[Memory, ...]
     unreachable_count: int
+    skipped_files: tuple[SkippedFile, ...] = ()
 
 
 def audit(role: str, graph: Graph) -> RoleReport:
@@ -63,7 +64,10 @@ def audit(role: str, graph: Graph) -> RoleReport:
         unreachable += index.records.at(rows[-MAX_UNREACHABLE_LISTED:]).values()
     newest = sorted(unreachable, key=lambda memory: memory.created_at, reverse=True)
     listed = tuple(islice(newest, MAX_UNREACHABLE_LISTED))
-    return RoleReport(role, _clashes(graph, written), tuple(dangling), tuple(unused), listed, count)
+    skipped = [file for folder in graph.thesaurus.folders for file in folder.skipped()]
+    skipped.sort(key=lambda file: not file.is_faulty)
+    clashes = _clashes(graph, written)
+    return RoleReport(role, clashes, tuple(dangling), tuple(unused), listed, count, tuple(skipped))
 
 
 def _clashes(graph: Graph, written: dict[Compiled, list[Concept]]) -> tuple[Clash, ...]:

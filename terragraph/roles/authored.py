@@ -23,7 +23,14 @@ from terragraph.model.errors import AccessError, InvalidInputError, RoleNotFound
 from terragraph.model.fields import FieldCleaner
 from terragraph.model.names import PROJECT
 from terragraph.store.contexts import Context
-from terragraph.thesaurus.concept import AUTHORED, LEARNED, SUPPLIED, Concept, name_key
+from terragraph.thesaurus.concept import (
+    AUTHORED,
+    LEARNED,
+    MARKDOWN_SUFFIXES,
+    SUPPLIED,
+    Concept,
+    name_key,
+)
 from terragraph.thesaurus.folder import MAX_FILE_BYTES
 from terragraph.thesaurus.markdown_writer import prose_under, render, replace_sections, with_lines
 from terragraph.thesaurus.matcher import is_family
@@ -161,11 +168,12 @@ def authored_edit(
     """
     section = (render(concept).rstrip() + f"\n\n{prose}").rstrip()
     for place in known:
-        if place.file.startswith(os.path.join(folder, "")) and place.line:
+        is_markdown = place.file.casefold().endswith(MARKDOWN_SUFFIXES)
+        if place.file.startswith(os.path.join(folder, "")) and is_markdown:
             before = read_text(place.file, MAX_FILE_BYTES)
             after = with_lines(before, {place.line: section.partition("\n")[2]}) if before else ""
             expected = _terms_in(before, place.file) | {
-                (name_key(place.name), name_key(t)) for t in concept.terms
+                (name_key(place.name), name_key(t)) for t in (*concept.terms, *concept.links)
             }
             if _terms_in(after, place.file) == expected:
                 return place.file, after
@@ -182,7 +190,8 @@ def _terms_in(text: str, path: str) -> set[tuple[str, str]]:
     from terragraph.thesaurus.markdown_reader import read_concepts
 
     concepts = read_concepts(text, path, os.path.splitext(os.path.basename(path))[0])
-    return {(name_key(each.name), name_key(term)) for each in concepts for term in each.terms}
+    # A note that gained `synonyms::` would lose the links in its prose.
+    return {(name_key(c.name), name_key(term)) for c in concepts for term in (*c.terms, *c.links)}
 
 
 def gathered_concept(view: RoleView, indexes: list[Index], term: str) -> tuple[Concept, str]:

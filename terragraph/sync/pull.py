@@ -15,8 +15,8 @@ from terragraph.store.contexts import Context
 from terragraph.store.log import MAIN_FILE, is_among, line_of
 from terragraph.sync.directory import ServerContext
 from terragraph.sync.outbox import Outbox, Position, Refusal, Refusals
-from terragraph.thesaurus.concept import AUTHORED, LEARNED, SUPPLIED
-from terragraph.thesaurus.folder import CARRIED_FILE, GATHERED_CACHE_PREFIX
+from terragraph.thesaurus.concept import AUTHORED, CARRIED_FILE, LEARNED, SUPPLIED
+from terragraph.thesaurus.folder import GATHERED_CACHE_PREFIX
 from terragraph.thesaurus.role_finder import ROLE_FILE
 from terragraph.thesaurus.vocabulary import concepts_given_with, supply
 from terragraph.workspace.workspace import Workspace, operation

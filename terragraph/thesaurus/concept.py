@@ -1,6 +1,7 @@
 """A concept as it is written in a file."""
 
 import re
+from collections.abc import Iterable
 from typing import Literal, NamedTuple, TypeAlias, get_args
 from unicodedata import category
 
@@ -13,6 +14,25 @@ AUTHORED, SOFTWARE, SUPPLIED, LEARNED, ENGLISH = KINDS
 # These are just words, and nobody has said that they matter.
 WORD_KINDS = (LEARNED, ENGLISH)
 MAX_TERM_CHARACTERS = 200
+
+MARKDOWN_SUFFIXES = (".md", ".markdown")
+TABLE_SUFFIXES = (".csv", ".tsv")
+# Holds the concepts that a server's context carries. Its name is no term.
+CARRIED_FILE = "@carried.md"
+
+# The program whose notes a folder holds, if any.
+Vault: TypeAlias = Literal["", "obsidian", "logseq"]
+_VAULTS: tuple[Vault, ...] = get_args(Vault)
+NO_VAULT, OBSIDIAN, LOGSEQ = _VAULTS
+
+
+class NoConceptError(InvalidInputError):
+    """Nothing is wrong with a file, but it is no concept."""
+
+
+class TemplateError(NoConceptError):
+    def __init__(self, path: str) -> None:
+        super().__init__(f"{path} is a template: a placeholder stands where a term would.")
 
 
 class Concept(NamedTuple):
@@ -35,6 +55,26 @@ class Concept(NamedTuple):
 def name_key(name: str) -> str:
     """Concepts whose names differ only in letter case and spacing are one concept."""
     return re.sub(r"(?<=\S)[\s_-]+", " ", name.casefold()).strip()
+
+
+def written_concept(
+    terms: Iterable[str], related: Iterable[tuple[str, float | None]], path: str, line: int
+) -> Concept:
+    """The first term is its name. A related term with no weight is a link."""
+    place = f"{path}, line {line}"
+    distinct: dict[str, str] = {}
+    for term in filter(None, terms):
+        distinct.setdefault(name_key(term), checked_term(term, place))
+    name, *synonyms = distinct.values()
+    checked = [(checked_term(term, place), weight) for term, weight in related]
+    return Concept(
+        name,
+        tuple(synonyms),
+        links=tuple(term for term, weight in checked if weight is None),
+        related=tuple((term, weight) for term, weight in checked if weight is not None),
+        file=path,
+        line=line,
+    )
 
 
 def checked_term(term: str, place: str) -> str:

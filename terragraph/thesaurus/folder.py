@@ -7,16 +7,17 @@ so neither depends on the size of the role.
 import os
 import zlib
 from collections.abc import Iterable, Iterator
+from contextlib import closing
 from typing import NamedTuple
 
 import orjson
 
 from terragraph.disk.cache import Cache, as_list, sealed
+from terragraph.disk.documents import read_record
 from terragraph.disk.files import (
     Stamp,
     Watch,
     check_in_worktree,
-    decoded,
     is_settled,
     opened_input,
     read_limited,
@@ -26,27 +27,40 @@ from terragraph.model.errors import InvalidInputError
 from terragraph.thesaurus.concept import (
     AUTHORED,
     LEARNED,
-    SOFTWARE,
+    LOGSEQ,
+    MARKDOWN_SUFFIXES,
+    NO_VAULT,
+    OBSIDIAN,
     SUPPLIED,
+    TABLE_SUFFIXES,
     Concept,
     ConceptKind,
+    NoConceptError,
+    Vault,
     name_key,
 )
 from terragraph.thesaurus.matcher import key_of
 from terragraph.thesaurus.stems import root_of
-from terragraph.thesaurus.terraphim import read_thesaurus
 from terragraph.thesaurus.text import ANALYSIS_VERSION, Tokeniser
 
 MAX_FILE_BYTES = 20_000_000
 MAX_ENTRIES = 100_000
 GATHERED_CACHE_PREFIX = "gathered-"
 LEDGER_FILE = ".offered"
-# Holds the concepts that a server's context carries. Its name is no term.
-CARRIED_FILE = "@carried.md"
 
+# Raise it with any change to how files are read.
+_READER_VERSION = "2"
 _SKIPPED = ("readme.md", "logseq", "node_modules")
+_SUFFIXES = (*MARKDOWN_SUFFIXES, *TABLE_SUFFIXES, "thesaurus.json")
+_VAULT_SIGNS = {LOGSEQ: os.path.join("logseq", "config.edn"), OBSIDIAN: ".obsidian"}
+_TEMPLATE_SETTINGS = {
+    "templates.json": "folder",
+    os.path.join("plugins", "templater-obsidian", "data.json"): "templates_folder",
+}
 _SCHEMA = """
-CREATE TABLE files (id INTEGER PRIMARY KEY, path BLOB UNIQUE, stamp BLOB, checksum INTEGER);
+CREATE TABLE files (
+    id INTEGER PRIMARY KEY, path BLOB UNIQUE, stamp BLOB, checksum INTEGER,
+    reason BLOB, is_faulty INTEGER);
 CREATE TABLE concepts (
     name TEXT, file INTEGER, position INTEGER, compiled BLOB, written BLOB,
     PRIMARY KEY (name, file, position)) WITHOUT ROWID;
@@ -65,6 +79,14 @@ class Compiled(NamedTuple):
     kind: ConceptKind
     keys: tuple[str, ...]
     link_keys: tuple[str, ...]
+
+
+class SkippedFile(NamedTuple):
+    """A file that gave no concept. `reason` names it. A template, say, is not faulty."""
+
+    file: str
+    reason: str
+    is_faulty: bool
 
 
 def distinct_names(concepts: list[Compiled]) -> tuple[str, ...]:
@@ -95,11 +117,15 @@ class ConceptFolder:
         self._worktree = worktree
         self.path = path
         self.kind = kind
+        self.has_faults = False
         self._tokeniser = tokeniser
+        self._caches = caches
+        self._vault = NO_VAULT
         identity = os.fsencode(f"{path}\0{kind}\0{tokeniser.language}")
         prefix = GATHERED_CACHE_PREFIX if kind in (LEARNED, SUPPLIED) else "concepts-"
         name = f"{prefix}{zlib.crc32(identity):08x}.sqlite"
-        self.cache = Cache(caches and os.path.join(caches, name), _SCHEMA, ANALYSIS_VERSION)
+        version = ANALYSIS_VERSION + _READER_VERSION
+        self.cache = Cache(caches and os.path.join(caches, name), _SCHEMA, version)
 
     def key_of(self, term: str) -> str:
         return key_of(self._tokeniser.tokens(term), with_derived_words=self.kind == LEARNED)
@@ -109,30 +135,36 @@ class ConceptFolder:
         return os.path.exists(self.path + os.sep + LEDGER_FILE)
 
     def refresh(self, watch: Watch) -> None:
-        """Catch up with the files. Raises InvalidInputError for one that cannot be read."""
+        """Catch up with the files. One that people wrote and that cannot be read is `skipped`.
+
+        Any other raises InvalidInputError, since forgetting a memory must reach all of its words.
+        """
         self.cache.follow_file()
+        self._vault, top = _vault_around(self.path) if self.kind == AUTHORED else (NO_VAULT, "")
+        templates = _template_folders(top, watch) if self._vault else set()
         found = {
             os.fsencode(path): watch.note(path)
-            for path in _concept_files(self.path, watch, self._worktree)
+            for path in _concept_files(self.path, templates, watch, self._worktree)
         }
-        known = dict(self.cache.rows("SELECT path, stamp FROM files"))
-        touched = [path for path, stamp in found.items() if known.get(path) != orjson.dumps(stamp)]
-        gone = known.keys() - found.keys()
-        if not (touched or gone):
-            return
-        with self.cache.writing():
-            checksums = dict(self.cache.rows("SELECT path, checksum FROM files"))
-            contents = {name: data for name in touched if (data := _content_of(name)) is not None}
-            changed = {n for n, data in contents.items() if checksums.get(n) != zlib.crc32(data)}
-            self._drop(changed | gone | (set(touched) - contents.keys()))
-            for name, data in contents.items():
-                # Without a stamp, the next refresh compares the checksum.
-                file_id = self._register(
-                    name, found[name] if is_settled(found[name]) else None, data
-                )
-                if name in changed:
-                    path = os.fsdecode(name)
-                    self._insert(file_id, self._parse(decoded(data, path), path))
+        known = self.cache.rows("SELECT path, stamp, is_faulty FROM files")
+        stamps = {name: stamp for name, stamp, _ in known}
+        touched = {name: s for name, s in found.items() if stamps.get(name) != self._marked(s)}
+        gone = stamps.keys() - found.keys()
+        if touched or gone:
+            with self.cache.writing():
+                self._compile(touched, gone)
+            known = self.cache.rows("SELECT path, stamp, is_faulty FROM files")
+        self.has_faults = any(is_faulty for _, _, is_faulty in known)
+
+    def skipped(self) -> list[SkippedFile]:
+        sql = "SELECT path, reason, is_faulty FROM files WHERE reason IS NOT NULL ORDER BY path"
+        return [
+            SkippedFile(os.fsdecode(path), reason.decode(errors="replace"), bool(is_faulty))
+            for path, reason, is_faulty in self.cache.rows(sql)
+        ]
+
+    def has_concepts(self) -> bool:
+        return bool(self.cache.rows("SELECT 1 FROM concepts LIMIT 1"))
 
     def note_appended(self, path: str, before: bytes, after: bytes, added: list[Concept]) -> None:
         """Take in concepts that were just written to the end of a file, without parsing it."""
@@ -180,21 +212,59 @@ class ConceptFolder:
         weighted = tuple((term, weight) for term, weight in related)
         return Concept(name, tuple(synonyms), tuple(links), weighted, self.kind, path, line)
 
-    def _parse(self, text: str, path: str) -> list[Concept]:
-        stem, suffix = os.path.splitext(os.path.basename(path))
-        if suffix.casefold() == ".json":
-            return read_thesaurus(text, path)
-        from terragraph.thesaurus.markdown_reader import read_concepts
+    def _compile(self, touched: dict[bytes, Stamp | None], gone: set[bytes]) -> None:
+        checksums = dict(self.cache.rows("SELECT path, checksum FROM files"))
+        contents, unread = dict[bytes, bytes](), dict[bytes, InvalidInputError]()
+        for name in touched:
+            try:
+                with opened_input(path := os.fsdecode(name)) as file:
+                    contents[name] = read_limited(file, path, MAX_FILE_BYTES)
+            except InvalidInputError as error:
+                unread[name] = error
+        changed = {n: data for n, data in contents.items() if checksums.get(n) != self._sum(data)}
+        self._drop(gone | changed.keys() | unread.keys())
+        # Without a stamp, the next refresh reads the file again and compares the checksum.
+        settled = {name: stamp for name, stamp in touched.items() if is_settled(stamp)}
+        ids = {name: self._register(name, settled.get(name), contents[name]) for name in contents}
+        for name, failure in unread.items():
+            if not isinstance(failure.__cause__, FileNotFoundError):
+                # The disk's refusal can pass with no change to the file.
+                stamp = None if failure.__cause__ else settled.get(name)
+                self._skip(self._register(name, stamp, None), failure)
+        if changed:
+            self._parse({ids[name]: (os.fsdecode(name), data) for name, data in changed.items()})
 
-        is_named_by_hand = self.kind in (AUTHORED, SOFTWARE) and stem + suffix != CARRIED_FILE
-        stem = stem.encode(errors="replace").decode()
-        return read_concepts(text, path, stem if is_named_by_hand else None)
+    def _parse(self, files: dict[int, tuple[str, bytes]]) -> None:
+        from terragraph.thesaurus.concept_file import ConceptFileReader
 
-    def _register(self, name: bytes, stamp: Stamp | None, data: bytes) -> int:
+        reader = ConceptFileReader(self.kind, self._vault, self._tokeniser, self._caches)
+        with closing(reader):
+            for file_id, (path, data) in files.items():
+                try:
+                    self._insert(file_id, reader.read(data, path))
+                except InvalidInputError as error:
+                    self._skip(file_id, error)
+
+    def _skip(self, file_id: int, error: InvalidInputError) -> None:
+        if self.kind != AUTHORED:
+            raise error
+        self.cache.rows(
+            "UPDATE files SET reason = ?, is_faulty = ? WHERE id = ?",
+            *(str(error).encode(errors="replace"), not isinstance(error, NoConceptError), file_id),
+        )
+
+    def _marked(self, stamp: Stamp | None) -> bytes:
+        """A file reads differently in a vault, so its stamp and its checksum include that."""
+        return orjson.dumps((stamp, self._vault))
+
+    def _sum(self, data: bytes) -> int:
+        return zlib.crc32(data, zlib.crc32(self._vault.encode()))
+
+    def _register(self, name: bytes, stamp: Stamp | None, data: bytes | None) -> int:
         self.cache.rows(
             "INSERT INTO files (path, stamp, checksum) VALUES (?1, ?2, ?3) "
             "ON CONFLICT (path) DO UPDATE SET stamp = ?2, checksum = ?3",
-            *(name, orjson.dumps(stamp), zlib.crc32(data)),
+            *(name, self._marked(stamp), None if data is None else self._sum(data)),
         )
         return int(self.cache.rows("SELECT id FROM files WHERE path = ?", name)[0][0])
 
@@ -229,18 +299,28 @@ class ConceptFolder:
         return list(dict.fromkeys(filter(None, map(self.key_of, terms))))
 
 
-def _content_of(name: bytes) -> bytes | None:
-    """None if the file has gone since it was listed."""
-    try:
-        with opened_input(path := os.fsdecode(name)) as file:
-            return read_limited(file, path, MAX_FILE_BYTES)
-    except InvalidInputError as error:
-        if isinstance(error.__cause__, FileNotFoundError):
-            return None
-        raise
+def _vault_around(folder: str) -> tuple[Vault, str]:
+    """With the vault's top folder. What lies in a hidden folder is no part of a vault."""
+    while True:
+        for vault, sign in _VAULT_SIGNS.items():
+            if os.access(os.path.join(folder, sign), os.F_OK):
+                return vault, folder
+        folder, name = os.path.split(folder)
+        if not name or name[0] == ".":
+            return NO_VAULT, ""
 
 
-def _concept_files(root: str, watch: Watch, worktree: str | None) -> Iterator[str]:
+def _template_folders(vault: str, watch: Watch) -> set[str]:
+    folders = set()
+    for file, key in _TEMPLATE_SETTINGS.items():
+        if watch.note(path := os.path.join(vault, ".obsidian", file)) and os.path.isfile(path):
+            folders.add(os.path.normpath(f"{vault}/{read_record(path).get(key) or ''}"))
+    return folders
+
+
+def _concept_files(
+    root: str, templates: set[str], watch: Watch, worktree: str | None
+) -> Iterator[str]:
     if os.path.isfile(root):
         yield root
         return
@@ -258,11 +338,11 @@ def _concept_files(root: str, watch: Watch, worktree: str | None) -> Iterator[st
                         f"{root} holds over {MAX_ENTRIES:,} files. Name the folder of concepts."
                     )
                 name = entry.name.casefold()
-                if name.startswith(".") or name in _SKIPPED:
+                if name.startswith(".") or name in _SKIPPED or entry.path in templates:
                     continue
                 if entry.is_symlink():
                     check_in_worktree(entry.path, worktree)
                 if entry.is_dir():
                     folders.append(entry.path)
-                elif name.endswith((".md", ".markdown", "thesaurus.json")) and entry.is_file():
+                elif name.endswith(_SUFFIXES) and entry.is_file():
                     yield entry.path

@@ -32,15 +32,23 @@ def split_front_matter(
     The text must have plain line ends. A block that has none of the wanted keys is not parsed, so
     a slip in it does no harm.
     """
-    found = _BLOCK.match(text)
-    if not found or re.search(r"(?m)^\w+::", found[1]):
+    if not (found := _front_matter(text)):
         return {}, text, 1
     keys = {line.partition(":")[0].strip().casefold() for line in found[1].split("\n")}
-    properties = {} if keys.isdisjoint(only_if_it_has) else _parse(found[1], path)
+    properties = {} if keys.isdisjoint(only_if_it_has) else parse_front_matter(found[1], path)
     return properties, text[found.end() :], found[0].count("\n") + 1
 
 
-def _parse(block: str, path: str) -> dict[str, Any]:
+def front_matter_of(text: str) -> str:
+    return found[1] if (found := _front_matter(text)) else ""
+
+
+def _front_matter(text: str) -> re.Match[str] | None:
+    found = _BLOCK.match(text)
+    return None if not found or re.search(r"(?m)^\w+::", found[1]) else found
+
+
+def parse_front_matter(block: str, path: str, first_line: int = 2) -> dict[str, Any]:
     import yaml
 
     if len(block) > MAX_FRONT_MATTER_CHARACTERS:
@@ -50,7 +58,7 @@ def _parse(block: str, path: str) -> dict[str, Any]:
         )
     try:
         # The base loader keeps every value a string: an alias "no" is not a boolean.
-        properties = yaml.load("\n" + block, yaml.BaseLoader)
+        properties = yaml.load("\n" * (first_line - 1) + block, yaml.BaseLoader)
     except (yaml.YAMLError, RecursionError, OverflowError, ValueError) as error:
         mark = getattr(error, "problem_mark", None)
         raise InvalidInputError(

@@ -9,7 +9,7 @@ from terragraph.thesaurus.concept import Concept
 from terragraph.thesaurus.folder import MAX_FILE_BYTES
 from terragraph.thesaurus.term_lists import format_terms, quoted
 
-_MARKUP = re.compile(r"[\\`*\[\]<&#]|(?<![^\W_])_|_(?![^\W_])")
+_MARKUP = re.compile(r"[\\`*\[\]<&#]|%(?=%)|(?<![^\W_])_|_(?![^\W_])")
 _LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")
 _HEADING = re.compile(r"\s*(?:- )?#{1,6}\s")
 _DIRECTIVE = re.compile(r"\s*(?:synonyms|related)::", re.IGNORECASE)

@@ -16,7 +16,7 @@ from itertools import chain, repeat
 
 from terragraph.thesaurus.stems import STEMMER_VERSION, tokenise_word
 
-# Caches hold tokens, so raise the first number with any change to how text or concepts are read.
+# Caches hold tokens, so raise the first number with any change to how text is read.
 ANALYSIS_VERSION = f"5 {STEMMER_VERSION} {unicodedata.unidata_version}"
 
 remembered = lru_cache(maxsize=500_000)

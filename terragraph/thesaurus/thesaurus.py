@@ -6,6 +6,7 @@ from itertools import chain
 from typing import TYPE_CHECKING, NamedTuple
 
 from terragraph.disk.cache import as_list
+from terragraph.model.errors import InvalidInputError
 from terragraph.thesaurus.concept import AUTHORED, KINDS, SOFTWARE, Concept, ConceptKind, name_key
 from terragraph.thesaurus.folder import Compiled, ConceptFolder, anchor_of
 from terragraph.thesaurus.matcher import Match, Matcher, key_of
@@ -116,6 +117,16 @@ class Thesaurus:
                 linked += [self._concepts[known] for known in linking if known in self._concepts]
             self._links[concept] = sorted(set(linked) - {concept})
         return self._links[concept]
+
+    def fault_notice(self) -> str | None:
+        """Says which files could not be read. Raises InvalidInputError if that leaves no role."""
+        faulty = [folder for folder in self.folders if folder.has_faults]
+        if not (faults := [f for folder in faulty for f in folder.skipped() if f.is_faulty]):
+            return None
+        if not any(folder.has_concepts() for folder in self.folders):
+            raise InvalidInputError(faults[0].reason)
+        rest = f" `terragraph role check` lists {len(faults) - 1:,} more." if faults[1:] else ""
+        return f"A file of the role was skipped. {faults[0].reason}{rest}"
 
     def as_written(self) -> list[Concept]:
         return [concept for folder in self.folders for concept in folder.concepts()]

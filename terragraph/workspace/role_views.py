@@ -56,14 +56,19 @@ class RoleView:
         self.followers = followers
         self.watch = watch
         self.problem: str | None = None
+        self.fault_notice = thesaurus.fault_notice()
         self.model_marker: str | None = None
 
 
 class RoleViews:
-    """`problem` says why the repository's role was skipped, when the role was last selected."""
+    """`problem` says why the repository's role was skipped, when the role was last selected.
+
+    `fault_notice` names the files that could not be read in the role that was last used.
+    """
 
     def __init__(self, location: Location, config: PathLike | None) -> None:
         self.problem: str | None = None
+        self.fault_notice: str | None = None
         self._location = location
         self._config_path = None if config is None else os.path.abspath(config)
         self._terraphim_settings = os.environ.get("TERRAPHIM_SETTINGS_PATH")
@@ -82,6 +87,7 @@ class RoleViews:
             view.problem, self._views[key] = self.problem, view
         if name is None:
             self.problem = view.problem
+        self.fault_notice = view.fault_notice
         return view
 
     def role(self, name: PathLike | None) -> Role:
@@ -157,6 +163,7 @@ class RoleViews:
         followers = [each for each in lineage if self.follows(each, watch)]
         thesaurus = Thesaurus(folders, tokeniser_for(role.language), _table_of(role))
         view = RoleView(role, thesaurus, self._lexicon(role.language, caches), followers, watch)
+        self.fault_notice = view.fault_notice
         if thesaurus.table:
             view.model_marker = next(filter(watch.note, map(self.model_marker, lineage)), None)
         return view

@@ -59,6 +59,7 @@ class Workspace:
     def notices(self) -> list[str]:
         """Sentences that the user should see with any result, and once in a conversation."""
         found = [*self.location.notices(), *self.upkeep.notices.values(), self.views.problem]
+        found.append(self.views.fault_notice)
         found.append(self.location.project_notice(is_seen=not self.is_agent))
         return list(filter(None, found))
 

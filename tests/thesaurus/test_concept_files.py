@@ -83,7 +83,7 @@ def test_related_entries_are_links_or_weighted_terms():
     assert (concept.links, concept.related) == (("B",), (("pup", 0.7), ("x, y", 0.5)))
 
 
-TERMS = st.text(st.sampled_from(list("ab ,\"'`*_#[]()<>&\\;:.0é数-!")), min_size=1, max_size=8)
+TERMS = st.text(st.sampled_from(list("ab ,\"'`*_#[]()<>&\\;:.0é数-!%")), min_size=1, max_size=8)
 TERMS = TERMS.map(lambda term: " ".join(term.split())).filter(bool)
 
 
@@ -116,6 +116,12 @@ FRAGMENTS = [
     "title::",
     "&a",
     "*a",
+    "%%",
+    "alias::",
+    "related:",
+    "#",
+    "|",
+    "{{",
     ": ",
 ]
 

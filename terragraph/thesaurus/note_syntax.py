@@ -1,0 +1,100 @@
+"""What Obsidian and Logseq add to Markdown: comments, links, tags, placeholders and file names."""
+
+import re
+from collections.abc import Collection, Iterator
+from urllib.parse import unquote
+
+from terragraph.thesaurus.concept import OBSIDIAN, Vault
+
+# Those of Obsidian's templates, of its plugin Templater, and of Logseq.
+PLACEHOLDER = re.compile(
+    r"\{\{ ?(?:title|date|time)\b[^{}]{0,80}\}\}|<%[^<]{0,80}?(?:\btp\.|current page|today)",
+    re.IGNORECASE,
+)
+
+_CODE = r"``[^`\n]{1,400}``|`[^`\n]{1,400}`"
+_COMMENT_MARK = re.compile(rf'{_CODE}|"[^"\n]{{1,400}}"|\\%|(?P<mark>%%)')
+_LINK = re.compile(
+    rf"{_CODE}|\\\["
+    r"|\[\[(?P<page>[^][|]{1,400})(?:\|[^][]{0,400})?\]\]"
+    r"|\]\(<?(?P<file>[^()<>:]{1,400}\.md)(?:#[^()]{0,400})?>?\)"
+)
+_PART_OF_PAGE = re.compile(r"#(?=[^\s/]).*")
+_ATTACHMENT = re.compile(
+    r"\.(?:avif|bmp|gif|jpe?g|png|svg|webp|flac|m4a|mp3|ogg|wav|3gp|mkv|mov|mp4|ogv|webm|pdf"
+    r"|canvas|base|excalidraw)$",
+    re.IGNORECASE,
+)
+_REFERENCE = r"#?\[\[[^][]{1,400}\]\]|#(\w[^\s,#]*+)"
+_ITEM_OF_REFERENCES = re.compile(rf'"[^"]*"|`[^`]*`|(?<![^,])(?:\s*+(?:{_REFERENCE}))++\s*(?![^,])')
+
+
+def without_comments(text: str, code_lines: Collection[int], term_lines: Collection[int]) -> str:
+    """The text less its `%%` comments, with every line still in its place.
+
+    Terms can have these marks too, as in "%%time, %%bash", so a mark must look like a comment's.
+    """
+    lines = text.split("\n")
+    opening: tuple[int, int] | None = None
+    for number, line in enumerate(lines):
+        marks = _COMMENT_MARK.finditer(line) if number not in code_lines else ()
+        for at in (found.start() for found in marks if found["mark"]):
+            if opening and _closes(line, opening, (number, at), term_lines):
+                _blank(lines, opening, (number, at + 2))
+                opening = None
+            elif not line[at - 1 : at].isalnum():
+                opening = number, at
+    return "\n".join(lines).replace("\r", "")
+
+
+def _closes(
+    line: str, opening: tuple[int, int], mark: tuple[int, int], term_lines: Collection[int]
+) -> bool:
+    (first, start), (number, at) = opening, mark
+    if line[at + 2 : at + 3].isalnum() and line[at - 1 : at] == " ":
+        return False
+    if first not in term_lines:
+        return True
+    # Among terms, a comment stays on its line, and has a space inside both marks or neither.
+    return first == number and (line[start + 2] == " ") == (line[at - 1] == " ")
+
+
+def _blank(lines: list[str], start: tuple[int, int], end: tuple[int, int]) -> None:
+    """Fills it with a character that plain line ends leave unused, so that no position moves."""
+    for number in range(start[0], end[0] + 1):
+        line = lines[number]
+        first = start[1] if number == start[0] else 0
+        last = end[1] if number == end[0] else len(line)
+        lines[number] = line[:first] + "\r" * (last - first) + line[last:]
+
+
+def links_in(line: str) -> Iterator[str]:
+    """The target of each wikilink, and of each Markdown link to a note, as it is written."""
+    for found in _LINK.finditer(line):
+        if target := found["page"] or unquote(found["file"] or ""):
+            yield target
+
+
+def linked_page(target: str, vault: Vault) -> str:
+    """Empty for an attachment or a part of the same page. In Logseq, a name can have slashes."""
+    page = _PART_OF_PAGE.sub("", target.rstrip("\\")).strip()
+    if vault == OBSIDIAN or page.endswith(".md"):
+        page = page_name(page.rpartition("/")[2].removesuffix(".md"))
+    return "" if _ATTACHMENT.search(page) else page
+
+
+def with_tags_as_links(value: str) -> str:
+    """In a property's list, `#k8s` names the page k8s. A term such as "issue #12" is no tag."""
+
+    def as_link(found: re.Match[str]) -> str:
+        return f"[[{found[1]}]]" if found[1] else found[0]
+
+    return _ITEM_OF_REFERENCES.sub(
+        lambda item: item[0] if item[0][0] in '"`' else re.sub(_REFERENCE, as_link, item[0]), value
+    )
+
+
+def page_name(stem: str) -> str:
+    """Logseq writes a slash in a file's name as `___`, and other marks as a URL has them."""
+    name = unquote(stem.replace("___", "/"))
+    return stem if "\ufffd" in name else "/".join(filter(None, name.split("/"))) or stem
