@@ -140,7 +140,8 @@ class ConceptFolder:
         Any other raises InvalidInputError, since forgetting a memory must reach all of its words.
         """
         self.cache.follow_file()
-        self._vault, top = _vault_around(self.path) if self.kind == AUTHORED else (NO_VAULT, "")
+        may_be_notes = self.kind == AUTHORED and os.path.isdir(self.path)
+        self._vault, top = _vault_around(self.path) if may_be_notes else (NO_VAULT, "")
         templates = _template_folders(top, watch) if self._vault else set()
         found = {
             os.fsencode(path): watch.note(path)
@@ -248,9 +249,10 @@ class ConceptFolder:
     def _skip(self, file_id: int, error: InvalidInputError) -> None:
         if self.kind != AUTHORED:
             raise error
+        is_faulty = not isinstance(error, NoConceptError) or os.path.isfile(self.path)
         self.cache.rows(
             "UPDATE files SET reason = ?, is_faulty = ? WHERE id = ?",
-            *(str(error).encode(errors="replace"), not isinstance(error, NoConceptError), file_id),
+            *(str(error).encode(errors="replace"), is_faulty, file_id),
         )
 
     def _marked(self, stamp: Stamp | None) -> bytes:

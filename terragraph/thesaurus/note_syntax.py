@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection, Iterator
+from typing import NamedTuple
 from urllib.parse import unquote
 
 from terragraph.thesaurus.concept import OBSIDIAN, Vault
@@ -29,43 +30,44 @@ _REFERENCE = r"#?\[\[[^][]{1,400}\]\]|#(\w[^\s,#]*+)"
 _ITEM_OF_REFERENCES = re.compile(rf'"[^"]*"|`[^`]*`|(?<![^,])(?:\s*+(?:{_REFERENCE}))++\s*(?![^,])')
 
 
+class _Mark(NamedTuple):
+    """A `%%`: its place in the text, its line, and the characters on either side of it."""
+
+    offset: int
+    line: int
+    before: str
+    after: str
+
+
 def without_comments(text: str, code_lines: Collection[int], term_lines: Collection[int]) -> str:
     """The text less its `%%` comments, with every line still in its place.
 
     Terms can have these marks too, as in "%%time, %%bash", so a mark must look like a comment's.
     """
-    lines = text.split("\n")
-    opening: tuple[int, int] | None = None
-    for number, line in enumerate(lines):
-        marks = _COMMENT_MARK.finditer(line) if number not in code_lines else ()
-        for at in (found.start() for found in marks if found["mark"]):
-            if opening and _closes(line, opening, (number, at), term_lines):
-                _blank(lines, opening, (number, at + 2))
-                opening = None
-            elif not line[at - 1 : at].isalnum():
-                opening = number, at
-    return "\n".join(lines).replace("\r", "")
+    pieces, kept_from, opening = list[str](), 0, None
+    for mark in _marks(text):
+        if mark.line in code_lines:
+            continue
+        if opening and _closes(opening, mark, is_among_terms=opening.line in term_lines):
+            pieces += text[kept_from : opening.offset], "\n" * (mark.line - opening.line)
+            kept_from, opening = mark.offset + 2, None
+        elif not mark.before.isalnum():
+            opening = mark
+    return "".join(pieces) + text[kept_from:]
 
 
-def _closes(
-    line: str, opening: tuple[int, int], mark: tuple[int, int], term_lines: Collection[int]
-) -> bool:
-    (first, start), (number, at) = opening, mark
-    if line[at + 2 : at + 3].isalnum() and line[at - 1 : at] == " ":
+def _marks(text: str) -> Iterator[_Mark]:
+    line = counted = 0
+    for at in (found.start() for found in _COMMENT_MARK.finditer(text) if found["mark"]):
+        line, counted = line + text.count("\n", counted, at), at
+        yield _Mark(at, line, text[at - 1 : at], text[at + 2 : at + 3])
+
+
+def _closes(opening: _Mark, mark: _Mark, *, is_among_terms: bool) -> bool:
+    if mark.before == " " and mark.after.isalnum():
         return False
-    if first not in term_lines:
-        return True
-    # Among terms, a comment stays on its line, and has a space inside both marks or neither.
-    return first == number and (line[start + 2] == " ") == (line[at - 1] == " ")
-
-
-def _blank(lines: list[str], start: tuple[int, int], end: tuple[int, int]) -> None:
-    """Fills it with a character that plain line ends leave unused, so that no position moves."""
-    for number in range(start[0], end[0] + 1):
-        line = lines[number]
-        first = start[1] if number == start[0] else 0
-        last = end[1] if number == end[0] else len(line)
-        lines[number] = line[:first] + "\r" * (last - first) + line[last:]
+    is_balanced = (opening.after == " ") == (mark.before == " ")
+    return not is_among_terms or (opening.line == mark.line and is_balanced)
 
 
 def links_in(line: str) -> Iterator[str]:

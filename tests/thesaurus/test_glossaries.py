@@ -19,6 +19,7 @@ def read(memory, tmp_path):
     [
         'term,synonyms\nDeploy,"ship, go live"\nC#,csharp\n',
         "term,synonyms\nDeploy,ship,go live\nC#,csharp",
+        "```csv\nterm,synonyms\nDeploy,ship;go live\nC#,csharp\n```\n",
         "term, synonyms\rDeploy, ship; go live\rC#, csharp\r",
         '\ufeffTerm;Synonyms\r\nDeploy;"ship;go live"\r\nC#;csharp\r\n;\r\n',
         "sep=;\nterm;synonyms\nDeploy;ship, go live\nC#;csharp\n",
@@ -59,6 +60,7 @@ def test_a_table_in_a_note_is_a_glossary_if_it_has_synonyms(read):
         ("a.csv", 'term,synonyms\nA,"b\nC,d\n', "line 2: not valid CSV"),
         ("a.csv", "term,synonyms,definition\nA,b\nC,d,e,text\n", "line 3: .* more cells"),
         ("a.csv", "term,synonyms\n,b\n", "line 2: the row has no term"),
+        ("a.md", "# {{title}}", "is a template"),
         ("a.xlsx", "PK", "Save it as CSV"),
     ],
 )
