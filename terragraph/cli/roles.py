@@ -60,7 +60,7 @@ def show(session: Session, role: str | None, kind: str | None, limit: int | None
 @command("check", "role check default")
 @click.argument("role", required=False)
 def check(session: Session, role: str | None) -> None:
-    """Report clashing terms, dangling links, unused concepts and unreachable memories."""
+    """Report skipped files, clashes, dangling links, unused concepts and unreachable memories."""
     report = session.handle.roles.check(role)
     sections = {
         "Files that give no concept": [each.reason for each in report.skipped_files],

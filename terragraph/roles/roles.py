@@ -108,7 +108,8 @@ class Learned(NamedTuple):
 class Roles(HasWorkspace):
     """A role of None is the selected one. A role that does not exist raises RoleNotFoundError.
 
-    One whose files cannot be read raises InvalidInputError, which names the file and the line.
+    A file that cannot be read is skipped, and `warnings()` names it. If that leaves the role no
+    concept, InvalidInputError names the file and the line.
     """
 
     @operation
@@ -267,7 +268,7 @@ class Roles(HasWorkspace):
 
     @operation
     def check(self, role: PathLike | None = None) -> RoleReport:
-        """Clashing terms, dangling links, unused concepts and unreachable memories."""
+        """Skipped files, clashes, dangling links, unused concepts and unreachable memories."""
         with self._graph(role) as (view, graph):
             return audit(view.role.name, graph)
 
