@@ -359,7 +359,7 @@ class Terragraph:
         prompt: str,
         role: PathLike | None = None,
         *,
-        limit: int = 10,
+        limit: int = 15,
         budget: int | None = None,
         host_budget: int | None = None,
         is_loaded: Callable[[str], bool] | None = None,

@@ -6,6 +6,8 @@ from functools import wraps
 from inspect import getmembers, isfunction, signature
 from typing import Annotated, Any
 
+from terragraph.conversation.excerpts import Quoter
+from terragraph.graph.answer import Hit
 from terragraph.handle import Terragraph
 from terragraph.model.credentials import masked
 from terragraph.model.errors import CredentialError, TerragraphError, missing_extra
@@ -24,6 +26,8 @@ except ImportError as error:
 BUDGET_CHARACTERS = 12_000
 _ROOM_FOR_NOTES = 200
 _MIN_SHARE = 400
+_WHOLE_CHARACTERS = 2_000
+_MAX_PASSAGES = 4
 _READING_TOOLS = ("recall", "show", "commitments", "briefing", "contexts")
 _INSTRUCTIONS = (
     "The user's saved notes. Recall before assuming a project's conventions. Remember lasting "
@@ -92,7 +96,7 @@ class Tools:
     def recall(
         self, query: str, brief: bool = False, limit: Annotated[int, Field(ge=1, le=50)] = 5
     ) -> str:
-        """Find saved notes on a subject: in full, or with brief a line each."""
+        """Find saved notes on a subject: the passages that answer, or with brief a line each."""
         answer = self._handle.retrieve(query, limit=limit)
         entries = [f'Read "{typed}" as "{meant}".' for typed, meant in answer.typos if answer]
         if brief:
@@ -100,7 +104,7 @@ class Tools:
                 answer.explanation
             )
         entries += [
-            f"{_whole(hit.memory)}\nmatched: {', '.join(hit.matched_concepts[:8])}"
+            f"{_answering(hit)}\nmatched: {', '.join(hit.matched_concepts[:8])}"
             + ("; a loose match" if hit.is_loose else "")
             + (f"; partial, lacks: {', '.join(hit.unmatched)}" if hit.unmatched else "")
             for hit in answer
@@ -166,6 +170,16 @@ def _line(memory: Memory) -> str:
 
 def _whole(memory: Memory, offset: int = 0) -> str:
     return inert(f"{_about(memory)}\n{masked(memory.content)[offset:]}", memory.context)
+
+
+def _answering(hit: Hit) -> str:
+    """A long memory is cut to the passages that answer."""
+    memory, passages = hit.memory, hit.passages[:_MAX_PASSAGES]
+    if len(memory.content) <= _WHOLE_CHARACTERS or not passages:
+        return _whole(memory)
+    quoter = Quoter(hit)
+    cut = f"[{len(passages)} of {quoter.count} passages; show has all]"
+    return inert(f"{_about(memory)}\n{quoter.quoted(passages)}\n{cut}", memory.context)
 
 
 def _fitted(entries: Iterable[str], between: str = "\n") -> str:

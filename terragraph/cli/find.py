@@ -114,7 +114,7 @@ def retrieve(session: Session, words: tuple[str, ...], brief: bool, **request: A
 @click.argument("text", required=False)
 @click.option("--prompt", multiple=True, metavar="TEXT", help="The prompt, if it is not piped in.")
 @role_option
-@count_option("--limit", 10, "The most memories to add.")
+@count_option("--limit", 15, "The most memories to add.")
 @count_option("--budget", None, "The most bytes to add: by default the setting.", least=1_000)
 @click.option(
     "--host", metavar="HOST", help="Add what this host's hook would, such as claude-code."

@@ -14,7 +14,7 @@ from terragraph.model.fields import has_private_part
 from terragraph.model.text import counted
 from terragraph.roles.authored import Taught
 from terragraph.roles.roles import DEFAULT_GRAPH_CONCEPTS, Learned, RoleInfo
-from terragraph.thesaurus.concept import KINDS, Concept
+from terragraph.thesaurus.concept import ENGLISH, KINDS, Concept
 from terragraph.thesaurus.term_lists import format_terms
 
 _LINES_SHOWN = 20
@@ -47,7 +47,10 @@ def show(session: Session, role: str | None, kind: str | None, limit: int | None
     def lines() -> Iterator[str]:
         yield f"{info.name}: {_about(info)}"
         yield from [info.path] if info.path else []
-        yield "Concepts: " + (", ".join(f"{n:,} {name}" for name, n in kinds.items()) or "none")
+        counts = [f"{n:,} {name}" for name, n in kinds.items()]
+        if ENGLISH in (info.name, *info.extends):
+            counts.append(f"the words of {ENGLISH}, which `role graph` looks up")
+        yield "Concepts: " + (", ".join(counts) or "none")
         yield from _some(list(map(_concept_line, concepts)), 100 if limit is None else limit)
 
     def data() -> dict[str, Any]:
@@ -108,7 +111,9 @@ def graph(
             for name, memories, strength, related in found
         ]
         near = roles.associations(role, concept)
-        lines += [f"{s:.2f}  {word} ({'association' if s else 'cut'})" for word, s in near]
+        for word, strength, is_written in near:
+            origin = "cut" if not strength else "written" if is_written else "association"
+            lines.append(f"{strength:.2f}  {word} ({origin})")
         session.reply(
             lambda: {"concept": concept, "neighbours": found, "associations": near},
             lines or ["No neighbours."],

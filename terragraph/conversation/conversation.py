@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable
 from contextlib import suppress
 from typing import TYPE_CHECKING, NamedTuple
 
-from terragraph.conversation.excerpts import key_of
+from terragraph.conversation.excerpts import passage_key
 from terragraph.conversation.hook_log import HookLog
 from terragraph.conversation.injection import (
     Applied,
@@ -300,7 +300,7 @@ class Conversation:
             )
             for hit in applied.hits
         }
-        parts = {key_of(h, p): h.memory.updated_at for h in applied.hits for p in h.passages}
+        parts = {passage_key(h, p): h.memory.updated_at for h in applied.hits for p in h.passages}
         if not (given and self._note_given(event, given, agent, parts=parts)):
             return Injection()
         subjects = ", ".join(dict.fromkeys(hit.matched_concepts[0] for hit in applied.hits))

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from terragraph.graph.answer import Excerpt, Hit
 from terragraph.model.credentials import MASK, credentials_in, masked
 from terragraph.model.names import REPO
-from terragraph.model.passages import Extent, passages_of
+from terragraph.model.passages import Extent, open_fence_in, passages_of
 from terragraph.model.text import FROM_REPOSITORY, inert
 
 TAG = "<terragraph-memory>\n"
@@ -18,7 +18,7 @@ _GAP = "\n[…]\n"
 _ROOM_FOR_NOTE = 80
 _MIN_EXCERPT_BYTES = 200
 _MAX_ATTRIBUTE_CHARACTERS = 200
-_MAX_CONCEPTS_NAMED = 3
+_MAX_CONCEPTS_NAMED = 2
 _MAX_LACKS_NAMED = 4
 _MAX_MISSES = 20
 
@@ -37,7 +37,7 @@ def with_passages(hit: Hit, worth_of: Callable[[str], float]) -> Hit:
     return hit._replace(passages=tuple(excerpts))
 
 
-def key_of(hit: Hit, passage: Excerpt) -> str:
+def passage_key(hit: Hit, passage: Excerpt) -> str:
     """What a conversation remembers of it. A memory's id alone stands for all its passages."""
     is_whole = passage.end - passage.start == len(hit.memory.content)
     return hit.memory.id if is_whole else f"{hit.memory.id}\n{passage.start}"
@@ -58,7 +58,7 @@ def render(hits: tuple[Hit, ...], budget: int) -> tuple[str, tuple[Hit, ...]]:
     room, misses = budget - len(_OPENING + CLOSING) - _ROOM_FOR_NOTE, 0
     offers = [(at, passage) for at, hit in enumerate(hits) for passage in hit.passages]
     offers.sort(key=lambda offer: (hits[offer[0]].memory.context == REPO, -offer[1].score))
-    quoters = list(map(_Quoter, hits))
+    quoters = list(map(Quoter, hits))
     entries: dict[int, _Entry] = {}
     for at, passage in offers:
         hit, text = entries.get(at) or (hits[at]._replace(passages=()), b"")
@@ -78,26 +78,24 @@ def render(hits: tuple[Hit, ...], budget: int) -> tuple[str, tuple[Hit, ...]]:
     return (_OPENING + body + note + CLOSING, tuple(e.hit for e in given)) if given else ("", ())
 
 
-class _Quoter:
+class Quoter:
     """Credentials are looked for in the whole memory, since one can run across passages."""
 
     def __init__(self, hit: Hit) -> None:
         self._hit = hit
         self._text = hit.memory.content
-        self._count = len(passages_of(self._text))
+        self.count = len(passages_of(self._text))
         self._secrets = [each[:2] for each in credentials_in(self._text)]
 
     def entry(self, passages: tuple[Excerpt, ...]) -> _Entry:
         hit = self._hit._replace(passages=passages)
-        if len(passages) == self._count:
-            return _Entry(hit, _element(hit, masked(self._text)))
-        cut = f"{len(passages)} of {self._count} passages; `show` has all"
-        return _Entry(hit, _element(hit, self._quoted(passages), cut))
+        cut = f"{len(passages)} of {self.count}, see `show`" if len(passages) < self.count else ""
+        return _Entry(hit, _element(hit, self.quoted(passages), cut))
 
     def shortened(self, passage: Excerpt, room: int) -> _Entry | None:
         """For a budget that is smaller than one passage."""
         hit, cut = self._hit._replace(passages=(passage,)), "the start of a passage"
-        text = self._quoted((passage,))
+        text = self.quoted((passage,))
         while len(text.encode()) >= _MIN_EXCERPT_BYTES:
             if len(element := _element(hit, text, cut)) <= room:
                 return _Entry(hit, element)
@@ -105,22 +103,28 @@ class _Quoter:
             text = start.rpartition(" ")[0] or start
         return None
 
-    def _quoted(self, passages: tuple[Excerpt, ...]) -> str:
-        extents = sorted({each for p in passages for each in (*p.leads, (p.start, p.end))})
-        return masked("".join(self._pieces(extents)))
+    def quoted(self, passages: tuple[Excerpt, ...]) -> str:
+        """The passages in the memory's order, with what leads into them."""
+        if len(passages) == self.count:
+            return masked(self._text)
+        runs: list[Extent] = []
+        for start, end in sorted({e for p in passages for e in (*p.leads, (p.start, p.end))}):
+            if runs and not self._text[runs[-1][1] : start].strip():
+                start, end = runs[-1][0], max(end, runs.pop()[1])
+            runs.append((start, end))
+        return masked(_GAP.join("".join(self._pieces(*run)) for run in runs))
 
-    def _pieces(self, extents: list[Extent]) -> Iterator[str]:
-        done = extents[0][0]
-        for start, end in extents:
-            between = self._text[done:start]
-            yield _GAP if between.strip() else between
-            done = max(done, start)
-            for first, last in self._secrets:
-                if first < end and last > done:
-                    yield self._text[done:first] + MASK
-                    done = min(last, end)
-            yield self._text[done:end]
-            done = max(done, end)
+    def _pieces(self, start: int, end: int) -> Iterator[str]:
+        """A part of a code block gets its fences, or the text after it would read as code."""
+        if fence := open_fence_in(self._text[:start]):
+            yield f"{fence}\n"
+        for first, last in self._secrets:
+            if first < end and last > start:
+                yield self._text[start:first] + MASK
+                start = min(last, end)
+        yield self._text[start:end]
+        if fence := open_fence_in(self._text[:end]):
+            yield f"\n{fence}"
 
 
 def _element(hit: Hit, text: str, cut: str = "") -> bytes:

@@ -5,7 +5,7 @@ from functools import partial
 from types import MappingProxyType
 from typing import NamedTuple
 
-from terragraph.conversation.excerpts import CLOSING, TAG, key_of, render, with_passages
+from terragraph.conversation.excerpts import CLOSING, TAG, passage_key, render, with_passages
 from terragraph.conversation.own_words import (
     MAX_CHARACTERS,
     asks_for_no_memory,
@@ -31,9 +31,9 @@ from terragraph.model.text import MIN_BUDGET_BYTES, inert
 from terragraph.thesaurus.thesaurus import Thesaurus
 from terragraph.workspace.workspace import Workspace, operation
 
-DEFAULT_LIMIT = 10
+DEFAULT_LIMIT = 15
 MAX_FROM_HOOKS = 1
-MAX_PASSAGES = 10
+MAX_PASSAGES = 15
 _MAX_FOR_A_PATH = 200
 _MAX_FOR_AN_EDIT = 10
 
@@ -80,7 +80,7 @@ class Audience(NamedTuple):
         left = []
         for hit in hits:
             version = hit.memory.updated_at
-            new = tuple(p for p in hit.passages if self.has.get(key_of(hit, p)) != version)
+            new = tuple(p for p in hit.passages if self.has.get(passage_key(hit, p)) != version)
             if new and self.has.get(hit.memory.id) != version:
                 left.append(hit._replace(passages=new))
         return tuple(left)

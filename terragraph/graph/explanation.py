@@ -38,7 +38,7 @@ class Explainer:
 
     def hit(self, ranked: Ranked, *, in_full: bool) -> Hit:
         score, slot, row, memory = ranked
-        held = {m: found for m in self._wordings if (found := m.held_by(slot, row))}
+        held = self._held(ranked)
         options = [option for options in held.values() for option in options]
         concepts = [o.concept for o in options if o.link == 1] or [o.concept for o in options]
         evidence = []
@@ -53,6 +53,9 @@ class Explainer:
             self._unmatched(held, memory),
             tuple(evidence),
         )
+
+    def _held(self, ranked: Ranked) -> dict[Mention, list[Option]]:
+        return {m: found for m in self._wordings if (found := m.held_by(ranked.slot, ranked.row))}
 
     def _evidence(self, held: dict[Mention, list[Option]], edges: list[Edge]) -> list[Evidence]:
         total = sum([options[0].points for options in held.values()] + [e.points for e in edges])

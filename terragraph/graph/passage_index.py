@@ -34,10 +34,9 @@ class Part(NamedTuple):
     passage: Passage
 
 
-def passage_texts(memory: Memory) -> list[tuple[Passage, str]]:
-    """Each passage is read with the memory's title and its other searchable fields."""
-    about = memory.searchable_text.removesuffix(memory.content)
-    return [(each, about + each.read_from(memory.content)) for each in passages_of(memory.content)]
+def text_of(memory: Memory, passage: Passage) -> str:
+    """A passage is read with the memory's title and its other searchable fields."""
+    return memory.searchable_text.removesuffix(memory.content) + passage.read_from(memory.content)
 
 
 class PassageIndex:
@@ -61,16 +60,12 @@ class PassageIndex:
     ) -> None:
         """Inside a transaction."""
         memories = self._records.at(rows)
-        cut = {row: passage_texts(memory) for row, memory in memories.items()}
-        described = iter(describe([text for texts in cut.values() for _, text in texts]))
-        entries = []
-        for row, texts in cut.items():
-            vectors, readings = zip(*islice(described, len(texts)), strict=True)
-            parts = [
-                (e, *text[0])
-                for e, text in zip(readings, texts, strict=True)
-                if e is not None
-            ]
+        cut = {row: passages_of(memory.content) for row, memory in memories.items()}
+        texts = [text_of(memories[row], each) for row in cut for each in cut[row]]
+        described, entries = iter(describe(texts)), []
+        for row, passages in cut.items():
+            vectors, tokens = zip(*islice(described, len(passages)), strict=True)
+            parts = [(e, *at) for e, at in zip(tokens, passages, strict=True) if e is not None]
             entries.append((row, sealed(b"".join(vectors)), sealed(orjson.dumps(parts))))
         self._cache.write_many(f"INSERT OR REPLACE INTO {source} VALUES (?, ?, ?)", entries)
 

@@ -57,6 +57,12 @@ def passages_of(text: str) -> list[Passage]:
     return found or [Passage(*place) for place in _pieces(text, 0, len(text))]
 
 
+def open_fence_in(text: str) -> str:
+    """The marks that would close the code block in which the text ends, if it ends in one."""
+    fences = [line.lstrip()[:3] for line in text.splitlines() if _is_fence(line)]
+    return fences[-1] if len(fences) % 2 else ""
+
+
 def _heading_level(block: str) -> int:
     marks = len(block) - len(block.lstrip("#"))
     return marks if block[marks : marks + 1] == " " and len(block) <= _MAX_LEAD_CHARACTERS else 0

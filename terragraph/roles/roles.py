@@ -85,10 +85,14 @@ class Neighbour(NamedTuple):
 
 
 class Association(NamedTuple):
-    """A word that `english` finds near another. `strength` is 0 where the role has cut the tie."""
+    """A word that `english` finds near another.
+
+    If a weight for the pair `is_written` in the role, `strength` is that weight. 0 cuts the tie.
+    """
 
     word: str
     strength: float
+    is_written: bool = False
 
 
 class Learned(NamedTuple):
@@ -300,9 +304,9 @@ class Roles(HasWorkspace):
         if not thesaurus.table or len(tokens) != 1:
             return ()
         thesaurus.matches(tokens)
-        cut = thesaurus.cut_from(tokens[0])
+        ties = thesaurus.written_ties(tokens[0])
         return tuple(
-            Association(spelling, 0.0 if token in cut else strength)
+            Association(spelling, ties.get(token, strength), token in ties)
             for token, spelling, strength in thesaurus.table.associations(tokens[0])
         )
 

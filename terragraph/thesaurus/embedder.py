@@ -57,8 +57,9 @@ class Embedder:
             self._session = onnxruntime.InferenceSession(model)
             self._tokenizer = tokenizers.Tokenizer.from_file(tokenizer)
         except Exception as error:  # The errors of these two libraries have no common base.
+            cause = error if os.path.exists(model) else f"{FILES[0]} is not there"
             raise StorageError(
-                f"Cannot load the model in {folder}: {error}. "
+                f"Cannot load the model in {folder}: {cause}. "
                 f"Run `terragraph role learn ROLE --related`, or set {FOLDER_VARIABLE}."
             ) from error
         self._tokenizer.enable_padding()

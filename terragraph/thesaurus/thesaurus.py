@@ -64,22 +64,20 @@ class Thesaurus:
         """What a key that was just matched stands for, the strongest first."""
         return [sense for sense in self._senses.get(key, ()) if sense.weight]
 
-    def cut_from(self, token: str) -> frozenset[str]:
-        """The words that it is not like, by a `related::` weight of 0 on either side.
+    def written_ties(self, token: str) -> dict[str, float]:
+        """The terms that `related::` weighs against it, from either side. 0 cuts an association.
 
         The token must have been matched.
         """
-        cut: set[str] = set()
+        ties: dict[str, float] = {}
         for concept, weight in self._senses.get(token, ()):
-            if not weight:
-                cut.update(concept.keys)
-            elif weight == 1 and concept.kind == AUTHORED:
+            if weight < 1 and (concept.kind == AUTHORED or not weight):
+                ties.update(dict.fromkeys(concept.keys, weight))
+            elif concept.kind == AUTHORED:
                 for folder in (each for each in self.folders if each.kind == AUTHORED):
-                    related = (
-                        e for written in folder.concepts(concept.name) for e in written.related
-                    )
-                    cut.update(folder.key_of(term) for term, worth in related if not worth)
-        return frozenset(cut)
+                    for written in folder.concepts(concept.name):
+                        ties.update({folder.key_of(term): w for term, w in written.related})
+        return ties
 
     def concepts_in(self, text: str) -> list[Compiled]:
         """The concepts that the text names by one of their own terms."""

@@ -33,6 +33,21 @@ def id_in(text):
     return re.search(r"[0-9a-f-]{36}", text)[0]
 
 
+def test_recall_gives_the_passages_of_a_long_memory_that_answer(app):
+    rooms = [
+        f"## Room {n}\n\nIts chairs are stacked by the window in the evening." for n in range(60)
+    ]
+    app.capture("\n\n".join([*rooms, "## Kitchen\n\nThe coffee machine is descaled weekly."]))
+
+    async def steps(call):
+        text = await call("recall", query="When is the coffee machine descaled?")
+        assert "## Kitchen\n\nThe coffee machine is descaled weekly." in text
+        assert "Room 30" not in text
+        assert "of 61 passages" in text
+
+    with_client(steps)
+
+
 def test_the_tools_are_few_and_briefly_described():
     async def no_steps(call):
         pass

@@ -32,7 +32,17 @@ def test_a_whole_passage_comes_with_its_headings_and_a_pointer(memory):
     assert sections_in(text) == ["Kitchen"]
     assert "# Handbook\n" in text
     assert f"## Kitchen\n\n{SECTIONS['Kitchen']}\n" in text
-    assert "1 of 6 passages" in text
+    assert 'cut="1 of 6, see `show`"' in text
+
+
+def test_a_part_of_a_code_block_keeps_its_fences(memory):
+    lines = [f"run_step --number {n} --quietly" for n in range(90)]
+    lines[45] = "descale_coffee_machine --weekly"
+    memory.capture("\n".join(["~~~sh", *lines, "~~~", "", SECTIONS["Garden"]]))
+    body = memory.apply("How is the coffee machine descaled?").text.splitlines()[3:-2]
+    assert lines[45] in body
+    assert lines[0] not in body
+    assert (body[0], body[-1]) == ("~~~", "~~~")
 
 
 def test_a_conversation_gets_each_passage_once(app):
@@ -117,7 +127,7 @@ def test_a_memory_that_says_the_opposite_is_no_repeat(memory, other):
     assert len(memory.apply("copy the data between staging and production").hits) == 2
 
 
-@pytest.mark.parametrize("prompt", ["continue", "ok continue", "wait"])
+@pytest.mark.parametrize("prompt", ["continue", "ok continue", "wait", "lgtm"])
 def test_a_word_that_only_moves_the_conversation_on_gets_nothing(memory, prompt):
     memory.capture("Wait for the build, and then continue with the release.")
     assert memory.apply(prompt).text == ""

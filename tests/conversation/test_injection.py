@@ -60,7 +60,7 @@ def test_apply_keeps_to_its_budget_and_says_what_it_cut(memory, make_role):
     memory.capture("filler " * 50_000 + "the alpha part " + "filler " * 50_000)
     applied = memory.apply("alpha", role, budget=2_000)
     assert applied.injected_bytes <= 2_000
-    for expected in ("alpha short\n", "the alpha part", "passages; `show` has all"):
+    for expected in ("alpha short\n", "the alpha part", ", see `show`"):
         assert expected in applied.text
     assert memory.apply("beta", role).text == ""
 

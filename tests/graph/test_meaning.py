@@ -160,4 +160,28 @@ def test_a_strong_association_is_enough_however_large_the_store(memory, add):
 def test_a_cut_can_be_written_under_the_word_that_is_asked(notes, make_role):
     make_role("cut", files=EXTENDS | {"dog.md": "# dog\nrelated:: puppy (0.0)\n"})
     assert PUPPY not in texts(notes.retrieve("dog", "cut"))
-    assert dict(notes.roles.associations("cut", "dog"))["puppy"] == 0
+    assert ("puppy", 0, True) in notes.roles.associations("cut", "dog")
+
+
+def test_a_written_weight_is_listed_in_place_of_the_association(notes, make_role, cli):
+    make_role("weak", files=EXTENDS | {"puppy.md": "# puppy\nrelated:: dog (0.1)\n"})
+    assert "0.10  puppy (written)" in cli("role", "graph", "weak", "dog").out
+
+
+def test_a_written_phrase_is_explained_in_one_row(memory):
+    memory.capture("We use pnpm.")
+    [row] = memory.retrieve("package manager", explain=True)[0].evidence
+    assert (row.query_term, row.memory_terms) == ("package manager", ("pnpm",))
+    assert row.share == pytest.approx(1)
+
+
+def test_an_everyday_word_does_not_name_a_hit(memory):
+    memory.capture("Use a lock around the counter.")
+    assert memory.retrieve("use a mutex", all=True)[0].matched_concepts[0] != "use"
+    assert memory.retrieve("use counter", all=True)[0].matched_concepts[0] == "counter"
+
+
+def test_a_note_that_opens_with_the_subject_comes_first(memory):
+    first = memory.capture("Herons stand near reeds beside otters.")
+    memory.capture("Otters swim below rocks beside herons.")
+    assert memory.retrieve("herons")[0].memory == first

@@ -160,7 +160,7 @@ def test_asking_shows_why_a_memory_was_found(page, memory):
     go(page, "/ask?q=which+package+manager")
     expect(page.locator(".asked mark")).to_have_text(["package manager"])
     expect(page.locator(".hit mark")).to_have_text(["pnpm"])
-    expect(page.locator(".evidence")).to_contain_text("you said package manager, it says pnpm")
+    expect(page.locator(".evidence")).to_contain_text("100%Package manager: you said")
 
 
 def test_a_missing_synonym_is_taught_on_the_spot(page, memory):

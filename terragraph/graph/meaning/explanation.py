@@ -4,8 +4,9 @@ from terragraph.graph.answer import Evidence, Hit, Via
 from terragraph.graph.cooccurrence import Graph
 from terragraph.graph.explanation import MAX_LISTED, Explainer, Ranked
 from terragraph.graph.meaning.closeness import Candidate, Closeness, Found
+from terragraph.graph.passage_index import text_of
 from terragraph.graph.query import Query, Sentence
-from terragraph.graph.weights import Edge, Mention, Option
+from terragraph.graph.weights import Edge, Mention
 from terragraph.thesaurus.concept import ENGLISH, KINDS
 from terragraph.thesaurus.folder import distinct_names
 from terragraph.thesaurus.matcher import Matcher
@@ -30,85 +31,69 @@ class PassageExplainer(Explainer):
         self._closeness = closeness
 
     def hit_of(self, ranked: Ranked, candidate: Candidate, *, in_full: bool) -> Hit:
-        """Its concepts come in the order of what they add to the score."""
-        terms, memory = self._closeness.terms, ranked.memory
-        options: dict[int, list[Option]] = {}
-        for each in sorted(candidate.found, key=_strength_of):
-            options.setdefault(each.term, []).append(each.option)
-        weightiest = sorted(options, key=lambda at: -terms[at].share)
-        shared = [option for at in weightiest for option in options[at]]
-        concepts = [o.concept for o in shared if o.link == 1] or [o.concept for o in shared]
-        evidence = self._by_term(ranked, candidate, options) if in_full or not concepts else []
-        held = {m: found for m in self._wordings if (found := m.held_by(ranked.slot, ranked.row))}
-        names = (
-            distinct_names(concepts)
-            or tuple(dict.fromkeys(e.concepts[0] for e in evidence))[:_MAX_ASSOCIATED]
-        )
+        """It is named by its weightiest concepts. An everyday word, such as "use", comes last."""
+        terms = self._closeness.terms
+        found = sorted(candidate.found, key=lambda e: (-terms[e.term].share, *_strength_of(e)))
+        found = [each for each in found if each.option.link == 1] or found
+        telling = [each.option.concept for each in found if not each.mention.is_everyday]
+        evidence = self._explained(ranked, candidate) if in_full or not telling else []
+        names = distinct_names(telling) or _names_in(evidence)
+        kinds = (each.option.concept.kind for each in found)
         return Hit(
-            memory,
+            ranked.memory,
             ranked.score,
-            names,
-            min({concept.kind for concept in concepts}, key=KINDS.index, default=ENGLISH),
-            self._unmatched(held, memory),
+            tuple(dict.fromkeys(names + distinct_names([e.option.concept for e in found]))),
+            min(kinds, key=KINDS.index, default=ENGLISH),
+            self._unmatched(self._held(ranked), ranked.memory),
             tuple(evidence) if in_full else (),
         )
 
-    def _by_term(
-        self, ranked: Ranked, candidate: Candidate, options: dict[int, list[Option]]
-    ) -> list[Evidence]:
-        closeness, tokeniser = self._closeness, self._thesaurus.tokeniser
-        text = ranked.memory.searchable_text.removesuffix(ranked.memory.content)
-        text += candidate.part.passage.read_from(ranked.memory.content)
-        wordings = {token: text[start:end] for token, start, end in tokeniser.placed_tokens(text)}
-        nearest, points = closeness.nearest_words(candidate), closeness.points_by_term(candidate)
-        evidence = []
-        for at, term in enumerate(closeness.terms):
-            asked, share = (
-                self._query.wording(term.start, term.end),
-                points[at] / (candidate.score or 1),
-            )
-            if at in options:
-                concept, link, _, holders = options[at][0]
-                found = Matcher(concept.keys).matches(tokeniser.tokens(text))
-                places = tokeniser.spans(text)
-                said = dict.fromkeys(text[places[m.start][0] : places[m.end - 1][1]] for m in found)
-                via: Via = "term" if link == 1 else "related"
-                part = Evidence(
-                    via,
-                    (concept.name,),
-                    concept.kind,
-                    asked,
-                    share,
-                    holders.size,
-                    (*said,)[:MAX_LISTED],
-                )
-                evidence.append(part)
-            elif share:
-                word = wordings.get(nearest[at], "")
-                size = self._graph.having(nearest[at]).size if word else 0
-                words = (word,) if word else ()
-                evidence.append(
-                    Evidence("association", words or (asked,), ENGLISH, asked, share, size, words)
-                )
-        edges = closeness.edges_in(candidate)
-        left = 1 - sum(each.share for each in evidence)
-        for mention, other, worth, holders in edges if left > _ROUNDING else ():
+    def _explained(self, ranked: Ranked, candidate: Candidate) -> list[Evidence]:
+        evidence = self._by_term(text_of(ranked.memory, candidate.part.passage), candidate)
+        left, held = 1 - sum(each.share for each in evidence), self._held(ranked)
+        edges = self._closeness.edges_in(candidate) if left > _ROUNDING else []
+        for mention, other, worth, holders in edges:
             assert isinstance(other, Mention)
-            own, theirs = (
-                each.held_by(ranked.slot, ranked.row)[0].concept for each in (mention, other)
-            )
-            share = left * worth / sum(edge.points for edge in edges)
-            evidence.append(
-                Evidence(
-                    "edge",
-                    (own.name, theirs.name),
-                    own.kind,
-                    self._wordings[mention],
-                    share,
-                    holders.size,
-                )
-            )
+            own, share = held[mention][0].concept, left * worth / sum(e.points for e in edges)
+            names, asked = (own.name, held[other][0].concept.name), self._wordings[mention]
+            evidence.append(Evidence("edge", names, own.kind, asked, share, holders.size))
         return sorted(evidence, key=lambda each: -each.share)
+
+    def _by_term(self, text: str, candidate: Candidate) -> list[Evidence]:
+        """The words of a written phrase have one row between them."""
+        closeness = self._closeness
+        placed = self._thesaurus.tokeniser.placed_tokens(text)
+        wordings = {token: text[start:end] for token, start, end in placed}
+        nearest = closeness.nearest_words(candidate)
+        best = {each.term: each for each in sorted(candidate.found, key=_strength_of, reverse=True)}
+        rows: dict[Mention | int, Evidence] = {}
+        for at, points in enumerate(closeness.points_by_term(candidate)):
+            term, share = closeness.terms[at], points / (candidate.score or 1)
+            if found := best.get(at):
+                row = rows.get(found.mention) or self._shared(found, text)
+                rows[found.mention] = row._replace(share=row.share + share)
+            elif share:
+                asked = self._query.wording(term.start, term.end)
+                said = (wordings[nearest[at]],) if nearest[at] in wordings else ()
+                size = self._graph.having(nearest[at]).size if said else 0
+                names = said or (asked,)
+                rows[at] = Evidence("association", names, ENGLISH, asked, share, size, said)
+        return list(rows.values())
+
+    def _shared(self, found: Found, text: str) -> Evidence:
+        tokeniser, (concept, link, _, holders) = self._thesaurus.tokeniser, found.option
+        places, matches = (
+            tokeniser.spans(text),
+            Matcher(concept.keys).matches(tokeniser.tokens(text)),
+        )
+        said = dict.fromkeys(text[places[m.start][0] : places[m.end - 1][1]] for m in matches)
+        via: Via = "term" if link == 1 else "related"
+        asked, listed = self._wordings[found.mention], tuple(said)[:MAX_LISTED]
+        return Evidence(via, (concept.name,), concept.kind, asked, 0.0, holders.size, listed)
+
+
+def _names_in(evidence: list[Evidence]) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(each.concepts[0] for each in evidence))[:_MAX_ASSOCIATED]
 
 
 def _strength_of(found: Found) -> tuple[object, ...]:

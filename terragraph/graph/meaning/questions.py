@@ -125,7 +125,8 @@ class QuestionReader:
                 factor *= _PART_WEIGHT
             share = factor * self._importance(token, having.size)
             vector = words[token].vector if words[token].spelling else self._meaning(token, having)
-            cut = self._graph.thesaurus.cut_from(token)
+            ties = self._graph.thesaurus.written_ties(token)
+            cut = frozenset(other for other, worth in ties.items() if not worth)
             weight = factor * words[token].weight * math.sqrt(share / factor)
             mentions = tuple(of_word[at])
             terms.append(Term(at, at + 1, token, share, weight, having.size, vector, mentions, cut))

@@ -39,7 +39,7 @@ Embed: TypeAlias = Callable[[list[str]], list[bytes]]
 
 _WEAK_ASSOCIATION, _STRONG_ASSOCIATION = 0.35, 0.6
 _SMALL_TALK_WORDS = 2
-_SMALL_TALK_FREQUENCY = 1e-4
+_COMMON_WORD_FREQUENCY = 1e-4
 # What a passage needs of the best one's score to be listed with it, when someone asks.
 _SHARE_OF_BEST_PASSAGE = 0.45
 # The evidence that a prompt needs, by the setting `inject.eagerness`.
@@ -159,13 +159,16 @@ class MeaningRanker(Ranker):
         return asked > 0 or judged.closeness.has_every_word(best, or_like=_STRONG_ASSOCIATION)
 
     def _is_small_talk(self, judged: Judged) -> bool:
-        """Like "continue" or "wait": a common word or two, which nobody made a concept of."""
-        terms = judged.question.terms
+        """Like "continue" or "lgtm": a word or two, which are common or lead nowhere for sure."""
+        terms, near = judged.question.terms, judged.candidates[0].by_term[NEAR]
         return len(terms) <= _SMALL_TALK_WORDS and all(
             term.vector
-            and self._lexicon.frequency(term.key) > _SMALL_TALK_FREQUENCY
+            and (
+                found < _STRONG_ASSOCIATION
+                or self._lexicon.frequency(term.key) > _COMMON_WORD_FREQUENCY
+            )
             and not any(mention.is_written for mention in term.mentions)
-            for term in terms
+            for term, found in zip(terms, near, strict=True)
         )
 
     def _evidence(self, judged: Judged, candidate: Candidate, threshold: str) -> float:
@@ -199,7 +202,9 @@ class MeaningRanker(Ranker):
             return [each.score for each in candidates], least if request.use_threshold else 0.0
         found = companies(candidates, self.graph.thesaurus.tokeniser)
         odds = [math.exp(worth_of(each, self._fitted["companions"])) for each in found]
-        return [max(*odds, 1) + candidates[0].score, *odds[1:]], 1.0
+        leader = max(candidates, key=self._weighted)
+        odds[candidates.index(leader)] = max(*odds, 1) + leader.score
+        return odds, 1.0
 
     def _weight(self, candidate: Candidate) -> float:
         return HOOK_WEIGHT if candidate.row in self._by_hooks[candidate.slot] else 1.0
