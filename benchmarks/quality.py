@@ -65,12 +65,10 @@ def conventions(folder, options):
                 kind = "question or task" if row["kind"] in ("question", "task") else row["kind"]
                 asked = memory.retrieve(row["query"], options.role, TOP)
                 note(figures, f"{kind}, asked", question, asked)
-                note(
-                    figures,
-                    f"{kind}, injected",
-                    question,
-                    memory.apply(row["query"], options.role).hits,
-                )
+                injected = memory.apply(row["query"], options.role).hits
+                note(figures, f"{kind}, injected", question, injected)
+                if injected and question["expected_ids"]:
+                    figures["notes in an injection"].append(len(injected))
     return figures
 
 
@@ -128,6 +126,9 @@ def main():
     parser.add_argument("--related", action="store_true", help="use the embedding model")
     parser.add_argument("--role", default="default", help="another name gives a learned role")
     parser.add_argument("--parts", action="store_true", help="switch off each signal in turn")
+    parser.add_argument(
+        "--unseen", action="store_true", help="the fixture that nothing is fitted on"
+    )
     parser.add_argument("--size", type=int, help="use only so many of a fixture's notes")
     options = parser.parse_args()
     if options.sets:
@@ -135,7 +136,8 @@ def main():
     if options.projects:
         report(project, options.projects, options)
     if not (options.sets or options.projects):
-        report(conventions, sorted(FIXTURES.glob("conventions*")), options)
+        pattern = "unseen-conventions" if options.unseen else "conventions*"
+        report(conventions, sorted(FIXTURES.glob(pattern)), options)
 
 
 if __name__ == "__main__":

@@ -18,6 +18,7 @@ from terragraph.graph.meaning import fitted
 from terragraph.graph.meaning.closeness import NEAR, SIGNALS
 from terragraph.graph.meaning.companions import Company
 from terragraph.graph.meaning.relevance import LEAST_ASSOCIATION, RIVAL, Signs
+from terragraph.graph.ranker import SHARE_OF_BEST_FOR_PROMPT
 
 TOP = 5
 ROUNDS = 12
@@ -30,7 +31,7 @@ BOUNDS["beside_paste"] = BOUNDS["pasted"] = (-0.35, 0)
 # The store's edges stay in the score, to order hits that are otherwise close.
 SCORE_BOUNDS = [(1 if name == "edges" else 0, None) for name in SIGNALS]
 RIVALS, STRONGEST, IS_SENTENCE = map(Signs._fields.index, ("rivals", "strongest", "is_sentence"))
-SIZE = Company._fields.index("size")
+SHARE, SIZE = map(Company._fields.index, ("share", "size"))
 # The mean size of the passages that are added to a prompt about a real project, with their tags.
 PROMPT_CHARACTERS = 4_750
 # For each threshold: the groups that it is fitted on, and the most that may be answered of each
@@ -113,6 +114,7 @@ def companion_weights(rows):
     weights = logistic(signs, labels, balanced(keys))
     weights[SIZE] -= 1
     real = signs[[group == "projects" for group, _ in keys]]
+    real = real[real[:, SHARE] >= SHARE_OF_BEST_FOR_PROMPT]
     real = real[np.argsort(-real @ weights)]
     room = PROMPT_CHARACTERS * sum(row.group == "projects" for row in rows)
     weights[0] -= real[np.searchsorted(np.cumsum(np.exp(real[:, SIZE])), room)] @ weights

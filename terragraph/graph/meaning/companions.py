@@ -8,6 +8,7 @@ from operator import mul
 from typing import NamedTuple
 
 from terragraph.graph.meaning.closeness import NEAR, Candidate
+from terragraph.graph.ranker import SHARE_OF_BEST_FOR_PROMPT
 from terragraph.thesaurus.text import Tokeniser
 
 _WORDS_OF_RULES = "always avoid don instead must never only prefer rather require should"
@@ -46,6 +47,8 @@ def companies(candidates: list[Candidate], tokeniser: Tokeniser) -> list[Company
     return found
 
 
-def worth_of(company: Company, weights: dict[str, float]) -> float:
-    """Above 0, the passage is worth its room."""
-    return float(sum(map(mul, company, map(weights.__getitem__, Company._fields))))
+def odds_of(company: Company, weights: dict[str, float]) -> float:
+    """Above 1, the passage is worth its room."""
+    if company.share < SHARE_OF_BEST_FOR_PROMPT:
+        return 0.0
+    return math.exp(sum(map(mul, company, map(weights.__getitem__, Company._fields))))

@@ -59,7 +59,7 @@ FITTED = {
             "beside_paste": -2.36,
         },
         "companions": {
-            "one": 7.97,
+            "one": 8.04,
             "share": 2.85,
             "score": 3.32,
             "is_rule": 0.53,
@@ -126,7 +126,7 @@ FITTED = {
             "beside_paste": -2.39,
         },
         "companions": {
-            "one": 6.98,
+            "one": 7.08,
             "share": 3.19,
             "score": 2.92,
             "is_rule": 0.55,

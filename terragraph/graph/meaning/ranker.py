@@ -14,7 +14,7 @@ from terragraph.graph.answer import Answer, Excerpt, Hit
 from terragraph.graph.explanation import Explainer, Ranked
 from terragraph.graph.index import Index
 from terragraph.graph.meaning.closeness import NEAR, SIGNALS, Candidate, Closeness
-from terragraph.graph.meaning.companions import companies, worth_of
+from terragraph.graph.meaning.companions import companies, odds_of
 from terragraph.graph.meaning.explanation import PassageExplainer
 from terragraph.graph.meaning.fitted import FITTED
 from terragraph.graph.meaning.nominator import SHORTLIST, Nominator
@@ -201,7 +201,7 @@ class MeaningRanker(Ranker):
             least = self._weighted(candidates[0]) * _SHARE_OF_BEST_PASSAGE
             return [each.score for each in candidates], least if request.use_threshold else 0.0
         found = companies(candidates, self.graph.thesaurus.tokeniser)
-        odds = [math.exp(worth_of(each, self._fitted["companions"])) for each in found]
+        odds = [odds_of(each, self._fitted["companions"]) for each in found]
         leader = max(candidates, key=self._weighted)
         odds[candidates.index(leader)] = max(*odds, 1) + leader.score
         return odds, 1.0
