@@ -1,4 +1,4 @@
-"""JSON and JSON Lines: our own exports, and plain lists of memories."""
+"""JSON and JSON Lines: our own exports, those of other tools, and plain lists of memories."""
 
 from collections.abc import Iterable, Iterator
 from typing import Any
@@ -6,7 +6,7 @@ from typing import Any
 import orjson
 
 from terragraph.disk.documents import json_rows
-from terragraph.formats import terraphim
+from terragraph.formats import mcp_memory, mem0, terraphim
 from terragraph.formats.entry import Entry, Exported, Tombstone, item_from
 from terragraph.model.errors import InvalidInputError, NewerFormatError
 from terragraph.model.events import (
@@ -64,6 +64,10 @@ def read_json(path: str) -> Iterator[Entry]:
             yield from _read_document(path, row)
         elif isinstance(row, dict) and terraphim.is_store(row):
             yield from terraphim.read_store(path, row)
+        elif isinstance(row, dict) and mem0.is_export(row):
+            yield from mem0.read_export(place, row)
+        elif isinstance(row, dict) and mcp_memory.is_graph(row):
+            yield from mcp_memory.read_graph(place, row)
         else:
             yield item_from(place, row)
     if place is None:
