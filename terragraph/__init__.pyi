@@ -9,6 +9,8 @@ from terragraph.formats.backup.restore import Restored as Restored
 from terragraph.formats.entry import Skipped as Skipped
 from terragraph.formats.exporter import ExportFormat as ExportFormat
 from terragraph.formats.plan import ImportReport as ImportReport
+from terragraph.formats.sources.sources import SourceFile as SourceFile
+from terragraph.formats.sources.sources import Sources as Sources
 from terragraph.graph.answer import Answer as Answer
 from terragraph.graph.answer import Evidence as Evidence
 from terragraph.graph.answer import Excerpt as Excerpt

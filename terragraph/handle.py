@@ -115,6 +115,13 @@ class Terragraph:
         return Contexts(self._workspace)
 
     @property
+    def sources(self) -> terragraph.Sources:
+        """The calls on the files that memories were imported from."""
+        from terragraph.formats.sources.sources import Sources
+
+        return Sources(self._workspace)
+
+    @property
     def server(self) -> terragraph.Server:
         """The calls on a team server."""
         from terragraph.sync.client import Server
@@ -487,16 +494,18 @@ class Terragraph:
         *,
         context: str | None = None,
         dry_run: bool = False,
+        again: bool = False,
     ) -> terragraph.ImportReport:
         """Add the memories of files or folders, all or none. Repeating it adds nothing.
 
+        Markdown files become `sources`, and `again` brings back their rules that were forgotten.
         With no `context`, each memory of an export goes to the kind of context that it came from.
         Raises InvalidInputError if that is not in view, and ConflictError if a known id comes with
         other text.
         """
         from terragraph.formats.importer import import_paths
 
-        return import_paths(self._workspace, path, context, dry_run=dry_run)
+        return import_paths(self._workspace, path, context, dry_run=dry_run, again=again)
 
     def evaluate(
         self,

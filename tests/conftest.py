@@ -166,6 +166,13 @@ def known_terms(handle, role=None):
     return {term.lower() for each in concepts for term in (each.name, *each.synonyms)}
 
 
+def write(folder, files, line_end="\n"):
+    for name, text in files.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_bytes(text.replace("\n", line_end).encode())
+    return folder
+
+
 def write_rows(path, rows):
     path.write_text("".join(json.dumps(row) + "\n" for row in rows), encoding="utf-8")
     return path

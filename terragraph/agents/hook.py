@@ -83,7 +83,7 @@ class Hook:
         conversation = handle.conversation(
             event.conversation,
             budget=event.host.budget,
-            is_loaded=partial(event.host.loads, handle.project_folder),
+            is_loaded=partial(event.has_loaded, handle.project_folder),
             catching_up=self._is_catching_up,
         )
         if self._is_catching_up and not self._has_something_to_save():

@@ -13,7 +13,7 @@ from terragraph.model.credentials import masked
 from terragraph.model.errors import CredentialError, TerragraphError, missing_extra
 from terragraph.model.memory import Memory
 from terragraph.model.names import GLOBAL, PROJECT, REPO
-from terragraph.model.text import FROM_REPOSITORY, applicable, inert, snippet
+from terragraph.model.text import FROM_REPOSITORY, MAX_TITLE_CHARACTERS, applicable, inert, snippet
 
 try:
     from mcp.server import MCPServer
@@ -160,7 +160,7 @@ def _about(memory: Memory) -> str:
     }
     marks = [memory.item_type, memory.context, *applicable(notes)]
     origin = f" (from {FROM_REPOSITORY})" if memory.context == REPO else ""
-    title = f" {snippet(masked(memory.title), 80)}:" if memory.title else ""
+    title = f" {snippet(masked(memory.title), MAX_TITLE_CHARACTERS)}:" if memory.title else ""
     return " ".join(f"{memory.id}{origin} [{', '.join(marks)}]{title}".splitlines())
 
 

@@ -12,6 +12,7 @@ from terragraph.agents.hook import ignore_terraphim_root
 from terragraph.agents.hosts import HOSTS, PROJECT_VARIABLES
 from terragraph.agents.installing import Installation
 from terragraph.cli.commands import command
+from terragraph.cli.files import offer_import
 from terragraph.cli.lines import quoted
 from terragraph.cli.options import count_option, dry_run_option, options
 from terragraph.cli.session import Session
@@ -31,6 +32,8 @@ def install(session: Session, host: str, user: bool, dry_run: bool) -> None:
     done = installing.install(session.handle, host, user=user, dry_run=dry_run)
     closing = [] if dry_run else ["Start a new conversation to begin."]
     _reply(session, done, dry_run, closing)
+    if not dry_run:
+        offer_import(session)
 
 
 @command("uninstall", "uninstall claude-code")

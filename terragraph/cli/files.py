@@ -1,10 +1,13 @@
-"""`memory export`, `memory import`, `backup` and `restore`."""
+"""`memory export`, `import` and `sources`, `backup` and `restore`."""
 
+import os
+import shlex
 import sys
 from collections.abc import Iterator
 
 import click
 
+import terragraph
 from terragraph.cli.commands import command
 from terragraph.cli.lines import masking_note
 from terragraph.cli.options import context_option, dry_run_option
@@ -15,7 +18,7 @@ from terragraph.model.names import REPO
 from terragraph.model.text import counted, visible
 from terragraph.store.git import would_be_tracked
 
-_SKIPPED_SHOWN = 20
+_WARNINGS_SHOWN, _FILES_NAMED = 5, 3
 _BACKUP_ADVICE = "`terragraph backup FILE` keeps everything."
 _OTHER_NAMES: dict[str, ExportFormat] = {"md": "markdown", "json-compact": "json"}
 
@@ -67,33 +70,85 @@ def _tracking_note(path: str, context: str | None) -> list[str]:
 @click.argument("sources", metavar="PATH...", nargs=-1, required=True)
 @context_option
 @dry_run_option
-def import_(session: Session, sources: tuple[str, ...], context: str | None, dry_run: bool) -> None:
+@click.option("--again", is_flag=True, help="Also bring back the rules that you forgot.")
+def import_(
+    session: Session, sources: tuple[str, ...], context: str | None, dry_run: bool, again: bool
+) -> None:
     """Add the memories in each PATH, all or none. Repeating it adds nothing.
 
-    PATH is an export, JSON Lines of {"id", "content"}, a Terraphim store or export,
-    a memory folder of Claude Code or proto, CLAUDE.md, AGENTS.md, Cursor rules,
-    or a folder that has some.
+    PATH is a project's folder, a rule file such as CLAUDE.md or AGENTS.md, or a folder of Markdown
+    notes. Their memories then change when the files do. It can also be an export of terragraph,
+    Terraphim, mem0 or the MCP memory server, or JSON Lines of {"id", "content"}.
     """
-    report = session.handle.import_from(sources, context=context, dry_run=dry_run)
-
-    def lines() -> Iterator[str]:
-        verb = "Would import" if dry_run else "Imported"
-        count = counted(report.imported, "memory", "memories")
-        yield f"{verb} {count} ({', '.join(report.contexts)})."
-        others = {
-            "Already there": report.unchanged,
-            "Brought up to date": report.updated,
-            "Already in another context": report.elsewhere,
-            "Forgotten here, and left out": report.forgotten,
-            "Texts whose <private> parts were removed": report.redacted,
-        }
-        yield from (f"{label}: {count:,}." for label, count in others.items() if count)
-        yield from (f"Skipped {place}: {why}." for place, why in report.skipped[:_SKIPPED_SHOWN])
-        if more := len(report.skipped[_SKIPPED_SHOWN:]):
-            yield f"Skipped {more:,} more, which --format json lists."
-
+    report = session.handle.import_from(sources, context=context, dry_run=dry_run, again=again)
     session.reply(
-        lambda: {**report._asdict(), "dry_run": dry_run}, lines(), masking_note(report.masked)
+        lambda: {**report._asdict(), "dry_run": dry_run},
+        _report_lines(report, dry_run=dry_run),
+        masking_note(report.masked),
+    )
+
+
+def _report_lines(report: "terragraph.ImportReport", *, dry_run: bool = False) -> Iterator[str]:
+    verb = "Would import" if dry_run else "Imported"
+    yield f"{verb} {counted(report.imported, 'memory', 'memories')} ({', '.join(report.contexts)})."
+    warnings = report.warnings
+    yield from (f"Skipped {place}: {why}." for place, why in warnings[:_WARNINGS_SHOWN])
+    if more := len(warnings[_WARNINGS_SHOWN:]):
+        yield f"Skipped {more:,} more, which --format json lists."
+    others = {
+        "Reworded": report.reworded,
+        "Retired, since their file no longer has them": report.retired,
+        "Already there": report.unchanged,
+        "Brought up to date": report.updated,
+        "Already in another context": report.elsewhere,
+        "Texts whose <private> parts were removed": report.redacted,
+        "Other files and lines, which hold no rule": len(report.skipped) - len(warnings),
+        "Forgotten here, and left out": report.forgotten,
+    }
+    yield from (f"{label}: {count:,}." for label, count in others.items() if count)
+    if report.forgotten_rules:
+        yield "To bring the forgotten ones back, repeat this with --again."
+
+
+def offer_import(session: Session) -> None:
+    """Ask on a terminal, and elsewhere name the command."""
+    if session.wants_json or not (found := session.handle.sources.found()):
+        return
+    top = os.path.join(session.handle.project_folder, "")
+    inside = [each.removeprefix(top) for each in found if each.startswith(top)]
+    outside = sorted({os.path.dirname(each) for each in found if not each.startswith(top)})
+    more = inside[_FILES_NAMED:]
+    parts = [*inside[:_FILES_NAMED], *([counted(len(more), "more file")] if more else [])]
+    parts += ["Claude Code's memory of this project"] if outside else []
+    paths = [*([os.path.relpath(top)] if inside else []), *outside]
+    print_lines([f"Not imported yet: {', '.join(parts)}."], sys.stdout)
+    if session.can_ask and click.confirm("Import them, and keep them current?", default=True):
+        report = session.handle.import_from(paths)
+        print_lines([*_report_lines(report), *masking_note(report.masked)], sys.stdout)
+    else:
+        print_lines([f"`terragraph memory import {shlex.join(paths)}` imports them."], sys.stdout)
+
+
+@command("sources", "memory sources --remove AGENTS.md")
+@click.option("--remove", metavar="PATH", help="Stop following it, and retire its memories.")
+@click.option("--keep", metavar="PATH", help="Stop following it, and keep its memories in use.")
+def sources(session: Session, remove: str | None, keep: str | None) -> None:
+    """List the imported files that are followed, or take a file or folder out."""
+    if remove is not None and keep is not None:
+        raise click.UsageError("Give either --remove or --keep.")
+    if (source := keep if remove is None else remove) is not None:
+        count = session.handle.sources.remove(source, keep=remove is None)
+        done = f"{'Kept' if remove is None else 'Retired'} {counted(count, 'memory', 'memories')}."
+        line = f"{done} {source} is not followed until you import it again."
+        session.reply(lambda: {"source": source, "count": count}, [line])
+        return
+    found = session.handle.sources.list()
+    lines = [
+        f"{name}  [{context}, {counted(memories, 'memory', 'memories')}, {state}]"
+        for name, _, context, memories, state in found
+    ]
+    session.reply(
+        lambda: {"count": len(found), "sources": found}, lines or ["No file is imported."]
     )
 
 

@@ -1,5 +1,6 @@
 """`memory show`, `list`, `retrieve` and `apply`."""
 
+import os
 import sys
 from collections.abc import Iterator
 from functools import partial
@@ -134,7 +135,9 @@ def apply(
         if host not in HOSTS:
             raise click.UsageError(f"--host must be one of: {', '.join(HOSTS)}.")
         request["host_budget"] = HOSTS[host].budget
-        request["is_loaded"] = partial(HOSTS[host].loads, session.handle.project_folder)
+        request["is_loaded"] = partial(
+            HOSTS[host].loads, session.handle.project_folder, start=os.curdir
+        )
     applied = session.handle.apply(text, **request)
 
     def data() -> dict[str, Any]:

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from terragraph.cli.terminal import BOLD, DIM, PLAIN, Line
 from terragraph.memories.pins import PinnedBudget
 from terragraph.model.memory import LISTED_FIELDS, Memory
-from terragraph.model.text import applicable, as_text, snippet
+from terragraph.model.text import MAX_TITLE_CHARACTERS, applicable, as_text, snippet
 
-_TOPIC_WIDTH, _SNIPPET_WIDTH, _METER_WIDTH = 60, 100, 20
+_SNIPPET_WIDTH, _METER_WIDTH = 100, 20
 
 
 def marks(memory: Memory) -> list[str]:
@@ -25,7 +25,7 @@ def marks(memory: Memory) -> list[str]:
 
 
 def one_line(memory: Memory, *notes: str) -> str:
-    topic = f"{snippet(memory.title, _TOPIC_WIDTH)}: " if memory.title else ""
+    topic = f"{snippet(memory.title, MAX_TITLE_CHARACTERS)}: " if memory.title else ""
     return Line(
         (f"{memory.id}  [{', '.join((*labels(memory), *notes))}]  ", DIM),
         (topic, BOLD),

@@ -51,7 +51,7 @@ memory_group = LazyGroup(
         "find": "show list retrieve apply",
         "curate": "forget move review",
         "overview": "commitments pinned briefing emit check status",
-        "files": "export import",
+        "files": "export import sources",
     },
 )
 context_group = LazyGroup(

@@ -7,6 +7,7 @@ import click
 from click.shell_completion import get_completion_class
 
 from terragraph.cli.commands import command
+from terragraph.cli.files import offer_import
 from terragraph.cli.options import role_option
 from terragraph.cli.roles import reply_learned
 from terragraph.cli.session import Session
@@ -25,6 +26,7 @@ def init(session: Session, repo: bool) -> None:
     shared = "To share a memory, capture it with --context repo, and commit .terragraph/."
     step = 'Save one with `terragraph memory capture "TEXT"`, and ask with `memory retrieve`.'
     reply_learned(session, learned, step, *([shared] if repo else []))
+    offer_import(session)
 
 
 @command("eval", "eval questions.jsonl --role default --threshold 0.8")

@@ -7,7 +7,7 @@ from terragraph.graph.answer import Excerpt, Hit
 from terragraph.model.credentials import MASK, credentials_in, masked
 from terragraph.model.names import REPO
 from terragraph.model.passages import Extent, open_fence_in, passages_of
-from terragraph.model.text import FROM_REPOSITORY, inert
+from terragraph.model.text import FROM_REPOSITORY, MAX_TITLE_CHARACTERS, inert
 
 TAG = "<terragraph-memory>\n"
 CLOSING = "</terragraph-memory>\n"
@@ -17,7 +17,6 @@ _OPENING = (
 _GAP = "\n[…]\n"
 _ROOM_FOR_NOTE = 80
 _MIN_EXCERPT_BYTES = 200
-_MAX_ATTRIBUTE_CHARACTERS = 200
 _MAX_CONCEPTS_NAMED = 2
 _MAX_LACKS_NAMED = 4
 _MAX_MISSES = 20
@@ -151,5 +150,5 @@ def _element(hit: Hit, text: str, cut: str = "") -> bytes:
 
 
 def _attribute(value: str) -> str:
-    text = inert(" ".join(masked(value).split()))[:_MAX_ATTRIBUTE_CHARACTERS]
+    text = inert(" ".join(masked(value).split()))[:MAX_TITLE_CHARACTERS]
     return text.replace('"', "&quot;").replace("<", "&lt;").replace(">", "&gt;")

@@ -5,11 +5,13 @@ from typing import Any, NamedTuple, TypeAlias
 
 from terragraph.model.errors import InvalidInputError
 from terragraph.model.events import Event
-from terragraph.model.memory import FIELD_TYPES, TERRAPHIM_KEYS, Memory
+from terragraph.model.fields import FieldCleaner, with_settled_status
+from terragraph.model.memory import FIELD_TYPES, SET_FIELDS, TERRAPHIM_KEYS, Memory
 
 _ENVELOPE = frozenset({"id", "created_at", "created_by"})
 _OWN_ENVELOPE = _ENVELOPE | {"history", "context", "project", "wordings", "edited"}
-MARKDOWN_SUFFIXES = (".md", ".markdown", ".mdc", ".cursorrules")
+MARKDOWN_SUFFIXES = (".md", ".markdown", ".mdc")
+TEXT_SUFFIXES = (*MARKDOWN_SUFFIXES, ".mdx", ".txt")
 
 
 class Item(NamedTuple):
@@ -41,6 +43,10 @@ class Skipped(NamedTuple):
     reason: str
 
 
+class Routine(Skipped):
+    """One that needs nobody's attention, such as a README in a project's folder."""
+
+
 def item_from(place: str, row: object, *, is_own: bool = False) -> Item:
     """Keys that are no field of ours are kept in `details`."""
     if not isinstance(row, Mapping):
@@ -68,6 +74,16 @@ def item_from(place: str, row: object, *, is_own: bool = False) -> Item:
             if isinstance(tag, str) and tag.startswith("provenance:"):
                 fields.setdefault("provenance", tag.removeprefix("provenance:"))
     return Item(place, fields, is_own=is_own, **envelope)
+
+
+def as_rule(item: Item, cleaner: FieldCleaner, file_date: str) -> Memory:
+    """The memory, without an id, that an item of a source would be. Raises InvalidInputError."""
+    try:
+        fields = with_settled_status(cleaner.clean(item.fields))
+    except InvalidInputError as error:
+        raise InvalidInputError(f"{item.place}: {error}") from None
+    fields |= {name: tuple(fields[name]) for name in SET_FIELDS.intersection(fields)}
+    return Memory("", **fields, created_at=str(item.created_at or file_date))
 
 
 class Tombstone(NamedTuple):

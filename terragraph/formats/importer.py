@@ -3,26 +3,29 @@
 import os
 from collections.abc import Iterable
 from contextlib import ExitStack
-from functools import cache, partial
-from typing import cast
+from functools import cache
+from itertools import chain
+from typing import NamedTuple, cast
 
 from terragraph.disk.files import (
     PathLike,
     checked_path,
-    is_in_worktree,
     storage_errors,
 )
-from terragraph.formats.entry import Item, Skipped
+from terragraph.formats.json_export import read_json
 from terragraph.formats.plan import Batch, Destinations, ImportReport, Plan, is_shared
-from terragraph.formats.sources import read_source
+from terragraph.formats.sources.follower import Follower
+from terragraph.formats.sources.importing import is_markdown_source, placed, read_sources
+from terragraph.formats.sources.reader import lasting_name
+from terragraph.formats.sources.registry import Registry
 from terragraph.graph.index import Index, reading
 from terragraph.memories.pins import check_room, check_size
 from terragraph.model.errors import InvalidInputError
 from terragraph.model.events import fold
 from terragraph.model.names import PROJECT, REPO
 from terragraph.model.text import counted
-from terragraph.store import git
 from terragraph.store.contexts import Context, current_author
+from terragraph.store.log import line_of
 from terragraph.thesaurus.concept import Concept
 from terragraph.thesaurus.role_finder import USER, Role
 from terragraph.thesaurus.vocabulary import supply
@@ -37,6 +40,7 @@ def import_paths(
     context: str | None,
     *,
     dry_run: bool,
+    again: bool,
 ) -> ImportReport:
     are_several = isinstance(sources, Iterable) and not isinstance(sources, str | bytes)
     paths = list(map(checked_path, cast(Iterable[PathLike], sources) if are_several else [sources]))
@@ -50,41 +54,63 @@ def import_paths(
     plan = Plan(destinations, author)
     for path in paths:
         with storage_errors(f"read {path}"):
-            _read_into(workspace, plan, path, is_for_others=is_shared(name))
-    return _store(workspace, plan, dry_run=dry_run)
+            _read_into(workspace, plan, path, name)
+    return _store(workspace, plan, _Following(workspace, author, is_named, again), dry_run=dry_run)
 
 
-def _reason_not_to_share(file: str, folder: str) -> str | None:
-    """Raises GitError if git cannot say whether it ignores the file."""
-    if not is_in_worktree(file, os.path.realpath(folder)):
-        return "it is a link to a file elsewhere, so it is not shared"
-    if git.is_ignored(file):
-        return "git ignores it, so it is not shared"
-    return "its name marks it as personal" if file.casefold().endswith(".local.md") else None
-
-
-def _read_into(workspace: Workspace, plan: Plan, path: str, *, is_for_others: bool) -> None:
-    reason_not_to_share, is_folder = cache(_reason_not_to_share), os.path.isdir(path)
-    name_of = cache(partial(_lasting_name, workspace, path))
+def _read_into(workspace: Workspace, plan: Plan, path: str, context: str) -> None:
+    name_of = cache(lambda file: lasting_name(workspace.location, file or path, path))
     with workspace.progress("Reading", None) as advance:
-        for count, entry in enumerate(read_source(path, name_of), 1):
-            file = entry.file if isinstance(entry, Item) and is_folder else ""
-            if is_for_others and file and (reason := reason_not_to_share(file, path)):
-                entry = Skipped(file, reason)
+        entries = (
+            read_sources(
+                workspace.location, path, plan.add_source, is_for_others=is_shared(context)
+            )
+            if is_markdown_source(path)
+            else read_json(path)
+        )
+        for count, entry in enumerate(entries, 1):
             plan.add(entry, name_of)
             if count % _ENTRIES_PER_REPORT == 0:
                 advance(_ENTRIES_PER_REPORT)
 
 
+class _Following(NamedTuple):
+    workspace: Workspace
+    author: str
+    is_context_named: bool
+    again: bool
+
+    def run(self, batch: Batch, name: str, indexes: list[Index]) -> Follower:
+        """Work out what the sources change in one context."""
+        index = next((each for each in indexes if each.context.name == name), None)
+        context, location = (
+            index.context if index else Context(name, os.devnull),
+            self.workspace.location,
+        )
+        is_wanted_here = self.is_context_named or name != PROJECT
+        others = [] if is_wanted_here else [each for each in indexes if each is not index]
+        author = context.author if context.remote else self.author
+        follower = Follower(index, registry := Registry(context, location), author)
+        follower.follow(
+            placed(batch.readings.values(), registry, location), others, again=self.again
+        )
+        batch.followed = follower.counts
+        return follower
+
+
 @operation
-def _store(workspace: Workspace, plan: Plan, *, dry_run: bool) -> ImportReport:
-    with reading(workspace.upkeep.run()) as indexes:
+def _store(
+    workspace: Workspace, plan: Plan, following: _Following, *, dry_run: bool
+) -> ImportReport:
+    with reading(workspace.upkeep.run(follow=False)) as indexes:
         for name, batch in plan.batches.items():
             for index in sorted(indexes, key=lambda index: index.context.name != name):
                 batch.reconcile(index.records, is_target=index.context.name == name)
             for index in indexes if batch.rename_moved_away() else ():
                 batch.reconcile(index.records, is_target=index.context.name == name)
             _check_pinned(batch, next((i for i in indexes if i.context.name == name), None), name)
+            if batch.readings and dry_run:
+                following.run(batch, name, indexes)
         for name, batch in plan.homeless.items():
             for index in indexes:
                 batch.reconcile(index.records, is_target=False)
@@ -96,24 +122,37 @@ def _store(workspace: Workspace, plan: Plan, *, dry_run: bool) -> ImportReport:
     workspace.location.terraphim_store = None
     with ExitStack() as locks:
         # In the order of the contexts, which is the order in which all writers lock them.
-        names = sorted(name for name, batch in plan.batches.items() if batch.lines or batch.present)
+        names = sorted(
+            name for name, b in plan.batches.items() if b.lines or b.present or b.readings
+        )
         contexts = map(workspace.location.context_for_writing, names)
         targets = [locks.enter_context(workspace.writing(context)) for context in contexts]
         for index in targets:
             if index.state.stamps() != seen.get(index, []):
                 plan.batches[index.context.name].reconcile(index.records, is_target=True)
                 _check_pinned(plan.batches[index.context.name], index, index.context.name)
+        in_view, followers = list(dict.fromkeys((*targets, *indexes))), {}
+        for index in targets:
+            if (batch := plan.batches[index.context.name]).readings:
+                followers[index] = following.run(batch, index.context.name, in_view)
         report = plan.report()
         for index in targets:
-            batch = plan.batches[index.context.name]
-            _supply_wordings(workspace, index.context, batch)
-            workspace.location.note_saved(index.context, batch.present)
-            if lines := batch.lines:
-                # Handing each line over frees it before the index needs the room.
-                workspace.writer(index.context).append(
-                    map(lines.pop, list(lines)), all_or_none=True
-                )
+            _write(workspace, index, plan.batches[index.context.name], followers.get(index))
     return report
+
+
+def _write(workspace: Workspace, index: Index, batch: Batch, follower: Follower | None) -> None:
+    _supply_wordings(workspace, index.context, batch)
+    sources = follower.registry.in_view() if follower else []
+    workspace.location.note_saved(index.context, chain(batch.present, *(e.ids for e in sources)))
+    events, lines = follower.ledger.events if follower else [], batch.lines
+    if lines or events:
+        # Handing each line over frees it before the index needs the room.
+        every = chain(map(lines.pop, list(lines)), map(line_of, events))
+        workspace.writer(index.context).append(every, all_or_none=True)
+    if follower:
+        follower.registry.save()
+        workspace.upkeep.notices |= {each: each for each in follower.warnings}
 
 
 def _asking_for_context(name: str, count: int) -> str:
@@ -146,14 +185,3 @@ def _check_pinned(batch: Batch, index: Index | None, context: str) -> None:
     for memory in memories:
         check_size(memory)
     check_room(index, [], memories)
-
-
-def _lasting_name(workspace: Workspace, source: str, file: str) -> str:
-    """A file's name that is the same in every clone, and from every working folder."""
-    path, repository = os.path.abspath(file or source), workspace.location.repository
-    real = os.path.join(os.path.realpath(os.path.dirname(path)), os.path.basename(path))
-    if repository and real.startswith(repository.worktree + os.sep):
-        name = os.path.relpath(real, repository.worktree)
-    else:
-        name = os.path.relpath(path, source) if os.path.isdir(source) else os.path.basename(path)
-    return name.replace(os.sep, "/").encode(errors="replace").decode()

@@ -1,4 +1,4 @@
-"""A folder with a Markdown file for each memory: Claude Code's, proto's, and our own export."""
+"""A Markdown file as one memory: a note of Claude Code, proto or a vault, or of our own export."""
 
 import json
 import os
@@ -9,21 +9,21 @@ from typing import Any
 from urllib.parse import unquote
 
 from terragraph.disk.documents import parse_json
-from terragraph.formats.entry import Item, Skipped, item_from
+from terragraph.formats.entry import Item, Routine, Skipped, item_from
+from terragraph.formats.front_matter import document_of
 from terragraph.formats.markdown_export import chosen_fields
-from terragraph.formats.rules import public_part, rule_item, rules_in
+from terragraph.formats.memory_index import LINK
+from terragraph.formats.outline import rules_in
+from terragraph.formats.rules import public_part, rule_fields
 from terragraph.model.errors import InvalidInputError
 from terragraph.model.events import checked_time
 from terragraph.model.fields import choice, is_blank
 from terragraph.model.memory import Memory
 from terragraph.model.text import snippet
-from terragraph.thesaurus.markdown_text import split_front_matter, with_plain_line_ends
+from terragraph.thesaurus.markdown_text import with_plain_line_ends
 
 _OWN_FILE = re.compile(r"---(\r?\n)(?:.*\n){0,5}?terragraph: (\{.*)\n---\r?\n")
-_NOTE_KEYS = ("name", "description", "type", "metadata")
-_LINK = re.compile(
-    r"\[([^\]\n]{1,300})\]\((?!\w+://)<?([^()<>\n]{1,300}\.md)>?\)(?:\s*[—–:-]+\s*(.*))?"
-)
+_DATE_KEYS = {"createdat", "created", "date", "modified"}
 _HOST_TYPES = ("User", "Feedback", "Project", "Reference")
 _FIELD_WIDTH = 500
 
@@ -35,20 +35,14 @@ def is_note(text: str) -> bool:
     return bool(_OWN_FILE.match(text) or (block and re.search(pattern, block[1])))
 
 
-def links_in(index_text: str) -> dict[str, tuple[str, str | None]]:
-    """The title and description that a MEMORY.md gives each file."""
-    links = _LINK.findall(with_plain_line_ends(index_text))
-    return {os.path.normpath(unquote(file)): (title, hook or None) for title, file, hook in links}
-
-
 def read_index(path: str, name: str, text: str) -> Iterator[Item | Skipped]:
     """The notes that are written into a MEMORY.md itself, beside its links."""
     for rule in rules_in((yield from public_part(path, text))):
-        if not (link := _LINK.fullmatch(rule.text)):
-            item = rule_item(rule, path, name, [])
-            yield item._replace(fields={**item.fields, "item_type": "Experience"})
+        place = f"{path}, line {rule.line}"
+        if not (link := LINK.fullmatch(rule.text)):
+            yield Item(place, {**rule_fields(rule, name), "item_type": "Experience"}, path)
         elif not os.path.isfile(os.path.join(os.path.dirname(path), unquote(link[2]))):
-            yield Skipped(f"{path}, line {rule.line}", f"it links to {link[2]}, which is missing")
+            yield Skipped(place, f"it links to {link[2]}, which is missing")
 
 
 def read_note(
@@ -59,35 +53,35 @@ def read_note(
         content = text[own.end() :].replace(own[1], "\n")
         yield item_from(path, {**parse_json(own[2], path), "content": content}, is_own=True)
         return
-    text = with_plain_line_ends(text)
-    try:
-        properties, body, _ = split_front_matter(text, path, only_if_it_has=_NOTE_KEYS)
-    except InvalidInputError as error:
-        properties, body, _ = split_front_matter(text, path, only_if_it_has=())
-        yield Skipped(f"the front matter of {path}", f"{error} The note itself was imported")
+    document = document_of(with_plain_line_ends(text))
     # Claude Code has written the type both at the top and under `metadata`.
-    nested = properties.get("metadata")
-    merged = {**(nested if isinstance(nested, dict) else {}), **properties}
-    found = {key.casefold(): value for key, value in merged.items() if isinstance(value, str)}
+    if isinstance(nested := document.properties.get("metadata"), dict):
+        del document.properties["metadata"]
+        for key, value in nested.items():
+            document.properties.setdefault(key.casefold(), value)
     title, hook = link or (None, None)
-    content = body.strip() or found.get("description") or ""
-    if is_blank(content):
-        yield Skipped(path, "it is empty")
+    named, description = document.take_text("name", "title"), document.take_text("description")
+    if is_blank(content := document.body.strip() or description):
+        yield Routine(path, "it is empty")
         return
+    heading = re.match(r"# +(.+)", content)
     stem = os.path.splitext(os.path.basename(name))[0]
     fields: dict[str, Any] = {
         "content": content,
-        "title": snippet(title or found.get("name") or stem, _FIELD_WIDTH),
-        "descriptor": snippet(found.get("description") or hook or "", _FIELD_WIDTH),
+        "title": snippet(title or named or (heading[1] if heading else stem), _FIELD_WIDTH),
+        "descriptor": snippet(description or hook or "", _FIELD_WIDTH),
         "provenance": name,
-        "details": {"file": name},
+        "tags": document.take_tags(),
     }
-    created_at = None
+    times = []
     with suppress(InvalidInputError):
-        fields["item_type"] = choice("item_type", found.get("type", ""))
-    with suppress(InvalidInputError):
-        created_at = checked_time(found.get("createdat") or found.get("modified"))
-    yield Item(path, fields, path, created_at=created_at)
+        fields["item_type"] = choice("item_type", str(document.properties.get("type")))
+        del document.properties["type"]
+    for key in document.properties.keys() & _DATE_KEYS:
+        with suppress(InvalidInputError):
+            times.append(checked_time(document.properties[key]))
+    fields["details"] = {"file": name, **document.details()}
+    yield Item(path, fields, path, created_at=min(times, default=None))
 
 
 def note_file(memory: Memory, extras: dict[str, object], number: int) -> tuple[str, bytes]:

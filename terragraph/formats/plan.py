@@ -9,7 +9,8 @@ from typing import Any, NamedTuple
 
 import orjson
 
-from terragraph.formats.entry import Entry, Item, Skipped, Tombstone
+from terragraph.formats.entry import Entry, Item, Routine, Skipped, Tombstone, as_rule
+from terragraph.formats.sources.registry import Reading, Source
 from terragraph.graph.records import Record, Records
 from terragraph.model.errors import ConflictError, InvalidInputError
 from terragraph.model.events import (
@@ -40,13 +41,16 @@ from terragraph.thesaurus.vocabulary import concepts_given_with
 _IDS_PER_LOOKUP = 20_000
 # A field sits this deep in a list of events.
 _HISTORY_DEPTH = 3
+_PERSONAL = "it is personal; `memory move` can share it"
 
 
 class ImportReport(NamedTuple):
     """Counts of memories, but `redacted` counts texts, and `masked` names the entries with secrets.
 
-    `updated` memories gained history. `elsewhere` ones are in another context in view. `forgotten`
-    ones were erased here, and stay so.
+    `updated` memories gained history or new fields. `elsewhere` ones are in another context in
+    view. `forgotten` ones were erased here, and stay so; `again` brings back the `forgotten_rules`
+    among them. `reworded` ones supersede what their file said before, and `retired` ones are no
+    longer in it. `skipped` has the `warnings` first.
     """
 
     contexts: tuple[str, ...]
@@ -58,6 +62,14 @@ class ImportReport(NamedTuple):
     redacted: int
     masked: tuple[str, ...]
     skipped: tuple[Skipped, ...]
+    reworded: int = 0
+    retired: int = 0
+    forgotten_rules: int = 0
+
+    @property
+    def warnings(self) -> tuple[Skipped, ...]:
+        """What was skipped and needs attention, unlike a README in a project's folder."""
+        return tuple(each for each in self.skipped if not isinstance(each, Routine))
 
 
 class Batch:
@@ -74,6 +86,9 @@ class Batch:
         # The ids that the context has already, and each memory's concepts by role.
         self.present: list[str] = []
         self.wordings: dict[str, dict[str | None, list[Concept]]] = {}
+        # The sources, by their paths, and the counts that following them has come to.
+        self.readings: dict[str, Reading] = {}
+        self.followed: Counter[str] = Counter()
         self._project_id = project_id
 
     def events(self, memory_id: str) -> list[Event]:
@@ -158,7 +173,7 @@ class Batch:
     def summary(self) -> Counter[str]:
         updated = len(self.updated.intersection(self.lines))
         imported = len(self.lines) - updated - len(self.tombstones.intersection(self.lines))
-        return self.counts + Counter(imported=imported, updated=updated)
+        return self.counts + self.followed + Counter(imported=imported, updated=updated)
 
 
 class Destinations(NamedTuple):
@@ -199,7 +214,6 @@ class Plan:
         self._destinations = destinations
         self._context = destinations.usual
         self._author = author
-        self._author = author
         self._now = timestamp()
         # Asking the system for each random id would take a twentieth of a large import.
         self._event_ids = count(int.from_bytes(os.urandom(8)) >> 1)
@@ -228,6 +242,26 @@ class Plan:
         else:
             self._skipped.append(entry)
 
+    def add_source(self, source: Source, items: list[Item], file_date: str) -> None:
+        """Raises InvalidInputError, and then nothing of the file is added."""
+        self._cleaner.secrets = "mask"
+        usual, by_context = self._destinations.usual, dict[str, list[Memory]]()
+        for item in items:
+            masked_before = self._cleaner.masked
+            rule = as_rule(item, self._cleaner, file_date)
+            self._masked += [item.place] if self._cleaner.masked > masked_before else []
+            if rule.item_type == "User" and _is_teams(usual):
+                self._skipped.append(Skipped(item.place, _PERSONAL))
+            else:
+                name = self._destinations.personal if rule.item_type == "User" else usual
+                by_context.setdefault(name, []).append(rule)
+        # A note that goes to another context is followed there, and not here as well.
+        self.batches[usual].readings[source.file] = Reading(
+            source._replace(is_followed=not items), []
+        )
+        for name, rules in by_context.items():
+            self.batches[name].readings[source.file] = Reading(source, rules)
+
     def report(self) -> ImportReport:
         summaries = {name: batch.summary() for name, batch in self.batches.items()}
         total = sum(
@@ -242,7 +276,10 @@ class Plan:
             forgotten=total["forgotten"],
             redacted=self._cleaner.redacted,
             masked=tuple(self._masked),
-            skipped=tuple(dict.fromkeys(self._skipped)),
+            skipped=tuple(sorted(dict.fromkeys(self._skipped), key=lambda e: type(e) is Routine)),
+            reworded=total["reworded"],
+            retired=total["retired"],
+            forgotten_rules=sum(each.followed["forgotten"] for each in self.batches.values()),
         )
 
     def _add_item(self, item: Item, name_of: Callable[[str], str]) -> None:
@@ -250,10 +287,13 @@ class Plan:
         # What others will read is checked as a move there is, and arrives without its past.
         is_for_others = is_shared(name or "")
         fields = self._cleaned(item._replace(is_own=False) if is_for_others else item)
-        is_teams = name == REPO or (name or "").startswith(TEAM_SIGN)
         is_about_user = fields.get("item_type") == "User"
-        if is_teams and item.context != name and (item.context == GLOBAL or is_about_user):
-            self._skipped.append(Skipped(item.place, "it is personal; `memory move` can share it"))
+        if (
+            _is_teams(name or "")
+            and item.context != name
+            and (item.context == GLOBAL or is_about_user)
+        ):
+            self._skipped.append(Skipped(item.place, _PERSONAL))
             return
         wordings = _wordings_of(item, fields)
         if name == REPO and "details" in fields:
@@ -334,6 +374,10 @@ def _wordings_of(item: Item, fields: dict[str, Any]) -> dict[str | None, list[Co
     return found or {
         None: concepts_given_with(fields.get("details", {})) or concepts_given_with(names)
     }
+
+
+def _is_teams(context: str) -> bool:
+    return context == REPO or context.startswith(TEAM_SIGN)
 
 
 def is_shared(context: str) -> bool:

@@ -1,55 +1,74 @@
 """Instruction files such as CLAUDE.md, AGENTS.md and Cursor rules, as one memory for each rule."""
 
 import re
-import textwrap
 from collections.abc import Generator, Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from markdown_it import MarkdownIt
-from markdown_it.tree import SyntaxTreeNode
-
-from terragraph.formats.entry import Item, Skipped
+from terragraph.formats.entry import Item, Routine, Skipped
+from terragraph.formats.front_matter import Document, document_of
+from terragraph.formats.outline import Rule, rules_in
 from terragraph.model.errors import InvalidInputError
 from terragraph.model.fields import without_private
-from terragraph.model.text import snippet
-from terragraph.thesaurus.markdown_reader import plain_text
-from terragraph.thesaurus.markdown_text import split_front_matter, with_plain_markers
+from terragraph.model.text import HEADING_DIVIDER, MAX_TITLE_CHARACTERS, snippet
+from terragraph.thesaurus.markdown_text import with_plain_markers
 
-# Quotes are read as plain paragraphs: the parser takes quadratic time over many of them.
-_BLOCKS = MarkdownIt("commonmark").disable(["blockquote", "inline", "text_join"])
-_MARKER = re.compile(r"\s*(?:[-*+]|\d+[.)])\s*")
-_INCLUDE = re.compile(r"@[~\w./-]+")
-_LABEL = re.compile(r"(?:\*\*|__)[^\n]{1,80}(?:\*\*|__):?|(?:[A-Z][\w/-]*(?: and | |$)){1,6}")
-# Cursor writes globs bare, and YAML would take the star of `*.py` for an alias.
-_BARE_VALUE = re.compile(r"(?m)^(globs|description): *(?![\"'|>\s]|\[ *[\"'\]])(.+)$")
+_CODE = re.compile(r"(?s)(`{1,9}|~~~).*?\1")
+_INCLUDE = re.compile(r"(?<![^\s(])@((?:[~\w./-]|\\ )*\w)")
 _GLOB = re.compile(r"(?:\{[^{}]*\}|[^,])+")
-_FIELD_WIDTH = 300
+_EVERY_FILE = ("*", "**", "**/*")
+_HOSTS = r"(?:claude|codex|gemini|copilot|cursor|cline|windsurf|agents?|assistants?)"
+# A title that only says what the file is would keep apart two copies of one rule.
+_FILE_LABEL = re.compile(
+    rf"(?i)(?:(?:{_HOSTS}|ai|code|coding|github|local|md|repository|project|for|rules|"
+    r"instructions|guidelines|guide)\b\W*){1,8}"
+)
+_BOILERPLATE = re.compile(
+    rf"(?i)\Athis (?:file|document) (?:provides|contains|gives) (?:\w+ ){{0,2}}?"
+    rf"(?:guidance|instructions|guidelines|context) (?:to|for) [^\n]{{0,40}}?\b{_HOSTS}\b"
+    r"(?:[^.\n]|\.(?=\S)){0,150}(?:\.|\Z)\s*"
+)
+_STATUS = r"(?:accepted|proposed|draft|approved|rejected|deprecated|active)"
+_NO_RULE = re.compile(
+    r"(?i)(?:\W{0,4}(?:date|created|(?:last )?(?:updated|modified|reviewed))[*_]*:[*_ ]*"
+    r"(?:[\d./-]{6,10}|(?:\d\d? )?\w+ (?:\d\d?, )?\d{4})[*_.\s]*"
+    rf"|\W{{0,4}}(?:status[*_]*:[*_ ]*)?{_STATUS}[*_.\s]*"
+    r"|(?:table of )?contents:?\s*"
+    # A link within the page, and a badge.
+    r"|(?:[-*] |\d+\. )?\[[^]\n]*\]\(#[^)\n]*\)\s*"
+    r"|\[?!\[[^]\n]*\]\([^)\n]*\)(?:\]\([^)\n]*\))?\s*)++"
+)
 
 
-class Rule(NamedTuple):
-    text: str
-    line: int
-    heading: str | None
+class Include(NamedTuple):
+    """An `@path` that brings another file in. One that `is_alone` on its line must be a file."""
+
+    target: str
+    place: str
+    paths: list[str]
+    is_alone: bool
 
 
-def read_rules(path: str, name: str, text: str, paths: list[str]) -> Iterator[Item | Skipped]:
-    """`name` is the file's name for provenance, and `paths` what its place says it applies to."""
-    text = yield from public_part(path, text)
-    head, separator, rest = text.partition("\n---") if text.startswith("---") else ("", "", text)
-    quoted = _BARE_VALUE.sub(
-        lambda line: f"{line[1]}: '{line[2].replace(chr(39), chr(39) * 2)}'", head
-    )
-    properties, body, first_line = split_front_matter(
-        quoted + separator + rest, path, only_if_it_has=("globs", "paths", "description")
-    )
-    paths = _globs(properties.get("globs") or properties.get("paths")) or paths
-    description = properties.get("description")
-    for rule in rules_in(body, first_line):
-        if _INCLUDE.fullmatch(rule.text):
-            yield Skipped(f"{path}, line {rule.line}", "it includes another file; import that too")
-        else:
-            title = description if isinstance(description, str) else None
-            yield rule_item(rule._replace(heading=rule.heading or title), path, name, paths)
+def read_rules(
+    path: str, name: str, text: str, folder: str = "", paths: list[str] | None = None
+) -> Iterator[Item | Skipped | Include]:
+    """`name` is for provenance. It covers `folder`, or the `paths` of a file that includes it."""
+    document = document_of((yield from public_part(path, text)))
+    paths = _scope(document, folder) or paths or []
+    tags, description = document.take_tags(), document.properties.get("description")
+    for rule in rules_in(document.body, document.first_line):
+        place, prose = f"{path}, line {rule.line}", _CODE.sub("code", rule.text)
+        is_alone = not _INCLUDE.sub("", prose).strip()
+        for target in _INCLUDE.findall(prose):
+            yield Include(target.replace("\\ ", " "), place, paths, is_alone)
+        rule = rule._replace(text=_BOILERPLATE.sub("", rule.text))
+        if not rule.text or _NO_RULE.fullmatch(rule.text):
+            yield Routine(place, "it is about the file, and is no rule")
+        elif not is_alone:
+            fields = rule_fields(rule, name)
+            if isinstance(description, str) and not rule.headings:
+                fields["title"] = snippet(description, MAX_TITLE_CHARACTERS)
+            fields["details"] |= document.details()
+            yield Item(place, {**fields, "paths": paths, "tags": tags}, path)
 
 
 def public_part(path: str, text: str) -> Generator[Skipped, None, str]:
@@ -58,64 +77,42 @@ def public_part(path: str, text: str) -> Generator[Skipped, None, str]:
     try:
         public = without_private(text, keep_lines=True)
     except InvalidInputError as error:
-        raise InvalidInputError(f"{path}: {error} Nothing was imported.") from None
+        raise InvalidInputError(f"{path}: {error}") from None
     if public != text:
         yield Skipped(f"a part of {path}", "it is marked <private>")
     return public
 
 
-def rule_item(rule: Rule, path: str, name: str, paths: list[str]) -> Item:
-    fields = {
+def rule_fields(rule: Rule, name: str) -> dict[str, Any]:
+    headings = [each for each in rule.headings if each]
+    headings = headings[1:] if headings and _FILE_LABEL.fullmatch(headings[0]) else headings
+    # Any heading may be the one that forbids, so a long path shortens each and drops none.
+    width = MAX_TITLE_CHARACTERS
+    if len(HEADING_DIVIDER.join(headings)) > width:
+        width = width // len(headings) - len(HEADING_DIVIDER)
+    return {
         "content": rule.text,
-        "title": rule.heading and snippet(rule.heading, _FIELD_WIDTH),
+        "title": HEADING_DIVIDER.join(snippet(each, width) for each in headings),
         "item_type": "Preference",
         "provenance": f"{name}:{rule.line}",
-        "paths": paths,
         "details": {"file": name, "line": rule.line},
     }
-    return Item(f"{path}, line {rule.line}", {k: v for k, v in fields.items() if v}, path)
 
 
-def rules_in(text: str, first_line: int = 1) -> list[Rule]:
-    """Each list item with what is nested in it, and each paragraph with the code it introduces."""
-    lines = text.split("\n")
-    rules: list[Rule] = []
-    heading, last_kind, last_start = None, "heading", 0
-    for node in SyntaxTreeNode(_BLOCKS.parse(text)).children:
-        start, end = node.map or (0, 0)
-        source = "\n".join(lines[start:end]).strip()
-        introduces = last_kind == "paragraph" and (
-            rules[-1].text.endswith(":") or bool(_LABEL.fullmatch(rules[-1].text))
-        )
-        if node.type == "hr" or (
-            node.type == "html_block" and re.fullmatch(r"(?s)<!--.*-->", source)
-        ):
-            continue
-        if node.type == "heading":
-            heading = plain_text(node.children[0].content)
-        elif node.type.endswith("_list"):
-            lead_in = (
-                rules.pop().text if introduces and len(rules[-1].text) <= _FIELD_WIDTH else None
-            )
-            rules += _items(node, lines, Rule(lead_in or "", first_line, heading))
-        elif introduces or (node.type in ("fence", "code_block") and last_kind == "paragraph"):
-            start = last_start
-            rules[-1] = rules[-1]._replace(text="\n".join(lines[start:end]).strip())
-        else:
-            rules.append(Rule(source, first_line + start, heading))
-        last_kind, last_start = node.type, start
-    return [rule for rule in rules if rule.text]
-
-
-def _items(node: SyntaxTreeNode, lines: list[str], template: Rule) -> Iterator[Rule]:
-    """The template's text, such as "Never:", leads into each item: alone it may mean otherwise."""
-    for item in node.children:
-        start, end = item.map or (0, 0)
-        rest = textwrap.dedent("\n".join(lines[start + 1 : end]))
-        text = f"{_MARKER.sub('', lines[start], count=1)}\n{rest}".strip()
-        if template.text and text:
-            text = f"{template.text}\n- " + text.replace("\n", "\n  ")
-        yield template._replace(text=text, line=template.line + start)
+def _scope(document: Document, folder: str) -> list[str]:
+    """The globs of a file in a subfolder start at that folder."""
+    given = [document.properties.pop(key, None) for key in ("globs", "paths", "applyto")]
+    globs = [glob for value in given for glob in _globs(value)]
+    is_always = document.properties.get("alwaysapply") == "true"
+    if is_always or document.properties.get("trigger") == "always_on" or {*globs} & {*_EVERY_FILE}:
+        globs = []
+    if not folder:
+        return globs
+    within = (glob if "/" in glob else f"**/{glob}" for glob in globs or ["./**"])
+    return [
+        glob if glob.startswith(f"{folder}/") else f"{folder}/{glob.removeprefix('./').lstrip('/')}"
+        for glob in within
+    ]
 
 
 def _globs(value: object) -> list[str]:
@@ -123,4 +120,4 @@ def _globs(value: object) -> list[str]:
         is_list = value.startswith("[") and value.endswith("]")
         value = _GLOB.findall(value[1:-1] if is_list else value)
     globs = value if isinstance(value, list) else []
-    return [glob.strip() for glob in globs if isinstance(glob, str) and glob.strip()]
+    return [glob for each in globs if isinstance(each, str) and (glob := each.strip(" \"'"))]

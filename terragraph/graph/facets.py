@@ -2,13 +2,14 @@
 
 from terragraph.model.events import AUTOMATIC
 from terragraph.model.fields import defects_of
-from terragraph.model.memory import Memory
+from terragraph.model.memory import ALSO_IN, Memory
 
 SPACE = "facets"
 # Change it when a memory's facets change, so that indexes are rebuilt.
-VERSION = "2"
+VERSION = "3"
 ALL, LIVE, DISABLED = "all", "live", "disabled"
 PINNED, FAVOURITE, EXPERIMENTAL = "pinned", "favourite", "experimental"
+IMPORTED = "imported"
 CONFLICTED, DEFECTIVE, RETIRED_UNUSED = "conflicted", "defective", "retired-unused"
 # Prefixes, each followed by a value or a day.
 TYPE, STATUS, SOURCE, IMPORTANCE, TAG = "type:", "status:", "source:", "importance:", "tag:"
@@ -43,7 +44,7 @@ def facets_of(memory: Memory) -> list[str]:
         facets.append(DEFECTIVE)
     if memory.retires_if_unused:
         facets.append(IDLE_SINCE + memory.updated_at[:10])
-    if memory.status == "retired" and memory.updated_by == AUTOMATIC:
+    if memory.status == "retired" and memory.updated_by == AUTOMATIC and not memory.imported_from:
         facets.append(RETIRED_UNUSED)
     if memory.reinforced:
         facets.append(f"{REINFORCED}{len(memory.reinforced)}")
@@ -51,7 +52,10 @@ def facets_of(memory: Memory) -> list[str]:
         facets.append(SUPERSEDES + memory.supersedes)
     if memory.paths:
         facets += [PATH + glob for glob in memory.paths]
-    # Once it is changed here, it is no longer what its file says.
-    if memory.details and memory.updated_at == memory.created_at and "file" in memory.details:
-        facets.append(f"{FILE}{memory.details['file']}".replace("\0", ""))
+    if memory.details and (name := memory.imported_from):
+        facets += [] if memory.status in ("retired", "superseded") else [IMPORTED]
+        others = memory.details.get(ALSO_IN)
+        names = [name, *others] if isinstance(others, list) else [name]
+        # Once it is changed here, it is no longer what its file says.
+        facets += [] if memory.edited else [f"{FILE}{each}".replace("\0", "") for each in names]
     return facets + [TAG + tag.casefold() for tag in memory.tags]

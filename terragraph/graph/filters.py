@@ -103,6 +103,8 @@ class RowFilter:
         if name == self._left_out or (self._context and self._context != name):
             return BitMap()
         rows = index.postings.facet(self._base)
+        if index.hidden and self._base == facets.LIVE:
+            rows = rows - index.records.rows_of(index.hidden)
         for group in self._any_of:
             rows = rows & union([index.postings.facet(name) for name in group])
         for name in self._none_of:
@@ -110,8 +112,7 @@ class RowFilter:
                 rows = rows - unwanted
         if self._is_for_agent:
             notes = index.postings.facet(facets.TYPE + "Session")
-            files = index.postings.facets_starting(facets.FILE) if self._is_loaded else {}
-            loaded = [files[name] for name in files if self._is_loaded and self._is_loaded(name)]
+            loaded = _loaded(index, self._is_loaded) if self._is_loaded else []
             rows = rows - union([notes & index.postings.facet(facets.SOURCE + "hook"), *loaded])
         if self._provenance:
             tag = f"{facets.TAG}provenance:{self._provenance.casefold()}"
@@ -120,6 +121,11 @@ class RowFilter:
         if self._days:
             rows = rows & _created_on(index, *self._days)
         return index.records.containing(rows, self._search) if self._search else rows
+
+
+def _loaded(index: Index, is_loaded: Callable[[str], bool]) -> list[BitMap]:
+    files = index.postings.facets_starting(facets.FILE)
+    return [files[name] for name in files if is_loaded(index.paths_of_sources.get(name, name))]
 
 
 def _created_on(index: Index, first: str, last: str) -> BitMap:

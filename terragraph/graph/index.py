@@ -61,7 +61,11 @@ def _new_state() -> State:
 
 
 class Index:
-    """Call `refresh`, and read within `reading`; or read and write within `writing`."""
+    """Call `refresh`, and read within `reading`; or read and write within `writing`.
+
+    `hidden` are the ids of live rules that this checkout's files do not have. `paths_of_sources`
+    has the full path, by its name, of each source that is not in the checkout.
+    """
 
     def __init__(self, context: Context, progress: Progress) -> None:
         self.context = context
@@ -73,6 +77,8 @@ class Index:
         self.passages = passage_index.PassageIndex(self.cache, self.records, self.postings)
         self.state = _new_state()
         self.version: tuple[int, int] | None = None
+        self.hidden: set[str] = set()
+        self.paths_of_sources: dict[str, str] = {}
         self._progress = progress
         self._was_cut_short = False
 

@@ -64,6 +64,14 @@ class Records:
         )
         return {memory_id: Record(row, self._events(blob)) for memory_id, row, blob in found}
 
+    def rows_of(self, ids: Iterable[str]) -> BitMap:
+        sql = "SELECT row FROM json_each(?) CROSS JOIN records ON records.id = value"
+        return BitMap(row for (row,) in self._cache.rows(sql, as_list(ids)))
+
+    def tombstones(self) -> dict[str, Record]:
+        found = self._cache.rows("SELECT id FROM records WHERE created IS NULL")
+        return self.by_id(memory_id for (memory_id,) in found)
+
     def events_of(self, memory_id: str) -> list[Event]:
         """Empty for an unknown id."""
         record = self.by_id([memory_id]).get(memory_id)

@@ -21,6 +21,7 @@ from terragraph.model.names import REPO
 from terragraph.model.text import (
     FROM_REPOSITORY,
     GENERATED_MARK,
+    MAX_TITLE_CHARACTERS,
     MIN_BUDGET_BYTES,
     counted,
     inert,
@@ -231,7 +232,7 @@ def _best_first(index: Index, rows: BitMap) -> Iterator[Memory]:
 
 
 def _pinned_entry(memory: Memory) -> str:
-    title = f"**{_on_one_line(memory.title, _TOPIC_WIDTH)}**: " if memory.title else ""
+    title = f"**{_on_one_line(memory.title, MAX_TITLE_CHARACTERS)}**: " if memory.title else ""
     # Indented, the later lines of the body cannot pass for a heading or another entry.
     body = "\n      ".join(masked(memory.content).strip().splitlines())
     return _line(memory, title + body)
@@ -257,7 +258,8 @@ def _topic(memory: Memory) -> str:
     hook = _on_one_line(memory.descriptor or memory.content, _DESCRIPTOR_WIDTH)
     if not (memory.title or memory.descriptor):
         return hook
-    return f"{_on_one_line(memory.title or memory.content, _TOPIC_WIDTH)} — {hook}"
+    width = MAX_TITLE_CHARACTERS if memory.title else _TOPIC_WIDTH
+    return f"{_on_one_line(memory.title or memory.content, width)} — {hook}"
 
 
 def entry_mark(memory_id: str) -> str:

@@ -18,7 +18,7 @@ def warnings(workspace: Workspace) -> tuple[str, ...]:
             "This root holds a Terraphim store, which terragraph does not read or change. "
             f'To bring its memories in, run: terragraph memory import "{path}"'
         )
-    with reading(workspace.upkeep.run()) as indexes:
+    with reading(workspace.upkeep.run(follow=False)) as indexes:
         budgets = list(map(pinned_budget, indexes))
     found += [str(budget.warning) for budget in budgets if budget.used > budget.limit]
     for index in indexes:

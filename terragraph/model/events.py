@@ -15,6 +15,8 @@ from terragraph.model.memory import FIELD_TYPES, SEARCHABLE_FIELDS, SET_FIELDS, 
 FORMAT_VERSION = 1
 # The author of changes that no person or agent asked for.
 AUTOMATIC = "terragraph"
+# The key that marks a change as made in a memory's source, and so as no edit of the user's.
+FROM_FILE = "from_file"
 CAPTURED, AMENDED, REINFORCED, FORGOTTEN = "captured", "amended", "reinforced", "forgotten"
 
 Event: TypeAlias = dict[str, Any]
@@ -227,7 +229,7 @@ def fold(events: list[Event], context: str = "") -> Memory | None:
         updated_by=author_of(events[-1]),
         conflicted=len(events) > 1 and _is_conflicted(events),
         context=context,
-        edited=len(events) > 1 and any(map(_is_edit, events)),
+        edited=len(events) > 1 and any(map(is_edit, events)),
     )
 
 
@@ -258,8 +260,8 @@ def _latest_texts(events: list[Event]) -> list[Event]:
     return [event for event in edits or texts if event["id"] not in replaced]
 
 
-def _is_edit(event: Event) -> bool:
-    return bool(event["kind"] == AMENDED and event["by"] != AUTOMATIC)
+def is_edit(event: Event) -> bool:
+    return bool(event["kind"] == AMENDED and event["by"] != AUTOMATIC and FROM_FILE not in event)
 
 
 def _is_conflicted(events: list[Event]) -> bool:

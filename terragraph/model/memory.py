@@ -48,6 +48,8 @@ COMMITMENT_STATUSES = ("open", "waiting", "scheduled", "resolved")
 DORMANT_STATUSES = ("proposed", "superseded", "retired")
 # This detail has the other wordings that came with a memory's concepts, to go where it goes.
 TERMS_DETAIL = "concept_terms"
+# This one names the other files that have an imported rule, or that include its file.
+ALSO_IN = "also_in"
 TERRAPHIM_KEYS: dict[str, object] = {"access_count": 0, "last_accessed": None, "associations": {}}
 
 
@@ -180,6 +182,12 @@ class Memory(NamedTuple):
     def is_live(self) -> bool:
         """Whether retrieval considers this memory without being asked to."""
         return self.enabled and self.status not in DORMANT_STATUSES
+
+    @property
+    def imported_from(self) -> str | None:
+        """The name of the Markdown file that it came from."""
+        name = self.details.get("file")
+        return name if isinstance(name, str) and name and self.provenance else None
 
     @property
     def last_checked(self) -> str:

@@ -13,7 +13,6 @@ Extent: TypeAlias = tuple[int, int]
 PASSAGE_CHARACTERS = 450
 _MOST_CHARACTERS = 1_200
 _MAX_LEAD_CHARACTERS = 200
-_HEADINGS_KEPT = 2
 _BLOCK_START = r"(?:[-*+]|\d{1,3}[.)]) |\|"
 _BREAKS = (r"\n", r"(?<=[.?!。])\s+", r"\s+")
 
@@ -41,7 +40,7 @@ def passages_of(text: str) -> list[Passage]:
             headings = {at: headings[at] for at in headings if at < level} | {level: (start, end)}
             introduction = ()
             continue
-        leads = tuple(headings.values())[-_HEADINGS_KEPT:]
+        leads = tuple(headings.values())
         is_member = re.match(_BLOCK_START, text[start : start + 6])
         last = found[-1] if found and not text[found[-1].end : start].strip() else None
         is_introduced = last is not None and text[last.end - 3 : last.end].rstrip("*_")[-1:] == ":"
@@ -51,10 +50,27 @@ def passages_of(text: str) -> list[Passage]:
             introduction = ()
         elif last and not introduction and (is_introduced or text[last.start] == "|"):
             is_short = last.end - last.start <= _MAX_LEAD_CHARACTERS
-            introduction = (found.pop()[:2],) if is_short else ()
+            introduction = (found.pop()[:2],) if is_short else _last_sentence(text, last)
+        elif last and introduction and _is_header(text[last.start : last.end]):
+            introduction += (found.pop()[:2],)
         leads = tuple(dict.fromkeys(leads + introduction))
         found += [Passage(*place, leads) for place in _pieces(text, start, end)]
     return found or [Passage(*place) for place in _pieces(text, 0, len(text))]
+
+
+def _is_header(block: str) -> bool:
+    return block[0] == "|" and _is_ruler(block.rpartition("\n")[2])
+
+
+def _is_ruler(line: str) -> bool:
+    return line[0] == "|" and not line.strip("|-: ")
+
+
+def _last_sentence(text: str, passage: Passage) -> tuple[Extent, ...]:
+    """Of a long introduction. A wide table's header is too long to repeat."""
+    start = max(text.rfind(each, passage.start, passage.end) for each in (". ", ".\n")) + 2
+    is_short = start > passage.start and passage.end - start <= _MAX_LEAD_CHARACTERS
+    return ((start, passage.end),) if is_short and text[passage.start] != "|" else ()
 
 
 def open_fence_in(text: str) -> str:
@@ -79,9 +95,8 @@ def _blocks(text: str) -> Iterator[Extent]:
     for line in text.splitlines(keepends=True):
         if content := line.rstrip():
             is_heading = not is_in_code and _heading_level(content)
-            is_ruler = content[0] == "|" and not content.strip("|-: ")
             goes_on = is_open and not (is_heading or re.match(_BLOCK_START, line))
-            if not (is_in_code or is_ruler or goes_on or line[0].isspace()):
+            if not (is_in_code or _is_ruler(content) or goes_on or line[0].isspace()):
                 yield from [(start, end)] if end > start else []
                 start = at
             is_in_code ^= _is_fence(line)

@@ -13,6 +13,7 @@ from terragraph.model.events import (
     CAPTURED,
     FIELD_KINDS,
     FORMAT_VERSION,
+    FROM_FILE,
     Event,
     by_memory,
     checked_time,
@@ -185,6 +186,8 @@ class _Admission:
             body["remove"] = cleaner_for(None, allow_secrets=True).clean(sets)
         if isinstance(event.get("author"), str):
             body["author"] = self._cleaner.text("author", event["author"])
+        if FROM_FILE in event:
+            body[FROM_FILE] = True
         if "replaces" in event:
             body["replaces"] = [each for each in event["replaces"] if each in history.ids]
         counter = max(1, min(event["n"], history.counter + 1))

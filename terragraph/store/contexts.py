@@ -84,9 +84,16 @@ class Context(NamedTuple):
 
     @property
     def cache_folder(self) -> str:
-        # Each worktree and clone has its own checkout of a shared log.
-        checkout = f"-{path_digest(self.shared_folder)}" if self.shared_folder else ""
-        return os.path.join(self.folder, f"cache{checkout}")
+        return os.path.join(self.folder, f"cache{self._checkout_suffix}")
+
+    @property
+    def sources_path(self) -> str:
+        return os.path.join(self.folder, f"sources{self._checkout_suffix}.json")
+
+    @property
+    def _checkout_suffix(self) -> str:
+        """Each worktree and clone has its own checkout of a shared log."""
+        return f"-{path_digest(self.shared_folder)}" if self.shared_folder else ""
 
     def log(self) -> EventLog:
         if self.shared_folder:

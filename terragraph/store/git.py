@@ -9,7 +9,7 @@ from terragraph.store.repository import SHARED_FOLDER, find_repository
 # Inside one of git's own hooks, these would make it answer for another repository.
 _REDIRECTING_VARIABLES = ("GIT_DIR", "GIT_WORK_TREE", "GIT_COMMON_DIR", "GIT_INDEX_FILE")
 # A command line has a limited length.
-_TIPS_AT_ONCE = 500
+_NAMES_AT_ONCE = 500
 
 
 class GitError(StorageError):
@@ -41,6 +41,36 @@ def is_ignored(path: str) -> bool:
     return bool(worktree and git_output(worktree, "check-ignore", "--", real, no=1))
 
 
+def ignored_folders(folder: str) -> set[str]:
+    """The full paths of those in it. Raises GitError."""
+    if not find_repository(os.path.realpath(folder)):
+        return set()
+    options = ("--others", "--ignored", "--exclude-standard", "--directory", "-z")
+    names = os.fsdecode(git_output(folder, "ls-files", *options)).split("\0")
+    return {os.path.abspath(os.path.join(folder, name)) for name in names if name.endswith("/")}
+
+
+def past_lines(path: str) -> str:
+    """The changes that any branch has made to a file. Raises GitError."""
+    folder, name = os.path.split(path)
+    options = ("--all", "--patch", "--format=", "--no-ext-diff", "--no-textconv", "-200")
+    return os.fsdecode(git_output(folder, "--literal-pathspecs", "log", *options, "--", name))
+
+
+def commit_times(worktree: str, paths: list[str]) -> dict[str, str]:
+    """When each file was last committed, unless it has changed since. Raises GitError."""
+    times: dict[str, str] = {}
+    for at in range(0, len(paths), _NAMES_AT_ONCE):
+        names = ("--name-only", "-z", "--no-renames", "--", *paths[at : at + _NAMES_AT_ONCE])
+        log = git_output(worktree, "--literal-pathspecs", "log", "--format=%x01%aI", *names)
+        for time, *files in (each.split("\0") for each in os.fsdecode(log).split("\1")[:0:-1]):
+            times |= {each.lstrip("\n"): time for each in files}
+        changed = git_output(worktree, "--literal-pathspecs", "diff", "HEAD", *names)
+        for name in os.fsdecode(changed).split("\0"):
+            times.pop(name, None)
+    return {os.path.normpath(os.path.join(worktree, name)): times[name] for name in times}
+
+
 def would_be_tracked(path: str) -> bool:
     """In doubt it would, since the answer decides whether private memories may be written."""
     try:
@@ -70,7 +100,7 @@ def history_mentions(worktree: str, text: str) -> bool:
 def any_ref_holds(worktree: str, text: str) -> bool:
     """Whether any branch, tag or stash now has the text in a shared file. Raises GitError."""
     tips = git_output(worktree, "rev-list", "--all", "--no-walk").decode().split()
-    batches = (tips[at : at + _TIPS_AT_ONCE] for at in range(0, len(tips), _TIPS_AT_ONCE))
+    batches = (tips[at : at + _NAMES_AT_ONCE] for at in range(0, len(tips), _NAMES_AT_ONCE))
     return any(
         git_output(worktree, "grep", "-lF", "-e", text, *batch, "--", SHARED_FOLDER, no=1)
         for batch in batches

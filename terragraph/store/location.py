@@ -46,7 +46,7 @@ class Location:
         self.terraphim_store = foreign if is_unimported else None
         self._named_project = None
         self._taken_notices: dict[Marker, str] = {}
-        self._is_elsewhere = False
+        self.is_elsewhere = False
         self._found: tuple[Watch, str | None, Marker | None] | None = None
         if project is not None:
             if self.is_isolated:
@@ -54,11 +54,17 @@ class Location:
             own = self.project_id()
             self._named_project = self.projects.named(project).id
             if own != self._named_project:
-                self._is_elsewhere, self.repository, self._found = True, None, None
+                self.is_elsewhere, self.repository, self._found = True, None, None
 
     @property
     def project_folder(self) -> str:
         return self._find()[0] or (self.repository.worktree if self.repository else self.folder)
+
+    @property
+    def main_folder(self) -> str:
+        """The project's folder or, from a linked worktree, that of the main one."""
+        main, name = os.path.split(self.repository.common_folder if self.repository else "")
+        return main if name == ".git" else self.project_folder
 
     @property
     def checkout(self) -> Repository | str:
@@ -75,7 +81,7 @@ class Location:
 
     def _find(self) -> tuple[str | None, Marker | None]:
         """The plain folder that is the project here, if one is, and the project's marker."""
-        if self.is_isolated or self._is_elsewhere:
+        if self.is_isolated or self.is_elsewhere:
             return None, None
         if not self._found or self._found[0].has_changed():
             watch = Watch()

@@ -141,8 +141,8 @@ class ConceptFolder:
         """
         self.cache.follow_file()
         may_be_notes = self.kind == AUTHORED and os.path.isdir(self.path)
-        self._vault, top = _vault_around(self.path) if may_be_notes else (NO_VAULT, "")
-        templates = _template_folders(top, watch) if self._vault else set()
+        self._vault, top = vault_around(self.path) if may_be_notes else (NO_VAULT, "")
+        templates = template_folders(top, watch) if self._vault else set()
         found = {
             os.fsencode(path): watch.note(path)
             for path in _concept_files(self.path, templates, watch, self._worktree)
@@ -301,7 +301,7 @@ class ConceptFolder:
         return list(dict.fromkeys(filter(None, map(self.key_of, terms))))
 
 
-def _vault_around(folder: str) -> tuple[Vault, str]:
+def vault_around(folder: str) -> tuple[Vault, str]:
     """With the vault's top folder. What lies in a hidden folder is no part of a vault."""
     while True:
         for vault, sign in _VAULT_SIGNS.items():
@@ -312,7 +312,7 @@ def _vault_around(folder: str) -> tuple[Vault, str]:
             return NO_VAULT, ""
 
 
-def _template_folders(vault: str, watch: Watch) -> set[str]:
+def template_folders(vault: str, watch: Watch) -> set[str]:
     folders = set()
     for file, key in _TEMPLATE_SETTINGS.items():
         if watch.note(path := os.path.join(vault, ".obsidian", file)) and os.path.isfile(path):

@@ -23,11 +23,11 @@ class _Entry(NamedTuple):
 
 def read_properties(text: str, path: str, keys: Collection[str]) -> dict[str, str | list[str]]:
     """Raises TemplateError for a value that a placeholder spoils, and InvalidInputError."""
-    entries = {entry.key: entry for entry in _entries(front_matter_of(text)) if entry.key in keys}
+    entries = {entry.key: entry for entry in entries_in(front_matter_of(text)) if entry.key in keys}
     return {key: _value(entry, path) for key, entry in entries.items()}
 
 
-def _entries(block: str) -> Iterator[_Entry]:
+def entries_in(block: str) -> Iterator[_Entry]:
     lines = block.split("\n")
     indent = min((len(line) - len(line.lstrip()) for line in lines if line.strip()), default=0)
     starts = [at for at, line in enumerate(lines) if _KEY.match(line, indent)]

@@ -1,11 +1,11 @@
-"""The one step that comes before a read: catch up, retire what is unused, and learn what is new."""
+"""The one step that comes before a read: catch up, follow sources, retire, and learn."""
 
 from contextlib import suppress
 from functools import cached_property
 from itertools import product
 from typing import TYPE_CHECKING
 
-from terragraph.disk.files import PathLike, Watch
+from terragraph.disk.files import PathLike, Watch, stamp_of
 from terragraph.graph import facets
 from terragraph.graph.index import Index
 from terragraph.graph.passage_index import BY_MODEL, BY_TABLE
@@ -42,7 +42,11 @@ class UpkeepStep:
         return LocalEraser(self._caches)
 
     def run(
-        self, contexts: list[Context] | None = None, language: str = DEFAULT_LANGUAGE
+        self,
+        contexts: list[Context] | None = None,
+        language: str = DEFAULT_LANGUAGE,
+        *,
+        follow: bool = True,
     ) -> list[Index]:
         contexts = self._caches.location.contexts() if contexts is None else contexts
         if any(self._caches.location.projects.handovers()):
@@ -52,6 +56,10 @@ class UpkeepStep:
                 finish_handovers(self._caches, self.eraser)
         indexes = [i for i in map(self._caches.index, contexts) if self._catch_up(i, language)]
         for index in indexes:
+            if follow and _may_have_sources(index):
+                from terragraph.upkeep.sources import follow_sources
+
+                follow_sources(index, language, self._caches.location, self.notices)
             if self._tidied.get(index.context) != (index.version, today()):
                 with suppress(OSError, StorageError):
                     retire_unused(index, language)
@@ -122,6 +130,12 @@ class UpkeepStep:
                 own = view if role == view.role else views.view_of(role, [], Watch())
                 with suppress(OSError, StorageError):
                     Learner(index, views, own).learn_new(self._caches.progress)
+
+
+def _may_have_sources(index: Index) -> bool:
+    if index.context.remote and index.context.remote.is_mirror:
+        return False
+    return bool(stamp_of(index.context.sources_path) or index.postings.facet(facets.IMPORTED))
 
 
 def retire_unused(index: Index, language: str) -> None:

@@ -73,9 +73,13 @@ class Upkeep(Protocol):
     def eraser(self) -> Eraser: ...
 
     def run(
-        self, contexts: list[Context] | None = None, language: str = DEFAULT_LANGUAGE
+        self,
+        contexts: list[Context] | None = None,
+        language: str = DEFAULT_LANGUAGE,
+        *,
+        follow: bool = True,
     ) -> list[Index]:
-        """Catch up and retire. Gives the indexes of the contexts, by default those in view."""
+        """Catch up, `follow` sources and retire. Gives the indexes, by default those in view."""
 
     def run_for(self, role: PathLike | None) -> tuple[RoleView, list[Index]]:
         """As `run`, and also let the role learn what is new if it follows the store."""

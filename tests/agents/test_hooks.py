@@ -181,6 +181,7 @@ def test_rules_that_the_host_loads_itself_are_not_injected(app, install):
     codex.session = "other"
     assert (claude.start(), claude.prompt("pnpm")) == ("", "")
     assert "pnpm" in codex.prompt("pnpm")
+    app.sources.remove("CLAUDE.md", keep=True)
     Path("CLAUDE.md").unlink()
     assert "We use pnpm." in claude.prompt("pnpm")
 

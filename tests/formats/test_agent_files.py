@@ -2,7 +2,7 @@ from pathlib import Path
 
 import pytest
 import yaml
-from conftest import all_bytes
+from conftest import all_bytes, write
 
 import terragraph
 
@@ -56,13 +56,6 @@ NOTES = {
 }
 
 
-def write(folder, files, line_end="\n"):
-    for name, text in files.items():
-        (folder / name).parent.mkdir(parents=True, exist_ok=True)
-        (folder / name).write_bytes(text.replace("\n", line_end).encode())
-    return folder
-
-
 @pytest.mark.parametrize("line_end", ["\n", "\r\n"])
 def test_an_instruction_file_gives_a_memory_for_each_rule(memory, tmp_path, line_end):
     report = memory.import_from(write(tmp_path, {"AGENTS.md": AGENTS}, line_end) / "AGENTS.md")
@@ -73,7 +66,7 @@ def test_an_instruction_file_gives_a_memory_for_each_rule(memory, tmp_path, line
             None,
             "AGENTS.md:11",
         ),
-        ("Lint first.", "Tools", None, "AGENTS.md:14"),
+        ("Always use these:\n- Lint first.", "Tools", None, "AGENTS.md:14"),
         (
             "Run the tests with\n\n```sh\n# not a heading\nmake test\n```",
             "Tools",
@@ -121,7 +114,7 @@ def test_a_project_folder_is_searched_and_nothing_is_imported_twice(app, tmp_pat
         "Two.": ("api/**",),
         "Three.": (),
     }
-    write(tmp_path / "app", {"CLAUDE.md": "# Moved down\n\n- One.\n", "COPY-AGENTS.md": "- Two.\n"})
+    write(tmp_path / "app", {"CLAUDE.md": "# Moved down\n\n- One.\n", "api/CLAUDE.md": "- Two.\n"})
     assert app.import_from(".").imported == app.import_from("api/AGENTS.md").imported == 0
 
 
@@ -138,12 +131,9 @@ def test_a_memory_folder_is_imported_unchanged_and_its_problems_reported(
         "They lead the data team.": ("role", "Their job", "User"),
         "The freeze starts in May.": ("project_proto", None, "Project"),
         "Just text.": ("Plain", "no front matter", "Experience"),
-        "Still worth keeping.": ("broken", None, "Experience"),
+        "Still worth keeping.": ("broken", "tests: 3 passed", "Project"),
     }
-    assert ["gone.md" in str(report.skipped), "not valid YAML" in str(report.skipped)] == [
-        True,
-        True,
-    ]
+    assert ["gone.md" in reason for _, reason in report.skipped] == [True]
     assert all_bytes(folder) == before
     assert memory.import_from(folder / "MEMORY.md").imported == 0
 

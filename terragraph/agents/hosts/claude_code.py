@@ -4,8 +4,10 @@ import os
 from typing import Any, ClassVar
 
 from terragraph.agents.hosts.host import (
+    ALWAYS,
     COMPACTING,
     END,
+    FOR_PATHS,
     PROMPT,
     START,
     SUBAGENT,
@@ -15,6 +17,7 @@ from terragraph.agents.hosts.host import (
     Host,
     HostEvent,
     HostFile,
+    has_in_front_matter,
     object_in,
     text_in,
 )
@@ -67,7 +70,12 @@ class ClaudeCode(Host):
     tools = "Bash|Edit|Write|MultiEdit|NotebookEdit|TodoWrite"
     shell_tools = ("Bash", "PowerShell")
     edit_tools = ("Edit", "Write", "MultiEdit", "NotebookEdit")
-    own_files = ("CLAUDE.md", "CLAUDE.local.md", ".claude/rules/*")
+    own_files = (r"(\.claude/)?CLAUDE\.md", r"CLAUDE\.local\.md", r"\.claude/rules/.+\.md")
+    # It must read a file before it edits it, but not before it writes a new one.
+    loading_tools = ("Edit", "MultiEdit", "NotebookEdit")
+
+    def when_loaded(self, path: str) -> str:
+        return FOR_PATHS if has_in_front_matter(path, "^paths:") else ALWAYS
 
     def files(self, folder: str, project: str | None, server: dict[str, Any]) -> list[HostFile]:
         beside = folder if os.environ.get(self.folder_variable) else os.path.dirname(folder)

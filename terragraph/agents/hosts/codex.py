@@ -5,9 +5,11 @@ import re
 from typing import Any, ClassVar
 
 from terragraph.agents.hosts.host import (
+    ALWAYS,
     COMPACTING,
     END,
     HOOK_SECONDS,
+    ON_REQUEST,
     PROMPT,
     START,
     SUBAGENT,
@@ -21,6 +23,8 @@ from terragraph.agents.hosts.host import (
 )
 
 _END_SECONDS = 3
+# It cuts its rule files off there.
+_MAX_RULE_BYTES = 32 * 1024
 
 
 class Codex(Host):
@@ -40,7 +44,7 @@ class Codex(Host):
     }
     tools = "Bash|apply_patch"
     shell_tools = ("Bash", "shell", "exec_command")
-    own_files = ("AGENTS.md",)
+    own_files = (r"AGENTS(\.override)?\.md",)
     after_install = "Codex skips new hooks until you trust them: run /hooks in it."
 
     def files(self, folder: str, project: str | None, server: dict[str, Any]) -> list[HostFile]:
@@ -48,6 +52,11 @@ class Codex(Host):
             HostFile(os.path.join(folder, "hooks.json"), has_hooks=True),
             HostFile(os.path.join(folder, "config.toml"), server=server),
         ]
+
+    def when_loaded(self, path: str) -> str:
+        override = os.path.join(os.path.dirname(path), "AGENTS.override.md")
+        is_replaced = path != override and os.path.isfile(override)
+        return ON_REQUEST if is_replaced or os.path.getsize(path) > _MAX_RULE_BYTES else ALWAYS
 
     def timeout(self, kind: str) -> int:
         return _END_SECONDS if kind == END else HOOK_SECONDS

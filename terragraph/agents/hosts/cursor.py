@@ -4,9 +4,12 @@ import os
 from typing import Any, ClassVar
 
 from terragraph.agents.hosts.host import (
+    ALWAYS,
     COMPACTING,
     END,
+    FOR_PATHS,
     HOOK_SECONDS,
+    ON_REQUEST,
     PROMPT,
     START,
     TOOL,
@@ -15,6 +18,7 @@ from terragraph.agents.hosts.host import (
     Host,
     HostEvent,
     HostFile,
+    has_in_front_matter,
 )
 
 
@@ -32,7 +36,8 @@ class Cursor(Host):
     }
     shell_tools = ("Shell", "Bash")
     edit_tools = ("Write", "StrReplace", "Edit")
-    own_files = ("AGENTS.md", ".cursorrules", ".cursor/rules/*")
+    own_files = (r"AGENTS\.md", r"\.cursorrules", r"\.cursor/rules/.+\.mdc")
+    loading_tools = ("StrReplace", "Edit")
     double_start_seconds = 5
 
     def files(self, folder: str, project: str | None, server: dict[str, Any]) -> list[HostFile]:
@@ -42,6 +47,11 @@ class Cursor(Host):
             HostFile(os.path.join(folder, "hooks.json"), has_hooks=True),
             HostFile(os.path.join(folder, "mcp.json"), server=server),
         ]
+
+    def when_loaded(self, path: str) -> str:
+        if not path.endswith(".mdc") or has_in_front_matter(path, r"^alwaysApply: *true"):
+            return ALWAYS
+        return FOR_PATHS if has_in_front_matter(path, r"^globs:(?: *\S|\s+- )") else ON_REQUEST
 
     def hook_entry(self, kind: str, command: str) -> dict[str, Any]:
         return {"command": command, "timeout": HOOK_SECONDS}

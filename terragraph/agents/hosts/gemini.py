@@ -34,7 +34,7 @@ class Gemini(Host):
     tools = "run_shell_command|write_file|replace"
     shell_tools = ("run_shell_command",)
     edit_tools = ("write_file", "replace")
-    own_files = ("GEMINI.md",)
+    own_files = (r"GEMINI\.md",)
 
     def files(self, folder: str, project: str | None, server: dict[str, Any]) -> list[HostFile]:
         return [HostFile(os.path.join(folder, "settings.json"), has_hooks=True, server=server)]

@@ -2,7 +2,6 @@
 
 import os
 import re
-from fnmatch import fnmatch
 from typing import Any, ClassVar, NamedTuple
 
 import orjson
@@ -10,6 +9,9 @@ import orjson
 START, PROMPT, TOOL, TOOL_FAILED = "start", "prompt", "tool", "tool failed"
 TURN_END, COMPACTING, SUBAGENT, END = "turn end", "compacting", "subagent", "end"
 HOOK_SECONDS = 5
+# When a host loads a file of rules.
+ALWAYS, FOR_PATHS, ON_REQUEST = "always", "for paths", "on request"
+_FRONT_MATTER_BYTES = 10_000
 
 
 class HostFile(NamedTuple):
@@ -41,8 +43,10 @@ class Host:
     tools: str
     shell_tools: tuple[str, ...] = ()
     edit_tools: tuple[str, ...] = ()
-    # The rule files that it loads by itself.
+    # Patterns of the rule files that it loads by itself, from its first folder and those above.
     own_files: tuple[str, ...]
+    # By the end of these, it has also loaded the rule files that cover the tool's file.
+    loading_tools: tuple[str, ...] = ()
     # A second start within this time is the same one.
     double_start_seconds = 0
     after_install: str | None = None
@@ -51,12 +55,31 @@ class Host:
         moved = os.environ.get(self.folder_variable or "")
         return os.path.abspath(moved) if moved else os.path.expanduser(f"~/{self.folder}")
 
-    def loads(self, project_folder: str, file: str) -> bool:
-        """Whether the host reads this file by itself. Once it is deleted, it does not."""
-        if not any(fnmatch(f"/{file}", f"*/{pattern}") for pattern in self.own_files):
+    def loads(self, project_folder: str, file: str, *, start: str = "", tool: str = "") -> bool:
+        """Whether it has this file of rules now. In doubt it has not, and is given the rules.
+
+        `start` is the folder in which it was started, and `tool` the one that it has just used.
+        """
+        path = os.path.normpath(os.path.join(project_folder, file))
+        own, top = (
+            os.path.join(os.path.realpath(e), "") for e in (self.user_folder(), project_folder)
+        )
+        name = (
+            f"{self.folder}/{path.removeprefix(own)}"
+            if path.startswith(own)
+            else path.removeprefix(top)
+        )
+        found = re.fullmatch(f"(.*?/)??(?:{'|'.join(self.own_files)})", name.replace(os.sep, "/"))
+        if not found or os.path.isabs(name) or not os.path.isfile(path):
             return False
-        folders = (project_folder, self.user_folder())
-        return any(os.path.isfile(os.path.join(folder, file)) for folder in folders)
+        covered = os.path.join(top, found[1] or "").replace("/", os.sep)
+        is_above = os.path.join(os.path.realpath(start or top), "").startswith(covered)
+        when = self.when_loaded(path)
+        is_at_start = when == ALWAYS and (is_above or path.startswith(own))
+        return is_at_start or (when != ON_REQUEST and tool in self.loading_tools)
+
+    def when_loaded(self, path: str) -> str:
+        return ALWAYS
 
     def files(self, folder: str, project: str | None, server: dict[str, Any]) -> list[HostFile]:
         """Those to install into. `folder` is its settings folder, the project's or the user's."""
@@ -119,6 +142,11 @@ class HostEvent:
         self.tool = text_in(data, "tool_name")
         self.input = object_in(data.get("tool_input"))
 
+    def has_loaded(self, project_folder: str, file: str) -> bool:
+        start = os.environ.get(self.host.project_variable or "") or self.folder
+        tool = self.tool if self.kind == TOOL else ""
+        return self.host.loads(project_folder, file, start=start, tool=tool)
+
     def command(self) -> str | None:
         return text_in(self.input, "command", "cmd") if self.tool in self.host.shell_tools else None
 
@@ -160,6 +188,14 @@ def object_in(value: object) -> dict[str, Any]:
         except orjson.JSONDecodeError:
             return {}
     return value if isinstance(value, dict) else {}
+
+
+def has_in_front_matter(path: str, pattern: str) -> bool:
+    """A YAML parser would double the time that a hook takes."""
+    with open(path, "rb") as file:
+        start = file.read(_FRONT_MATTER_BYTES).decode("utf-8-sig", "replace").lstrip()
+    block = start.partition("\n---")[0] if start.startswith("---") else ""
+    return bool(re.search(pattern, block, re.MULTILINE))
 
 
 def has_exit_code(output: str) -> bool:

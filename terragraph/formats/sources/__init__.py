@@ -1,0 +1,1 @@
+"""The files that memories were imported from: finding, reading and following them."""
