@@ -1,5 +1,8 @@
 # Every public name. Type checkers read this file, and so does `__init__.py`.
 
+from terragraph.checks.review import Outdated as Outdated
+from terragraph.checks.review import Pair as Pair
+from terragraph.checks.review import Review as Review
 from terragraph.conversation.conversation import Conversation as Conversation
 from terragraph.conversation.conversation import Injection as Injection
 from terragraph.conversation.hook_log import LogEntry as LogEntry

@@ -299,9 +299,10 @@ class Terragraph:
 
     def briefing(self, *, budget: int = 24_999) -> terragraph.Briefing:
         """What a conversation starts with, in under 200 lines and `budget` bytes."""
+        from terragraph.checks.cautions import cautioner
         from terragraph.memories.briefing import briefing
 
-        return briefing(self._workspace, budget)
+        return briefing(self._workspace, budget, cautioner)
 
     def emit(self, path: PathLike | None = None) -> terragraph.Emitted:
         """Write the briefing to a file. Raises ConflictError rather than replace another's file."""
@@ -320,6 +321,21 @@ class Terragraph:
         from terragraph.memories.status import status
 
         return status(self._workspace)
+
+    def review(self) -> terragraph.Review:
+        """Duplicates, likely contradictions, and memories that name what the checkout has lost."""
+        from terragraph.checks.review import review
+
+        return review(self._workspace)
+
+    def keep(self, memory_id: str, other_id: str | None = None) -> None:
+        """Keep both of a pair, or one that names what is gone, and stop asking about that text.
+
+        Raises ConflictError for a single memory that names nothing that is gone.
+        """
+        from terragraph.checks.review import keep
+
+        keep(self._workspace, memory_id, other_id)
 
     def show(self, memory_id: str) -> terragraph.Memory:
         """The memory with this id, or unique prefix of one. Raises MemoryNotFoundError."""
@@ -351,7 +367,9 @@ class Terragraph:
         `all` drops the threshold that weak evidence must reach. `explain` fills in each hit's
         evidence. Raises RoleNotFoundError.
         """
-        return find.retrieve(
+        from terragraph.checks.cautions import cautioned
+
+        answer = find.retrieve(
             self._workspace,
             query,
             role,
@@ -360,6 +378,7 @@ class Terragraph:
             use_threshold=not all,
             explain=explain,
         )
+        return cautioned(self._workspace, answer)
 
     def apply(
         self,

@@ -2,6 +2,7 @@ import json
 import os
 import subprocess
 import sys
+from contextlib import suppress
 from datetime import UTC, date, datetime, timedelta
 from pathlib import Path
 from typing import NamedTuple
@@ -89,6 +90,28 @@ def process(root):
         return Result(done.returncode, done.stdout.decode(), done.stderr.decode())
 
     return invoke
+
+
+@pytest.fixture
+def answering():
+    """Run `memory review` on a terminal, type the answers, and give what it showed."""
+
+    def review(typed, *options):
+        import pty
+
+        ours, theirs = pty.openpty()
+        os.write(ours, typed.encode())
+        streams = dict.fromkeys(("stdin", "stdout", "stderr"), theirs)
+        subprocess.run([*PROGRAM, *options, "memory", "review"], check=True, timeout=60, **streams)
+        os.close(theirs)
+        seen = b""
+        with suppress(OSError):
+            while block := os.read(ours, 4_096):
+                seen += block
+        os.close(ours)
+        return seen.decode()
+
+    return review
 
 
 @pytest.fixture

@@ -113,7 +113,11 @@ class Hook:
         if event.kind == START:
             if event.source in ("compact", "clear"):
                 conversation.compacted()
-            return conversation.start(unless_briefed_within=event.host.double_start_seconds)
+            briefing = conversation.start(unless_briefed_within=event.host.double_start_seconds)
+            if conversation.has_checks_left and not self._is_catching_up:
+                with suppress(OSError):
+                    self._detach()
+            return briefing
         if event.kind == PROMPT:
             return conversation.prompt(
                 event.prompt, is_from_user=event.source in ("", "user", "sdk")

@@ -100,11 +100,10 @@ class Tools:
         answer = self._handle.retrieve(query, limit=limit)
         entries = [f'Read "{typed}" as "{meant}".' for typed, meant in answer.typos if answer]
         if brief:
-            return _fitted([*entries, *(_line(hit.memory) for hit in answer)]) or str(
-                answer.explanation
-            )
+            entries += [_line(hit.memory) + _cautions(hit) for hit in answer]
+            return _fitted(entries) or str(answer.explanation)
         entries += [
-            f"{_answering(hit)}\nmatched: {', '.join(hit.matched_concepts[:8])}"
+            f"{_answering(hit)}{_cautions(hit)}\nmatched: {', '.join(hit.matched_concepts[:8])}"
             + ("; a loose match" if hit.is_loose else "")
             + (f"; partial, lacks: {', '.join(hit.unmatched)}" if hit.unmatched else "")
             for hit in answer
@@ -170,6 +169,11 @@ def _line(memory: Memory) -> str:
 
 def _whole(memory: Memory, offset: int = 0) -> str:
     return inert(f"{_about(memory)}\n{masked(memory.content)[offset:]}", memory.context)
+
+
+def _cautions(hit: Hit) -> str:
+    """As a repository's text, since they can hold the names of its files."""
+    return "".join(f"\nCAUTION: {inert(snippet(each, 300), REPO)}" for each in hit.cautions)
 
 
 def _answering(hit: Hit) -> str:

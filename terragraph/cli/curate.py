@@ -10,6 +10,7 @@ import click
 from terragraph.cli.commands import command
 from terragraph.cli.lines import one_line
 from terragraph.cli.options import ids_argument, secrets_option
+from terragraph.cli.review import ADVICE, ask_about_findings, review_lines
 from terragraph.cli.session import Session
 from terragraph.cli.terminal import print_lines
 from terragraph.memories.move import Moved
@@ -87,10 +88,20 @@ def _move_line(moved: Moved) -> str:
 @click.option("--accept", multiple=True, metavar="ID", help="Make a proposal a live memory.")
 @click.option("--content", metavar="TEXT", help="The text to accept it with, in place of its own.")
 @click.option("--reject", multiple=True, metavar="ID", help="Erase a proposal. It does not return.")
+@click.option("--keep-both", nargs=2, metavar="ID ID", help="Keep a pair, and stop asking.")
+@click.option("--keep", metavar="ID", help="Keep a memory that names what is gone.")
 def review(
-    session: Session, accept: tuple[str, ...], content: str | None, reject: tuple[str, ...]
+    session: Session,
+    accept: tuple[str, ...],
+    content: str | None,
+    reject: tuple[str, ...],
+    keep_both: tuple[str, str] | None,
+    keep: str | None,
 ) -> None:
-    """Accept, edit or reject proposed memories. On a terminal it asks about each in turn."""
+    """Settle proposals, duplicates, contradictions, and memories that name what is gone.
+
+    On a terminal it asks about each in turn.
+    """
     if content is not None and len(accept) != 1:
         raise click.UsageError("--content goes with exactly one --accept.")
     handle = session.handle
@@ -101,28 +112,39 @@ def review(
     )
     if both := good.keys() & bad:
         raise click.UsageError(f"{min(both)} cannot be both accepted and rejected.")
-    accepted, rejected = list[str](), list[str]()
+    keeping = [[handle.show(each) for each in ids] for ids in (keep_both, keep and [keep]) if ids]
+    accepted, rejected, kept = list[str](), list[str](), list[str]()
 
     def done() -> Iterator[str]:
         yield from (f"Accepted {each}." for each in accepted)
         yield from (f"Rejected {each}." for each in rejected)
+        yield from (f"Kept {each}." for each in kept)
 
     try:
         for each in good:
             accepted.append(handle.accept(each, content).id)
         for each in bad:
             rejected.append(handle.reject(each).id)
-        if not (accept or reject) and session.can_ask:
-            _ask_about_each(session, accepted, rejected)
+        for memories in keeping:
+            handle.keep(*(each.address for each in memories))
+            kept += [each.id for each in memories]
+        is_asked = not (accept or reject or keeping) and session.can_ask
+        if is_asked and _ask_about_each(session, accepted, rejected):
+            ask_about_findings(handle)
     except TerragraphError as error:
-        if not (accepted or rejected):
+        if not (accepted or rejected or kept):
             raise
         raise type(error)(f"{' '.join(done())} Then the review stopped: {error}") from error
-    waiting = handle.list(status="proposed")
+    waiting, found = handle.list(status="proposed"), handle.review()
 
     def lines() -> Iterator[str]:
         yield from done()
-        yield from map(one_line, waiting) if waiting else ["Nothing is waiting for review."]
+        yield from map(one_line, waiting)
+        yield from review_lines(found)
+        if found.pairs or found.outdated:
+            yield ADVICE
+        elif not waiting:
+            yield "Nothing is waiting for review."
 
     session.reply(
         lambda: {
@@ -130,20 +152,26 @@ def review(
             "rejected": rejected,
             "count": len(waiting),
             "items": waiting,
+            "kept": kept,
+            "pairs": found.pairs,
+            "outdated": found.outdated,
         },
         lines(),
+        found.warnings,
     )
 
 
-def _ask_about_each(session: Session, accepted: list[str], rejected: list[str]) -> None:
+def _ask_about_each(session: Session, accepted: list[str], rejected: list[str]) -> bool:
+    """False if the user quit."""
     for proposal in reversed(session.handle.list(status="proposed")):
         print_lines(["", f"[{proposal.item_type}] {proposal.content}"], sys.stdout)
         choices = click.Choice(["a", "e", "r", "s", "q"])
         choice = click.prompt("accept, edit, reject, skip or quit?", "s", type=choices)
         if choice == "q":
-            return
+            return False
         if choice == "r":
             rejected.append(session.handle.reject(proposal.address).id)
         elif choice != "s":
             edited = click.prompt("New text") if choice == "e" else None
             accepted.append(session.handle.accept(proposal.address, edited).id)
+    return True

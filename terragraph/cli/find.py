@@ -101,6 +101,7 @@ def retrieve(session: Session, words: tuple[str, ...], brief: bool, **request: A
         yield from (f'Read "{typed}" as "{meant}".' for typed, meant in answer.typos)
         for place, hit in enumerate(answer, request["offset"] + 1):
             yield from [one_line(hit.memory)] if brief else _hit_lines(place, hit)
+            yield from (f"   Caution: {each}" for each in hit.cautions)
             if request["explain"]:
                 yield from map(_evidence_line, hit.evidence)
             if not brief and hit is not answer[-1]:
@@ -190,6 +191,7 @@ def _hit_json(hit: Hit) -> dict[str, Any]:
         "loose": hit.is_loose,
         "unmatched": hit.unmatched,
         "passages": hit.passages,
+        "cautions": hit.cautions,
         **({"evidence": hit.evidence} if hit.evidence else {}),
     }
 

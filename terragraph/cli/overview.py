@@ -5,8 +5,10 @@ from typing import Any
 
 import click
 
+from terragraph.checks.review import MAX_LISTED
 from terragraph.cli.commands import command
 from terragraph.cli.lines import marks, masking_note, meter, one_line
+from terragraph.cli.review import outdated_lines
 from terragraph.cli.session import Session
 from terragraph.memories.commitments import Commitment
 from terragraph.memories.status import ContextStatus
@@ -106,8 +108,8 @@ def check(session: Session, path: str | None) -> int:
 
 @command("status", "memory status")
 def status(session: Session) -> None:
-    """Report counts, defects and budgets."""
-    report = session.handle.status()
+    """Report counts, defects and budgets, and the memories that name what is gone."""
+    report, found = session.handle.status(), session.handle.review()
 
     def lines() -> Iterator[str]:
         yield f"{counted(report.memories, 'memory', 'memories')} in view."
@@ -118,6 +120,10 @@ def status(session: Session) -> None:
         if count := sum(context.retired_unused for context in report.contexts):
             yield f"Retired as unused: {count:,}. `memory amend ID --status active` keeps one."
             yield from (f"  {one_line(memory)}" for memory in report.retired[:_RETIRED_SHOWN])
+        yield from outdated_lines(found)
+        if found.pairs:
+            pairs = f"{len(found.pairs)}{' or more' if len(found.pairs) == MAX_LISTED else ''}"
+            yield f"Duplicates and likely contradictions: {pairs}. `memory review` shows them."
         size = report.briefing
         yield (
             f"Briefing: {size.lines} of {size.max_lines} lines, {size.bytes:,} of "
@@ -128,7 +134,8 @@ def status(session: Session) -> None:
             f"  {subject} ({where}): {problem}" for _, where, subject, problem in report.defects
         )
 
-    session.reply(report._asdict, lines())
+    checked = {"outdated": found.outdated, "pairs": found.pairs}
+    session.reply(lambda: {**report._asdict(), **checked}, lines(), found.warnings)
 
 
 def _context_lines(context: ContextStatus) -> Iterator[str]:

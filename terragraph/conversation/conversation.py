@@ -7,6 +7,8 @@ from collections.abc import Callable, Iterable
 from contextlib import suppress
 from typing import TYPE_CHECKING, NamedTuple
 
+from terragraph.checks.cautions import catch_up
+from terragraph.checks.findings import FOR_START, THOROUGH
 from terragraph.conversation.excerpts import passage_key
 from terragraph.conversation.hook_log import HookLog
 from terragraph.conversation.injection import (
@@ -83,6 +85,7 @@ class Conversation:
         self._budget = budget
         self._is_loaded = is_loaded
         self._catching_up = catching_up
+        self._is_checked = True
 
     @property
     def is_off(self) -> bool:
@@ -102,6 +105,7 @@ class Conversation:
                 if time.time() - state.briefed_at < unless_briefed_within:
                     return Injection()
                 state.owes_briefing, state.briefed_at = True, time.time()
+        self._is_checked = catch_up(self._workspace, THOROUGH if self._catching_up else FOR_START)
         briefing = self._brief("start", self._budget)
         return _joined([briefing, self._state_notice(), self._news()])
 
@@ -212,6 +216,11 @@ class Conversation:
         return bool(
             switches.extractor and switches.extraction and self._states.read(self._key).turns
         )
+
+    @property
+    def has_checks_left(self) -> bool:
+        """Whether `start` had no time for all its checks. With `catching_up` it takes the time."""
+        return not self._is_checked
 
     def _drop_words(self) -> None:
         with self._states.changing(self._key) as state:

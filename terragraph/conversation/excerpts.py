@@ -93,7 +93,8 @@ class Quoter:
 
     def shortened(self, passage: Excerpt, room: int) -> _Entry | None:
         """For a budget that is smaller than one passage."""
-        hit, cut = self._hit._replace(passages=(passage,)), "the start of a passage"
+        hit = self._hit._replace(passages=(passage,), cautions=self._hit.cautions[:1])
+        cut = "the start of a passage"
         text = self.quoted((passage,))
         while len(text.encode()) >= _MIN_EXCERPT_BYTES:
             if len(element := _element(hit, text, cut)) <= room:
@@ -144,6 +145,8 @@ def _element(hit: Hit, text: str, cut: str = "") -> bytes:
     listed = " ".join(
         f'{name}="{_attribute(value)}"' for name, value in attributes.items() if value
     )
+    if hit.cautions:
+        listed += f' caution="{" ".join(map(_attribute, hit.cautions))}"'
     text = inert(text, hit.memory.context)
     ending = "" if text.endswith("\n") else "\n"
     return f"<memory {listed}>\n{text}{ending}</memory>\n".encode()

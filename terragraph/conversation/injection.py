@@ -5,6 +5,8 @@ from functools import partial
 from types import MappingProxyType
 from typing import NamedTuple
 
+from terragraph.checks.cautions import catch_up, cautioner, with_cautions
+from terragraph.checks.findings import FOR_PROMPT, FOR_QUESTION, Findings
 from terragraph.conversation.excerpts import CLOSING, TAG, passage_key, render, with_passages
 from terragraph.conversation.own_words import (
     MAX_CHARACTERS,
@@ -145,7 +147,8 @@ def for_prompt(
         if hit not in surplus
     ]
     # What the agent has keeps its place, or a repeated prompt would bring ever weaker hits.
-    text, given = render(audience.lacking(_best_passages(offered, thesaurus)), audience.budget)
+    new = audience.lacking(_best_passages(offered, thesaurus))
+    text, given = render(with_cautions(workspace, new), audience.budget)
     return Applied(text, given, (), answer)
 
 
@@ -186,6 +189,7 @@ def preview(
     if budget is None:
         budget = workspace.settings().inject.budget
     audience = Audience(checked_count("budget", budget, MIN_BUDGET_BYTES), is_loaded=is_loaded)
+    catch_up(workspace, FOR_QUESTION)
     if host_budget is not None:
         checked_count("host_budget", host_budget, MIN_BUDGET_BYTES)
         # A conversation starts with the briefing, whose pinned memories are not given again.
@@ -203,10 +207,14 @@ def preview(
 def for_paths(workspace: Workspace, paths: list[str], audience: Audience) -> Applied:
     """The memories with the longest glob, and so the narrowest, come first."""
     hits, wanted = {}, audience.rows(workspace)
-    with reading(workspace.upkeep.run()) as indexes:
+    findings = Findings(workspace, workspace.upkeep.run(), FOR_PROMPT)
+    with reading(findings.indexes) as indexes:
         for index in indexes:
             globs = index.postings.facets_starting(facets.PATH)
-            for glob in sorted((glob for glob in globs if _covers(glob, paths)), key=len):
+            covering = (
+                g for g in globs if any(_covers(e, paths) for e in {g, findings.followed(index, g)})
+            )
+            for glob in sorted(covering, key=len):
                 rows = globs[glob] & wanted.rows(index)
                 for memory in with_unexamined(
                     workspace, index.records.newest(rows, _MAX_FOR_A_PATH)
@@ -214,7 +222,7 @@ def for_paths(workspace: Workspace, paths: list[str], audience: Audience) -> App
                     hits[memory.address] = Hit(memory, len(glob), (glob,), "path", (), ())
     answer = Answer(sorted(hits.values(), key=lambda hit: (hit.memory.context == REPO, -hit.score)))
     new = audience.lacking(with_passages(hit, lambda text: 1) for hit in answer)[:_MAX_FOR_AN_EDIT]
-    text, given = render(new, recall_budget(workspace, audience.budget))
+    text, given = render(with_cautions(workspace, new), recall_budget(workspace, audience.budget))
     note_use(workspace, [hit.memory for hit in given])
     return Applied(text, given, (), answer)
 
@@ -242,8 +250,9 @@ def for_briefing(
 
     note = f"\n## This conversation so far\n{inert(masked(note))}\n" if note else ""
     room = audience.budget - len(enclosed(note).encode())
-    with reading(workspace.upkeep.run()) as indexes:
-        layout = Layout(room, audience.is_loaded, pinned_only, is_file=False)
+    cautions = cautioner(workspace, indexes := workspace.upkeep.run(), FOR_PROMPT)
+    with reading(indexes):
+        layout = Layout(room, audience.is_loaded, pinned_only, is_file=False, cautions=cautions)
         rendered = render_briefing(indexes, workspace.settings(), today(), layout)
     if not (rendered.shown or rendered.left_out or rendered.folded or note):
         return "", ()

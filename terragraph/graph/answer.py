@@ -50,7 +50,8 @@ class Hit(NamedTuple):
     `unmatched` has the query's words of which the memory says nothing. With any, it is a partial
     match. `evidence` is filled only when an explanation is asked for. Under a role that
     extends `english`, `passages` are those that answer, the best first, and a hit `is_loose` if
-    its evidence would not be enough to add it to a prompt.
+    its evidence would not be enough to add it to a prompt. `cautions` are sentences about a
+    memory that it may conflict with, or about what it names that the checkout no longer has.
     """
 
     memory: Memory
@@ -61,6 +62,7 @@ class Hit(NamedTuple):
     evidence: tuple[Evidence, ...]
     is_loose: bool = False
     passages: tuple[Excerpt, ...] = ()
+    cautions: tuple[str, ...] = ()
 
     @property
     def is_full_match(self) -> bool:

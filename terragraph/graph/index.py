@@ -33,6 +33,7 @@ from terragraph.thesaurus.text import ANALYSIS_VERSION
 
 _SCHEMA = f"""
 CREATE TABLE state (version INTEGER, state BLOB);
+CREATE TABLE birth AS SELECT random() AS mark;
 CREATE TABLE followed (id TEXT PRIMARY KEY);
 CREATE TABLE learned (folder BLOB PRIMARY KEY, row INTEGER);
 {records.SCHEMA};
@@ -81,6 +82,15 @@ class Index:
         self.paths_of_sources: dict[str, str] = {}
         self._progress = progress
         self._was_cut_short = False
+        self._birth = -1, 0
+
+    @property
+    def birth(self) -> int:
+        """Changes when the index is built afresh, which may give a memory another row."""
+        if self._birth[0] != self.cache.epoch:
+            (mark,) = self.cache.rows("SELECT mark FROM birth")[0]
+            self._birth = self.cache.epoch, mark >> 32
+        return self._birth[1]
 
     @property
     def has_lost_events(self) -> bool:

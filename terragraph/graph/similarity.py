@@ -13,7 +13,7 @@ from terragraph.thesaurus.text import Tokeniser, is_word
 NEAR_IDENTICAL = 0.6
 _REPEAT = 0.8
 # As tokens. "Don't" ends in a "t".
-_NEGATIONS = frozenset("no~ not~ never~ t~ cannot~ without~ except~ unless~".split())
+NEGATIONS = frozenset("no~ not~ never~ t~ cannot~ without~ except~ unless~".split())
 _COMPARED_CHARACTERS = 2_000
 _MAX_WORDS_LOOKED_UP = 24
 _CANDIDATES = 6
@@ -27,13 +27,18 @@ def words_in(text: str, tokeniser: Tokeniser) -> list[str]:
     return list(filter(is_word, tokeniser.tokens(text[:_COMPARED_CHARACTERS])))
 
 
+def wording_of(text: str) -> str:
+    """The same for two texts that differ only in letter case, spacing and the last full stop."""
+    return " ".join(text.casefold().split()).rstrip(".!")
+
+
 def says_the_same(words: list[str], other: list[str]) -> bool:
     """Whether a text adds nothing to another. Another word or order may be another fact."""
     remaining = iter(other)
     return (
         all(word in remaining for word in words)
         and likeness({*words}, {*other}) >= _REPEAT
-        and _NEGATIONS.isdisjoint({*other}.difference(words))
+        and NEGATIONS.isdisjoint({*other}.difference(words))
     )
 
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from datetime import date
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 from pyroaring import BitMap
 
@@ -45,6 +45,7 @@ _SECTION_NAMES = {
     "global": "All projects",
     "isolated": "Memories",
 }
+Cautions: TypeAlias = Callable[[Memory], tuple[str, ...]]
 
 
 class Briefing(NamedTuple):
@@ -62,12 +63,16 @@ class Briefing(NamedTuple):
 
 
 class Layout(NamedTuple):
-    """`is_loaded` says whether the reader has a file of rules already."""
+    """`is_loaded` says whether the reader has a file of rules already.
+
+    A file gets no `cautions`: they differ between checkouts, and can quote a private memory.
+    """
 
     max_bytes: int = MAX_BYTES
     is_loaded: Callable[[str], bool] | None = None
     pinned_only: bool = False
     is_file: bool = True
+    cautions: Cautions | None = None
 
 
 class _Section:
@@ -120,6 +125,8 @@ def render_briefing(
     if layout.is_file:
         head = f"{GENERATED_MARK} on {as_of}. Change the memories, not this file. -->\n{head}"
     sections = [*urgent, *repos, *others]
+    for section in sections if layout.cautions else ():
+        section.waiting = (_with_cautions(*entry, layout) for entry in section.waiting)
     # Every section's heading and counts are sure of their room, as if all were left out.
     frame = head + "".join(section.render(0) for section in sections)
     room = _Room(
@@ -254,6 +261,13 @@ def _line(memory: Memory, text: str) -> str:
     return f"- {_inert(text, memory.context)} {entry_mark(memory.id)}\n"
 
 
+def _with_cautions(memory: Memory, entry: str, layout: Layout) -> tuple[Memory, str]:
+    if not (layout.cautions and (cautions := layout.cautions(memory))):
+        return memory, entry
+    # As a repository's text, since they can hold the names of its files.
+    return memory, f"{entry}      CAUTION: {_inert(' '.join(' '.join(cautions).split()), REPO)}\n"
+
+
 def _topic(memory: Memory) -> str:
     hook = _on_one_line(memory.descriptor or memory.content, _DESCRIPTOR_WIDTH)
     if not (memory.title or memory.descriptor):
@@ -281,7 +295,10 @@ def _inert(text: str, context: str) -> str:
 
 
 @operation
-def briefing(workspace: Workspace, budget: int) -> Briefing:
-    layout = Layout(checked_count("budget", budget, MIN_BUDGET_BYTES))
-    with reading(workspace.upkeep.run()) as indexes:
+def briefing(
+    workspace: Workspace, budget: int, cautioner: Callable[[Workspace, list[Index]], Cautions]
+) -> Briefing:
+    budget, indexes = checked_count("budget", budget, MIN_BUDGET_BYTES), workspace.upkeep.run()
+    layout = Layout(budget, cautions=cautioner(workspace, indexes))
+    with reading(indexes):
         return render_briefing(indexes, workspace.settings(), today(), layout)

@@ -20,7 +20,7 @@ from terragraph.model.events import (
     new_event,
     renamed,
 )
-from terragraph.model.memory import FIELD_TYPES, Memory, without_terms
+from terragraph.model.memory import FIELD_TYPES, KEPT_TAG, Memory, without_terms
 from terragraph.model.names import USER_SIGN
 from terragraph.store.contexts import Context
 from terragraph.store.log import line_of
@@ -188,6 +188,8 @@ def _arriving(memory: Memory, events: list[Event], plan: _Move) -> list[Event]:
     if plan.widens:
         if plan.target.shared_folder:
             memory = memory._replace(details=without_terms(memory.details))
+        # Such a tag can derive from the text of a memory that stays behind.
+        memory = memory._replace(tags=tuple(t for t in memory.tags if not t.startswith(KEPT_TAG)))
         blank = Memory("", "")
         values = {name: getattr(memory, name) for name in FIELD_TYPES}
         fields = {name: value for name, value in values.items() if value != getattr(blank, name)}

@@ -50,6 +50,8 @@ DORMANT_STATUSES = ("proposed", "superseded", "retired")
 TERMS_DETAIL = "concept_terms"
 # This one names the other files that have an imported rule, or that include its file.
 ALSO_IN = "also_in"
+# Starts the tag that records a review's answer "keep it so". A checksum of the texts follows.
+KEPT_TAG = "kept:"
 TERRAPHIM_KEYS: dict[str, object] = {"access_count": 0, "last_accessed": None, "associations": {}}
 
 

@@ -16,14 +16,26 @@ class GitError(StorageError):
     """Git is missing, refuses the repository, or failed."""
 
 
-def git_output(folder: str, *arguments: str, no: int | None = None) -> bytes:
+class GitTimeoutError(GitError):
+    """Git was stopped, because the caller could wait no longer."""
+
+
+def git_output(
+    folder: str,
+    *arguments: str,
+    no: int | None = None,
+    given: bytes = b"",
+    seconds: float | None = None,
+) -> bytes:
     """What git prints. `no` is the exit status with which this command says "none"."""
     command = ["git", "--no-optional-locks", "-C", folder, *arguments]
     environment = {k: v for k, v in os.environ.items() if k not in _REDIRECTING_VARIABLES}
     try:
         done = subprocess.run(
-            command, stdin=subprocess.DEVNULL, capture_output=True, env=environment
+            command, input=given, capture_output=True, env=environment, timeout=seconds
         )
+    except subprocess.TimeoutExpired as error:
+        raise GitTimeoutError(f"Git took too long in {folder}.") from error
     except OSError as error:
         raise GitError(f"Cannot run git: {error.strerror}. Install it.") from error
     if done.returncode not in (0, no):

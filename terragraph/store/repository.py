@@ -35,12 +35,30 @@ def find_repository(folder: str) -> Repository | None:
             return None
         folder = parent
     if os.path.isfile(entry):
-        entry = os.path.join(folder, _read(entry).removeprefix("gitdir:").strip())
+        entry = git_folder_of(folder)
         worktrees, name = os.path.split(os.path.realpath(entry))
         if os.path.basename(worktrees) == "worktrees" and not os.path.isdir(entry):
             return Repository(folder, os.path.dirname(worktrees), name)
     common = os.path.join(entry, _read(os.path.join(entry, "commondir")).strip())
     return Repository(folder, os.path.realpath(common))
+
+
+def git_folder_of(worktree: str) -> str:
+    """The one that has this worktree's own HEAD and index."""
+    entry = os.path.join(worktree, ".git")
+    link = _read(entry).removeprefix("gitdir:").strip()
+    return os.path.join(worktree, link) if link else entry
+
+
+def state_files(repository: Repository) -> list[str]:
+    """One of them changes whenever HEAD moves or something is staged."""
+    own = git_folder_of(repository.worktree)
+    branch = _read(os.path.join(own, "HEAD")).removeprefix("ref:").strip()
+    shared = (branch, "packed-refs", "reftable", "shallow")
+    return [
+        *(os.path.join(own, name) for name in ("HEAD", "index")),
+        *(os.path.join(repository.common_folder, name) for name in shared),
+    ]
 
 
 def was_cloned(git_folder: str) -> bool:

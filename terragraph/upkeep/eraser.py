@@ -8,6 +8,7 @@ from glob import escape, glob
 
 from pyroaring import BitMap
 
+from terragraph.checks.ledger import discard_ledgers
 from terragraph.conversation.hook_log import HookLog
 from terragraph.conversation.session_note import quotations_among, without_quotations
 from terragraph.conversation.state import Conversations
@@ -80,6 +81,7 @@ class LocalEraser:
     def erase_mentions(self, ids: list[str]) -> None:
         emitted_files(self._location).remove_entries(tuple(map(entry_mark, ids)))
         HookLog(self._location.home).remove(ids)
+        discard_ledgers(self._location)
 
     def erase_quotations(self, contexts: list[Context], texts: list[str]) -> None:
         Conversations(self._location.home).remove_words(partial(quotations_among, texts))

@@ -2,6 +2,7 @@
 
 from typing import TYPE_CHECKING
 
+from terragraph.disk.cache import Cache
 from terragraph.disk.files import PathLike
 from terragraph.graph.index import Index
 from terragraph.graph.passage_index import BY_MODEL, BY_TABLE
@@ -26,6 +27,13 @@ class Caches:
         self._indexes: dict[Context, Index] = {}
         self._rankers: dict[Role, tuple[tuple[object, ...], Ranker]] = {}
         self._embedders: dict[str, Embed] = {}
+        self._files: dict[str, Cache] = {}
+
+    def file(self, path: str, schema: str, version: str) -> Cache:
+        """A feature's own cache, which stays open as the indexes do."""
+        cache = self._files.setdefault(path, Cache(path, schema, version))
+        cache.follow_file()
+        return cache
 
     def index(self, context: Context) -> Index:
         if context not in self._indexes:
@@ -59,6 +67,8 @@ class Caches:
         for index in self._indexes.values():
             index.cache.close()
         self._indexes.clear()
+        while self._files:
+            self._files.popitem()[1].close()
 
 
 def _ranker(view: RoleView, indexes: list[Index], embed: "Embed | None") -> "Ranker":

@@ -1,10 +1,11 @@
 """The page in headless Chromium, and its guard over plain HTTP."""
 
+import os
 import re
 
 import httpx2
 import pytest
-from conftest import texts, write_rows
+from conftest import commit_all, git, texts, write_rows
 from playwright.sync_api import expect
 from servers import RULES, serving
 
@@ -400,3 +401,61 @@ def test_an_uploaded_export_returns_to_the_contexts_that_it_came_from(
         "global": "global",
         "project": "project",
     }
+
+
+PORTS = [f"Staging listens on port {port}. {HOSTILE}" for port in (6001, 7001)]
+
+
+@pytest.mark.parametrize(
+    ("button", "says", "statuses"),
+    [
+        ("Keep only the older", "Retired", ["active", "retired"]),
+        ("Keep only the newer", "Retired", ["retired", "active"]),
+        ("Supersede the older", "Superseded", ["superseded", "active"]),
+        ("Keep both", "Kept", ["active", "active"]),
+    ],
+)
+def test_a_pair_is_settled(tab, memory, root, button, says, statuses):
+    saved = [memory.capture(text) for text in PORTS]
+    with serving(data=root) as (_, url):
+        tab.goto(url)
+        go(tab, "/review")
+        expect(tab.locator(".pair .text")).to_have_text(PORTS)
+        press(tab, button, says)
+        expect(tab.locator(".empty")).to_be_visible()
+    assert [memory.show(each.id).status for each in saved] == statuses
+
+
+@pytest.mark.parametrize(("button", "says"), [("Keep", "Kept"), ("Retire", "Retired")])
+def test_a_memory_that_names_what_is_gone_is_settled(tab, app, tmp_path, button, says):
+    (tmp_path / "app" / "deploy.sh").write_text("echo")
+    commit_all(".")
+    os.remove("deploy.sh")
+    app.capture("Run deploy.sh.")
+    with serving() as (_, url):
+        tab.goto(url)
+        go(tab, "/review")
+        expect(tab.locator(".outdated")).to_contain_text("`deploy.sh`, which is gone")
+        press(tab, button, says)
+        expect(tab.locator(".empty")).to_be_visible()
+
+
+def test_a_servers_page_offers_pairs_and_never_reads_its_own_disk(tab, crew, tmp_path):
+    git(tmp_path, "init", "-q")
+    (tmp_path / "deploy.sh").write_text("echo")
+    git(tmp_path, "add", "deploy.sh")
+    git(tmp_path, "commit", "-qm", "Add")
+    os.remove(tmp_path / "deploy.sh")
+    with crew.memory("ada") as ada:
+        for text in (*PORTS, "Run deploy.sh."):
+            ada.capture(text, context=RULES)
+    tab.goto(crew.url)
+    tab.locator("[name=token]").fill(crew.tokens["cy"])
+    press(tab, "Sign in")
+    tab.get_by_role("link", name="Review").click()
+    expect(tab.locator(".pair button")).to_have_text(["Keep both"])
+    expect(tab.locator(".outdated")).to_have_count(0)
+    press(tab, "Keep both", "Kept")
+    expect(tab.locator(".empty")).to_be_visible()
+    with crew.memory("ada") as ada:
+        assert len(ada.review().pairs) == 1

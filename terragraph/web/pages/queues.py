@@ -1,4 +1,4 @@
-"""What waits for a person: proposed memories, and open commitments."""
+"""What waits for a person: proposed memories, what the checks found, and open commitments."""
 
 from starlette.responses import Response
 
@@ -10,7 +10,8 @@ def review(visit: Visit) -> Response:
     waiting = visit.handle.list(
         status="proposed", limit=PAGE_SIZE, offset=visit.offset_within(total)
     )
-    return visit.render("review", memories=waiting, paging=visit.paging(total))
+    found = visit.handle.review()
+    return visit.render("review", memories=waiting, paging=visit.paging(total), found=found)
 
 
 def accept(visit: Visit) -> Response:
@@ -21,6 +22,21 @@ def accept(visit: Visit) -> Response:
 def reject(visit: Visit) -> Response:
     visit.handle.reject(visit.given("id"))
     return visit.redirect("Rejected. It will not be proposed again.")
+
+
+def keep(visit: Visit) -> Response:
+    visit.handle.keep(visit.given("id"), visit.given("other") or None)
+    return visit.redirect("Kept. You will be asked again only if the text changes.")
+
+
+def retire(visit: Visit) -> Response:
+    visit.handle.amend(visit.given("id"), status="retired")
+    return visit.redirect("Retired. It is no longer served.")
+
+
+def supersede(visit: Visit) -> Response:
+    visit.handle.supersede(visit.given("id"), by=visit.given("by"))
+    return visit.redirect("Superseded.")
 
 
 def commitments(visit: Visit) -> Response:
@@ -38,6 +54,9 @@ ROUTES = {
     "GET /review": review,
     "POST /accept": accept,
     "POST /reject": reject,
+    "POST /keep": keep,
+    "POST /retire": retire,
+    "POST /supersede": supersede,
     "GET /commitments": commitments,
     "POST /resolve": resolve,
 }

@@ -1,0 +1,1 @@
+"""Check memories against the repository and against each other."""

@@ -1,0 +1,51 @@
+"""The disposable file that holds what the checks have found for one checkout."""
+
+import os
+import shutil
+
+from pyroaring import BitMap
+
+from terragraph.disk.cache import Cache
+from terragraph.disk.files import file_name_for
+from terragraph.store.location import Location
+from terragraph.workspace.caches import Caches
+
+# Change it with the rules, so that every memory is read again.
+_VERSION = "1"
+# A `source` is the birth mark of an index, whose rows mean nothing once it is rebuilt.
+_SCHEMA = """
+CREATE TABLE filed (source INTEGER PRIMARY KEY, rows BLOB);
+CREATE TABLE claims (
+    key INTEGER, row INTEGER, source INTEGER, PRIMARY KEY (key, row, source)) WITHOUT ROWID;
+CREATE TABLE pairs (
+    id TEXT, source INTEGER, row INTEGER, other_source INTEGER, other_row INTEGER, kind TEXT);
+CREATE INDEX pairs_by_id ON pairs (id);
+CREATE TABLE names (id TEXT, source INTEGER, row INTEGER, kind TEXT, name TEXT);
+CREATE INDEX names_by_id ON names (id);
+CREATE TABLE survey (one INTEGER PRIMARY KEY, head TEXT, stamp TEXT, waited REAL);
+CREATE TABLE sightings (
+    kind TEXT, name TEXT, path TEXT, successor TEXT, is_excused INTEGER, is_staged INTEGER,
+    PRIMARY KEY (kind, name, path, is_staged)) WITHOUT ROWID
+"""
+
+
+def open_ledger(caches: Caches) -> Cache:
+    location = caches.location
+    worktree = location.repository.worktree if location.repository else ""
+    view = ascii((location.personal_name, location.project_id(), worktree))
+    path = os.path.join(_folder(location), f"{file_name_for(view)}.sqlite")
+    return caches.file(path, _SCHEMA, _VERSION)
+
+
+def discard_ledgers(location: Location) -> None:
+    """They hold the paths that a memory names, and checksums of its words."""
+    shutil.rmtree(_folder(location), ignore_errors=True)
+
+
+def filed_rows(ledger: Cache) -> dict[int, BitMap]:
+    found = ledger.rows("SELECT source, rows FROM filed")
+    return {source: BitMap.deserialize(ledger.unsealed(blob)) for source, blob in found}
+
+
+def _folder(location: Location) -> str:
+    return os.path.join(location.home_context.cache_folder, "checks")
