@@ -65,6 +65,9 @@ def claim_of(content: str) -> Claim | None:
     # With two, nobody can tell from the words alone what each one denies.
     if not 0 < len(terms) <= _MAX_TERMS or negations > 1 or first.endswith("?"):
         return None
+    # One word before a full stop is mostly a label, such as "Bad." or "1."
+    if rest and len(terms) == 1 and terms[0].kind not in wording.RIVALS.values():
+        return None
     return Claim(tuple(terms), tuple(frame), bool(negations), "".join(rest))
 
 

@@ -1,7 +1,7 @@
 """The disposable file that holds what the checks have found for one checkout."""
 
 import os
-import shutil
+from contextlib import suppress
 
 from pyroaring import BitMap
 
@@ -10,6 +10,7 @@ from terragraph.disk.files import file_name_for
 from terragraph.store.location import Location
 from terragraph.workspace.caches import Caches
 
+_PREFIX = "checks-"
 # Change it with the rules, so that every memory is read again.
 _VERSION = "1"
 # A `source` is the birth mark of an index, whose rows mean nothing once it is rebuilt.
@@ -33,19 +34,21 @@ def open_ledger(caches: Caches) -> Cache:
     location = caches.location
     worktree = location.repository.worktree if location.repository else ""
     view = ascii((location.personal_name, location.project_id(), worktree))
-    path = os.path.join(_folder(location), f"{file_name_for(view)}.sqlite")
+    path = os.path.join(
+        location.home_context.cache_folder, f"{_PREFIX}{file_name_for(view)}.sqlite"
+    )
     return caches.file(path, _SCHEMA, _VERSION)
 
 
 def discard_ledgers(location: Location) -> None:
     """They hold the paths that a memory names, and checksums of its words."""
-    shutil.rmtree(_folder(location), ignore_errors=True)
+    folder = location.home_context.cache_folder
+    for name in os.listdir(folder) if os.path.isdir(folder) else ():
+        if name.startswith(_PREFIX):
+            with suppress(FileNotFoundError):
+                os.remove(os.path.join(folder, name))
 
 
 def filed_rows(ledger: Cache) -> dict[int, BitMap]:
     found = ledger.rows("SELECT source, rows FROM filed")
     return {source: BitMap.deserialize(ledger.unsealed(blob)) for source, blob in found}
-
-
-def _folder(location: Location) -> str:
-    return os.path.join(location.home_context.cache_folder, "checks")

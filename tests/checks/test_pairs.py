@@ -87,9 +87,10 @@ def test_a_duplicate_is_found_and_is_no_caution(memory, first, second):
         ("Log password resets.", "Never log passwords."),
         ("Run `ruff` before a commit.", "Run `mypy` before a commit."),
         ("Coverage > 80", "Coverage < 80"),
-        ("Lint first. It is quick.", "Lint first. The hook does not."),
+        ("Lint the code. It is quick.", "Lint the code. The hook does not."),
         ("Do we deploy on Fridays?", "Never deploy on Fridays."),
         ("6001", "7001"),
+        ("Cached. Prices are read hourly.", "Not cached. Stock is read live."),
         ("Lint with lint-fix (not lint).", "Lint with lint-fix, and test."),
         (LONG + "One.", LONG + "Two."),
     ],
@@ -219,7 +220,7 @@ def test_the_findings_follow_a_log_that_was_replaced(ports, log_file):
 
 def test_a_damaged_ledger_is_built_again(ports, root):
     assert kinds(ports)
-    (ledger,) = (root / "cache" / "checks").iterdir()
+    (ledger,) = (root / "cache").glob("checks-*")
     ledger.write_bytes(b"x" * 8_192)
     with terragraph.open(root) as fresh:
         assert kinds(fresh) == ["contradiction"]
