@@ -420,7 +420,7 @@ def test_a_pair_is_settled(tab, memory, root, button, says, statuses):
     with serving(data=root) as (_, url):
         tab.goto(url)
         go(tab, "/review")
-        expect(tab.locator(".pair .text")).to_have_text(PORTS)
+        expect(tab.locator(".rivals .text")).to_have_text(PORTS)
         press(tab, button, says)
         expect(tab.locator(".empty")).to_be_visible()
     assert [memory.show(each.id).status for each in saved] == statuses
@@ -453,7 +453,7 @@ def test_a_servers_page_offers_pairs_and_never_reads_its_own_disk(tab, crew, tmp
     tab.locator("[name=token]").fill(crew.tokens["cy"])
     press(tab, "Sign in")
     tab.get_by_role("link", name="Review").click()
-    expect(tab.locator(".pair button")).to_have_text(["Keep both"])
+    expect(tab.locator(".rivals button")).to_have_text(["Keep both"])
     expect(tab.locator(".outdated")).to_have_count(0)
     press(tab, "Keep both", "Kept")
     expect(tab.locator(".empty")).to_be_visible()
