@@ -31,7 +31,7 @@ from terragraph.model.events import (
     was_moved,
 )
 from terragraph.model.fields import FieldCleaner, checked_id, defects_of, with_settled_status
-from terragraph.model.memory import FIELD_TYPES, TERMS_DETAIL, Memory, without_terms
+from terragraph.model.memory import FIELD_TYPES, KEPT_TAG, TERMS_DETAIL, Memory, without_terms
 from terragraph.model.names import GLOBAL, ISOLATED, PROJECT, REPO, TEAM_SIGN, is_server_name
 from terragraph.store.log import line_of
 from terragraph.thesaurus.concept import Concept
@@ -296,6 +296,9 @@ class Plan:
             self._skipped.append(Skipped(item.place, _PERSONAL))
             return
         wordings = _wordings_of(item, fields)
+        if is_for_others and "tags" in fields:
+            # Such a mark derives from another memory, which the new readers may not see.
+            fields["tags"] = [tag for tag in fields["tags"] if not tag.startswith(KEPT_TAG)]
         if name == REPO and "details" in fields:
             fields["details"] = without_terms(fields["details"])
         if is_about_user and not item.is_own:

@@ -9,6 +9,7 @@ from terragraph.model.names import USER_SIGN
 from terragraph.store.log import EventLog, SharedLog
 
 PAST_FOLDER = "past"
+SOURCES_FILE = "sources.json"
 _ACCOUNT_VARIABLES = ("LOGNAME", "USER", "USERNAME")
 
 
@@ -88,7 +89,7 @@ class Context(NamedTuple):
 
     @property
     def sources_path(self) -> str:
-        return os.path.join(self.folder, f"sources{self._checkout_suffix}.json")
+        return os.path.join(self.folder, SOURCES_FILE.replace(".", f"{self._checkout_suffix}."))
 
     @property
     def _checkout_suffix(self) -> str:

@@ -154,7 +154,9 @@ def test_nothing_private_is_imported_into_the_repository(app, tmp_path):
     assert len(app.import_from(".", context="repo").skipped) == 2
     assert [each.provenance for each in app.list()] == ["AGENTS.md:9"]
     with terragraph.open(tmp_path / "other") as other:
-        other.amend(other.capture("zq4").id, "Later, password=zq5zq5", allow_secrets=True)
+        other.amend(
+            other.capture("zq4", tags=["kept:zq7"]).id, "Later, password=zq5zq5", allow_secrets=True
+        )
         other.capture("I am zq6.", item_type="User")
         other.export_to(tmp_path / "all.json")
     assert app.import_from(tmp_path / "all.json", context="repo").imported == 1

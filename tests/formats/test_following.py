@@ -310,6 +310,19 @@ def test_sources_are_followed_after_their_list_is_lost(app):
     assert live(app) == [SIGN, PNPM]
 
 
+def test_a_backup_keeps_the_list_of_sources(app, tmp_path, monkeypatch):
+    folder = write(tmp_path / "notes", {"a.md": "Herons nest here."})
+    app.import_from(folder, context="global")
+    app.backup(tmp_path / "backup.zip")
+    monkeypatch.setenv("XDG_DATA_HOME", str(tmp_path / "new"))
+    write(folder, {"a.md": "Herons nest there."})
+    with terragraph.open() as new:
+        new.restore(tmp_path / "backup.zip")
+        assert live(new) == ["Herons nest there."]
+        assert not new.restore(tmp_path / "backup.zip").warnings
+        assert live(new) == ["Herons nest there."]
+
+
 LINES = st.lists(
     st.sampled_from(
         [

@@ -24,7 +24,7 @@ from terragraph.model.errors import ConflictError, InvalidInputError, NewerForma
 from terragraph.model.events import FORMAT_VERSION, timestamp
 from terragraph.model.names import PROJECT, REPO
 from terragraph.store.clones import is_project_id
-from terragraph.store.contexts import PAST_FOLDER, Context
+from terragraph.store.contexts import PAST_FOLDER, SOURCES_FILE, Context
 from terragraph.store.git import would_be_tracked
 from terragraph.store.log import LOST_FILE, SET_ASIDE_FILE
 from terragraph.store.projects import RECORD_FILE, SAVED_FOLDER
@@ -35,7 +35,7 @@ from terragraph.workspace.workspace import Workspace, operation
 MANIFEST = "terragraph-backup.json"
 LOG, ROLES, FOLLOWING, USED = "evolution", "roles", "following", "used"
 SERVER_PAST = f"server/{PAST_FOLDER}"
-_OF_A_CONTEXT = (LOG, LEARNED, SUPPLIED, USED, SET_ASIDE_FILE, LOST_FILE)
+_OF_A_CONTEXT = (LOG, LEARNED, SUPPLIED, USED, SOURCES_FILE, SET_ASIDE_FILE, LOST_FILE)
 HOME_PARTS = (*_OF_A_CONTEXT, ROLES, FOLLOWING, SERVER_PAST)
 PROJECT_PARTS = (
     *_OF_A_CONTEXT,

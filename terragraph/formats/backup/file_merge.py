@@ -11,7 +11,7 @@ import tomlkit
 
 from terragraph.disk.files import Watch, make_private_folder, replacing
 from terragraph.formats.backup.archive import FOLLOWING, ROLES, USED, Archive
-from terragraph.store.contexts import PAST_FOLDER
+from terragraph.store.contexts import PAST_FOLDER, SOURCES_FILE
 from terragraph.store.projects import SAVED_FOLDER
 from terragraph.thesaurus.concept import AUTHORED, Concept, name_key
 from terragraph.thesaurus.folder import LEDGER_FILE, ConceptFolder
@@ -35,6 +35,7 @@ class FileMerge:
             AUTHORED: self._merge_written,
             USED: lambda file, ours, theirs: self._write(file, max(ours, theirs)),
             FOLLOWING: lambda file, ours, theirs: None,
+            SOURCES_FILE: lambda file, ours, theirs: None,
             SAVED_FOLDER: self._merge_lines,
             # An empty one has been erased.
             PAST_FOLDER: lambda file, ours, theirs: self._write(file, theirs and ours),
