@@ -22,6 +22,7 @@ _FILE_LABEL = re.compile(
     rf"(?i)(?:(?:{_HOSTS}|ai|code|coding|github|local|md|repository|project|for|rules|"
     r"instructions|guidelines|guide)\b\W*){1,8}"
 )
+_FILE_NAME = re.compile(r"\A(?:AGENTS|CLAUDE|GEMINI)\.md\s*[:\u2013\u2014-]\s*(?=\S)")
 _BOILERPLATE = re.compile(
     rf"(?i)\Athis (?:file|document) (?:provides|contains|gives) (?:\w+ ){{0,2}}?"
     rf"(?:guidance|instructions|guidelines|context) (?:to|for) [^\n]{{0,40}}?\b{_HOSTS}\b"
@@ -86,6 +87,7 @@ def public_part(path: str, text: str) -> Generator[Skipped, None, str]:
 def rule_fields(rule: Rule, name: str) -> dict[str, Any]:
     headings = [each for each in rule.headings if each]
     headings = headings[1:] if headings and _FILE_LABEL.fullmatch(headings[0]) else headings
+    headings[:1] = [_FILE_NAME.sub("", each) for each in headings[:1]]
     # Any heading may be the one that forbids, so a long path shortens each and drops none.
     width = MAX_TITLE_CHARACTERS
     if len(HEADING_DIVIDER.join(headings)) > width:

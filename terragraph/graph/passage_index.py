@@ -16,6 +16,7 @@ from terragraph.graph.postings import Postings
 from terragraph.graph.records import Records
 from terragraph.model.memory import Memory
 from terragraph.model.passages import Passage, passages_of
+from terragraph.model.text import HEADING_DIVIDER
 
 # `parts` is empty where the vectors are the model's, which go with the parts filed for the table.
 SCHEMA = """
@@ -35,8 +36,12 @@ class Part(NamedTuple):
 
 
 def text_of(memory: Memory, passage: Passage) -> str:
-    """A passage is read with the memory's title and its other searchable fields."""
-    return memory.searchable_text.removesuffix(memory.content) + passage.read_from(memory.content)
+    """With the memory's searchable fields. The nearest heading names its subject, and is first."""
+    if memory.title:
+        headings = reversed(memory.title.split(HEADING_DIVIDER))
+        memory = memory._replace(title=HEADING_DIVIDER.join(headings))
+    about = memory.searchable_text.removesuffix(memory.content)
+    return about + passage._replace(leads=passage.leads[::-1]).read_from(memory.content)
 
 
 class PassageIndex:

@@ -5,15 +5,8 @@ from typing import Any, ClassVar
 
 from terragraph.agents.hosts.host import (
     ALWAYS,
-    COMPACTING,
-    END,
     FOR_PATHS,
-    PROMPT,
-    START,
-    SUBAGENT,
-    TOOL,
     TOOL_FAILED,
-    TURN_END,
     Host,
     HostEvent,
     HostFile,
@@ -57,16 +50,7 @@ class ClaudeCode(Host):
     folder = ".claude"
     folder_variable = "CLAUDE_CONFIG_DIR"
     project_variable = "CLAUDE_PROJECT_DIR"
-    events: ClassVar = {
-        "SessionStart": START,
-        "UserPromptSubmit": PROMPT,
-        "PostToolUse": TOOL,
-        "Stop": TURN_END,
-        "PreCompact": COMPACTING,
-        "SubagentStart": SUBAGENT,
-        "SessionEnd": END,
-        "PostToolUseFailure": TOOL_FAILED,
-    }
+    events: ClassVar = {**Host.events, "PostToolUseFailure": TOOL_FAILED}
     tools = "Bash|Edit|Write|MultiEdit|NotebookEdit|TodoWrite"
     shell_tools = ("Bash", "PowerShell")
     edit_tools = ("Edit", "Write", "MultiEdit", "NotebookEdit")

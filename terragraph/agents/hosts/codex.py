@@ -2,19 +2,13 @@
 
 import os
 import re
-from typing import Any, ClassVar
+from typing import Any
 
 from terragraph.agents.hosts.host import (
     ALWAYS,
-    COMPACTING,
     END,
     HOOK_SECONDS,
     ON_REQUEST,
-    PROMPT,
-    START,
-    SUBAGENT,
-    TOOL,
-    TURN_END,
     Host,
     HostEvent,
     HostFile,
@@ -33,15 +27,6 @@ class Codex(Host):
     folder_variable = "CODEX_HOME"
     # It spills over about 2,500 tokens, and ids take more tokens than prose.
     budget = 6_500
-    events: ClassVar = {
-        "SessionStart": START,
-        "UserPromptSubmit": PROMPT,
-        "PostToolUse": TOOL,
-        "Stop": TURN_END,
-        "PreCompact": COMPACTING,
-        "SubagentStart": SUBAGENT,
-        "SessionEnd": END,
-    }
     tools = "Bash|apply_patch"
     shell_tools = ("Bash", "shell", "exec_command")
     own_files = (r"AGENTS(\.override)?\.md",)

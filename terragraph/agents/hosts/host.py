@@ -38,7 +38,15 @@ class Host:
     # The most bytes that it takes at once.
     budget = 9_900
     # Its names for events, and ours.
-    events: ClassVar[dict[str, str]]
+    events: ClassVar[dict[str, str]] = {
+        "SessionStart": START,
+        "UserPromptSubmit": PROMPT,
+        "PostToolUse": TOOL,
+        "Stop": TURN_END,
+        "PreCompact": COMPACTING,
+        "SubagentStart": SUBAGENT,
+        "SessionEnd": END,
+    }
     # The tools after which the hook should run.
     tools: str
     shell_tools: tuple[str, ...] = ()
