@@ -6,14 +6,21 @@ from functools import wraps
 from inspect import getmembers, isfunction, signature
 from typing import Annotated, Any
 
-from terragraph.conversation.excerpts import Quoter
+from terragraph.conversation.excerpts import answering_part
 from terragraph.graph.answer import Hit
 from terragraph.handle import Terragraph
 from terragraph.model.credentials import masked
 from terragraph.model.errors import CredentialError, TerragraphError, missing_extra
 from terragraph.model.memory import Memory
 from terragraph.model.names import GLOBAL, PROJECT, REPO
-from terragraph.model.text import FROM_REPOSITORY, MAX_TITLE_CHARACTERS, applicable, inert, snippet
+from terragraph.model.text import (
+    FROM_REPOSITORY,
+    MAX_TITLE_CHARACTERS,
+    applicable,
+    gist,
+    inert,
+    snippet,
+)
 
 try:
     from mcp.server import MCPServer
@@ -26,8 +33,6 @@ except ImportError as error:
 BUDGET_CHARACTERS = 12_000
 _ROOM_FOR_NOTES = 200
 _MIN_SHARE = 400
-_WHOLE_CHARACTERS = 2_000
-_MAX_PASSAGES = 4
 _READING_TOOLS = ("recall", "show", "commitments", "briefing", "contexts")
 _INSTRUCTIONS = (
     "The user's saved notes. Recall before assuming a project's conventions. Remember lasting "
@@ -164,7 +169,7 @@ def _about(memory: Memory) -> str:
 
 
 def _line(memory: Memory) -> str:
-    return inert(f"{_about(memory)} {snippet(masked(memory.content[:4_000]), 120)}", memory.context)
+    return inert(f"{_about(memory)} {gist(masked(memory.content[:4_000]), 120)}", memory.context)
 
 
 def _whole(memory: Memory, offset: int = 0) -> str:
@@ -177,13 +182,10 @@ def _cautions(hit: Hit) -> str:
 
 
 def _answering(hit: Hit) -> str:
-    """A long memory is cut to the passages that answer."""
-    memory, passages = hit.memory, hit.passages[:_MAX_PASSAGES]
-    if len(memory.content) <= _WHOLE_CHARACTERS or not passages:
-        return _whole(memory)
-    quoter = Quoter(hit)
-    cut = f"[{len(passages)} of {quoter.count} passages; show has all]"
-    return inert(f"{_about(memory)}\n{quoter.quoted(passages)}\n{cut}", memory.context)
+    part = answering_part(hit)
+    return (
+        inert(f"{_about(hit.memory)}\n{part}", hit.memory.context) if part else _whole(hit.memory)
+    )
 
 
 def _fitted(entries: Iterable[str], between: str = "\n") -> str:

@@ -23,11 +23,13 @@ from terragraph.cli.options import (
 )
 from terragraph.cli.session import Session
 from terragraph.cli.terminal import BOLD, DIM, Line, print_lines
+from terragraph.conversation.excerpts import answering_part
 from terragraph.graph.answer import Answer, Evidence, Hit, TermMatch
 from terragraph.model.text import counted, snippet
 from terragraph.thesaurus.role_finder import DEFAULT_ROLE
 
 _RANK_PER_SCORE = 1_000
+_LEAST_SHARE = 0.005
 
 
 @command("show", "memory show 0b6f3c1e")
@@ -103,7 +105,11 @@ def retrieve(session: Session, words: tuple[str, ...], brief: bool, **request: A
             yield from [one_line(hit.memory)] if brief else _hit_lines(place, hit)
             yield from (f"   Caution: {each}" for each in hit.cautions)
             if request["explain"]:
-                yield from map(_evidence_line, hit.evidence)
+                yield from (
+                    _evidence_line(e)
+                    for e in hit.evidence
+                    if e.via != "edge" or e.share >= _LEAST_SHARE
+                )
             if not brief and hit is not answer[-1]:
                 yield ""
         if answer.reason:
@@ -211,7 +217,7 @@ def _hit_lines(place: int, hit: Hit) -> Iterator[str]:
     title = f"  {memory.title}" if memory.title else ""
     yield Line((f"{place}. {memory.id}  [{', '.join(about)}]", DIM), (title, BOLD))
     yield from [f"   ({snippet(memory.descriptor, 100)})"] if memory.descriptor else []
-    yield memory.content
+    yield answering_part(hit) or memory.content
     partial = f"; partial match, without: {', '.join(hit.unmatched)}" if hit.unmatched else ""
     concepts = ", ".join(hit.matched_concepts)
     verb = "loosely matched" if hit.is_loose else "matched"

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from terragraph.cli.terminal import BOLD, DIM, PLAIN, Line
 from terragraph.memories.pins import PinnedBudget
 from terragraph.model.memory import LISTED_FIELDS, Memory
-from terragraph.model.text import MAX_TITLE_CHARACTERS, applicable, as_text, snippet
+from terragraph.model.text import MAX_TITLE_CHARACTERS, applicable, as_text, gist, snippet
 
 _SNIPPET_WIDTH, _METER_WIDTH = 100, 20
 
@@ -29,7 +29,7 @@ def one_line(memory: Memory, *notes: str) -> str:
     return Line(
         (f"{memory.id}  [{', '.join((*labels(memory), *notes))}]  ", DIM),
         (topic, BOLD),
-        (snippet(memory.content, _SNIPPET_WIDTH), PLAIN),
+        (gist(memory.content, _SNIPPET_WIDTH), PLAIN),
         is_row=True,
     )
 

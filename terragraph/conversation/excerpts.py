@@ -20,6 +20,8 @@ _MIN_EXCERPT_BYTES = 200
 _MAX_CONCEPTS_NAMED = 2
 _MAX_LACKS_NAMED = 4
 _MAX_MISSES = 20
+_WHOLE_CHARACTERS = 2_000
+_MAX_ASKED_PASSAGES = 4
 
 
 def with_passages(hit: Hit, worth_of: Callable[[str], float]) -> Hit:
@@ -42,6 +44,17 @@ def passage_key(hit: Hit, passage: Excerpt) -> str:
     return hit.memory.id if is_whole else f"{hit.memory.id}\n{passage.start}"
 
 
+def answering_part(hit: Hit) -> str | None:
+    """For someone who asked: the best passages of a long memory, or None if it is shown whole."""
+    passages = hit.passages[:_MAX_ASKED_PASSAGES]
+    if len(hit.memory.content) <= _WHOLE_CHARACTERS or not passages:
+        return None
+    quoter = _Quoter(hit)
+    return (
+        f"{quoter.quoted(passages)}\n[{len(passages)} of {quoter.count} passages; `show` has all]"
+    )
+
+
 class _Entry(NamedTuple):
     """`hit` has only the passages that are in `text`."""
 
@@ -57,7 +70,7 @@ def render(hits: tuple[Hit, ...], budget: int) -> tuple[str, tuple[Hit, ...]]:
     room, misses = budget - len(_OPENING + CLOSING) - _ROOM_FOR_NOTE, 0
     offers = [(at, passage) for at, hit in enumerate(hits) for passage in hit.passages]
     offers.sort(key=lambda offer: (hits[offer[0]].memory.context == REPO, -offer[1].score))
-    quoters = list(map(Quoter, hits))
+    quoters = list(map(_Quoter, hits))
     entries: dict[int, _Entry] = {}
     for at, passage in offers:
         hit, text = entries.get(at) or (hits[at]._replace(passages=()), b"")
@@ -77,7 +90,7 @@ def render(hits: tuple[Hit, ...], budget: int) -> tuple[str, tuple[Hit, ...]]:
     return (_OPENING + body + note + CLOSING, tuple(e.hit for e in given)) if given else ("", ())
 
 
-class Quoter:
+class _Quoter:
     """Credentials are looked for in the whole memory, since one can run across passages."""
 
     def __init__(self, hit: Hit) -> None:

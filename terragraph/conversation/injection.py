@@ -94,7 +94,9 @@ class Audience(NamedTuple):
 
 def query_of(prompt: str) -> str:
     """What is looked up for a prompt, by the hook and by `apply` alike."""
-    return head_and_tail(without_private(prompt, hide_unclosed=True), MAX_CHARACTERS)
+    text = head_and_tail(without_private(prompt, hide_unclosed=True), MAX_CHARACTERS)
+    # Every diff starts so, and is no more about git for that.
+    return text.replace("diff --git a/", "--- a/")
 
 
 def head_and_tail(text: str, size: int) -> str:
@@ -130,7 +132,7 @@ def for_prompt(
         role,
         (limit, 0),
         for_prompt=True,
-        typed=typed_in(query) if is_typed else "",
+        typed=typed_in(query) if is_typed else None,
     )
     answer = ask(audience.rows(workspace))
     if theirs := [hit for hit in answer if hit.memory.context == REPO]:

@@ -51,6 +51,7 @@ _SWITCH_OFF = (
     rf"(?:(?:for|in|during) )?(?:the rest of )?{_SCOPE}"
 )
 _MAX_OTHER_CHARACTERS = 200
+_MAX_TYPED_LINES, _MAX_TYPED_CHARACTERS = 5, 300
 _MENTIONS_A_TEXT = (
     r"(?i)\b(?:article|blog|post|essay|tutorial|guide|excerpt|paragraph|passage|transcript|thread"
     r"|e-?mail|website|past(?:e|ed|ing)|summari[sz]e|translate|proofread|tl;?dr|what do you"
@@ -85,15 +86,24 @@ def own_words(prompt: str) -> str:
 
 
 def typed_in(prompt: str) -> str:
-    """The user's own words, with a last line of prose, which they may have typed after a paste."""
-    before, _, last = prompt.strip().rpartition("\n")
-    if not before:
+    """The user's own words, and the lines among pasted ones that they may well have typed.
+
+    This only weighs words for recall, so it takes more for theirs than `own_words` dares to.
+    """
+    if "\n" not in prompt.strip():
         return prompt
-    if "\n@@ " in prompt:
+    if "\n@@ " in prompt or prompt.startswith("@@ "):
         prompt = re.sub(r"(?m)^(?:[-+ @]|diff |index ).*\n?", "", prompt)
-        last = prompt.strip().rpartition("\n")[2]
-    is_prose = len(last.split()) > 2 and not re.match(_FOREIGN_LINE, last[:MAX_CHARACTERS])
-    return f"{own_words(prompt)}\n{last if is_prose else ''}"
+    lines = re.sub(_BLOCK, "\n", prompt[:MAX_CHARACTERS]).strip().splitlines()
+    prose = [each for each in lines if each.strip() and not re.match(_FOREIGN_LINE, each)]
+    # A few short lines of prose are theirs, wherever they stand.
+    if len(prose) <= _MAX_TYPED_LINES and sum(map(len, prose)) <= _MAX_TYPED_CHARACTERS:
+        likely = [each for each in prose if len(each.split()) > 2]
+    else:
+        likely = [
+            e for e in prose if e.rstrip().endswith("?") or (e is lines[-1] and e.split()[2:])
+        ]
+    return "\n".join([own_words(prompt), *likely])
 
 
 def _without_quotations(line: str) -> str:

@@ -9,14 +9,18 @@ from terragraph.formats.notes import read_note
 from terragraph.model.errors import InvalidInputError
 from terragraph.model.events import checked_time
 
-_STATUS = re.compile(
-    r"(?im)^#+ *status *:?\s*\n((?:(?!#).*\n?){1,8})|^[\W_]{0,5}status[*_ ]*[:|][*_ ]*(.+)"
+_NOT_SAID = re.compile(r"(?is)<!--.*?-->|~~[^~\n]*~~|part(?:ial)?ly super[sc]eded")
+# A section, the second row of a table's column, and a labelled line.
+_SECTION = re.compile(
+    r"(?im)^(?:#+ *status *:?\s*|status *\n[-=]+\s*)\n((?:(?!#).*(?:\n|\Z)){1,8})"
 )
+_TABLE = re.compile(r"(?im)^(\|(?:.*\|)?) *\**status\** *\|.*\n[-|: ]+\n(.*)")
+_LINE = re.compile(r"(?im)^[\W_]{0,5}status[*_ ]*[:|][*_ ]*(.+)")
 _DATE = re.compile(r"(?im)^[\W_]{0,5}date[*_ ]*[:|][*_ ]*(\d{4}-\d\d-\d\d)")
 # The first that fits counts. adr-tools long spelt it "superceded".
 _STATUSES = {
-    "superseded": r"^\W*super[sc]eded|(?:super[sc]eded|replaced) by",
-    "retired": r"^\W*(?:deprecated|rejected|withdrawn|obsolete|abandoned)",
+    "superseded": r"^\W*super[sc]eded|(?:super[sc]eded|replaced) by (?!this)",
+    "retired": r"\A[^.\n]*\b(?:deprecated|rejected|withdrawn|obsolete|abandoned)",
     "proposed": r"\A\W*(?:proposed|draft)",
 }
 
@@ -26,13 +30,21 @@ def read_decision(path: str, name: str, text: str) -> Iterator[Item | Skipped]:
         yield _as_decision(item) if isinstance(item, Item) and not item.is_own else item
 
 
+def _status_in(content: str) -> str:
+    if section := _SECTION.search(content):
+        return section[1]
+    table = _TABLE.search(content)
+    cells = table[2].split("|")[table[1].count("|") :] if table else []
+    line = _LINE.search(content)
+    # In a table of two columns, the header can be the label and its value.
+    return "\n".join([*cells[:1], *([line[1]] if line else [])])
+
+
 def _as_decision(item: Item) -> Item:
     content, stated = item.fields["content"], item.fields["details"].get("front_matter", {})
-    written = _STATUS.search(content)
-    said = str(stated.get("status") or (written and (written[1] or written[2])) or "")
-    # A record that another one replaces only in part still holds.
-    said = re.sub(r"(?i)part(?:ial)?ly super[sc]eded", "", said)
-    status = next((s for s in _STATUSES if re.search(_STATUSES[s], said, re.I | re.M)), "active")
+    said = _NOT_SAID.sub("", str(stated.get("status") or _status_in(_NOT_SAID.sub("", content))))
+    fitting = (each for each in _STATUSES if re.search(_STATUSES[each], said.strip(), re.I | re.M))
+    status = next(fitting, "active")
     if (day := _DATE.search(content)) and not item.created_at:
         with suppress(InvalidInputError):
             item = item._replace(created_at=checked_time(day[1]))

@@ -68,4 +68,4 @@ def _value(written: str, depth: int) -> Any:
 
 def _unquoted(text: str) -> str:
     found = re.fullmatch(r"""(["'])((?:(?!\1).)*)\1(?:\s+#.*)?""", text.strip())
-    return found[2] if found else text.strip()
+    return found[2] if found else re.sub(r"\s+# .*", "", text).strip()

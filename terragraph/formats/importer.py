@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterable
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from functools import cache
 from itertools import chain
 from typing import NamedTuple, cast
@@ -20,7 +20,7 @@ from terragraph.formats.sources.reader import lasting_name
 from terragraph.formats.sources.registry import Registry
 from terragraph.graph.index import Index, reading
 from terragraph.memories.pins import check_room, check_size
-from terragraph.model.errors import InvalidInputError
+from terragraph.model.errors import InvalidInputError, TerragraphError
 from terragraph.model.events import fold
 from terragraph.model.names import PROJECT, REPO
 from terragraph.model.text import counted
@@ -55,7 +55,20 @@ def import_paths(
     for path in paths:
         with storage_errors(f"read {path}"):
             _read_into(workspace, plan, path, name)
-    return _store(workspace, plan, _Following(workspace, author, is_named, again), dry_run=dry_run)
+    report = _store(
+        workspace, plan, _Following(workspace, author, is_named, again), dry_run=dry_run
+    )
+    if not dry_run and any(batch.readings for batch in plan.batches.values()):
+        # The import is done, and a fault in the role is for the next question to report.
+        with suppress(TerragraphError):
+            _prepare_for_prompts(workspace)
+    return report
+
+
+@operation
+def _prepare_for_prompts(workspace: Workspace) -> None:
+    """Learning a project's words, and embedding them, would outlast the first hook's deadline."""
+    workspace.upkeep.run_to_ask(None)
 
 
 def _read_into(workspace: Workspace, plan: Plan, path: str, context: str) -> None:
@@ -92,7 +105,7 @@ class _Following(NamedTuple):
         author = context.author if context.remote else self.author
         follower = Follower(index, registry := Registry(context, location), author)
         follower.follow(
-            placed(batch.readings.values(), registry, location), others, again=self.again
+            placed(batch.readings.values(), registry, index, location), others, again=self.again
         )
         batch.followed = follower.counts
         return follower
@@ -151,6 +164,7 @@ def _write(workspace: Workspace, index: Index, batch: Batch, follower: Follower 
         every = chain(map(lines.pop, list(lines)), map(line_of, events))
         workspace.writer(index.context).append(every, all_or_none=True)
     if follower:
+        follower.registry.drop_replaced()
         follower.registry.save()
         workspace.upkeep.notices |= {each: each for each in follower.warnings}
 

@@ -21,6 +21,7 @@ from terragraph.model.fields import choice, is_blank
 from terragraph.model.memory import Memory
 from terragraph.model.text import snippet
 from terragraph.thesaurus.markdown_text import with_plain_line_ends
+from terragraph.thesaurus.note_syntax import page_name
 
 _OWN_FILE = re.compile(r"---(\r?\n)(?:.*\n){0,5}?terragraph: (\{.*)\n---\r?\n")
 _DATE_KEYS = {"createdat", "created", "date", "modified"}
@@ -65,7 +66,7 @@ def read_note(
         yield Routine(path, "it is empty")
         return
     heading = re.match(r"# +(.+)", content)
-    stem = os.path.splitext(os.path.basename(name))[0]
+    stem = page_name(os.path.splitext(os.path.basename(name))[0])
     fields: dict[str, Any] = {
         "content": content,
         "title": snippet(title or named or (heading[1] if heading else stem), _FIELD_WIDTH),

@@ -253,11 +253,13 @@ class Plan:
             if rule.item_type == "User" and _is_teams(usual):
                 self._skipped.append(Skipped(item.place, _PERSONAL))
             else:
-                name = self._destinations.personal if rule.item_type == "User" else usual
+                # A file that came with a clone must not reach the user's other projects.
+                is_personal = rule.item_type == "User" and not source.checkout
+                name = self._destinations.personal if is_personal else usual
                 by_context.setdefault(name, []).append(rule)
         # A note that goes to another context is followed there, and not here as well.
         self.batches[usual].readings[source.file] = Reading(
-            source._replace(is_followed=not items), []
+            source._replace(is_followed=source.is_followed and not items), []
         )
         for name, rules in by_context.items():
             self.batches[name].readings[source.file] = Reading(source, rules)

@@ -9,6 +9,7 @@ from terragraph.formats.front_matter import Document, document_of
 from terragraph.formats.outline import Rule, rules_in
 from terragraph.model.errors import InvalidInputError
 from terragraph.model.fields import without_private
+from terragraph.model.passages import forbids
 from terragraph.model.text import HEADING_DIVIDER, MAX_TITLE_CHARACTERS, snippet
 from terragraph.thesaurus.markdown_text import with_plain_markers
 
@@ -47,27 +48,31 @@ class Include(NamedTuple):
     place: str
     paths: list[str]
     is_alone: bool
+    # The headings and lead-in above it that forbid what the included file lists.
+    forbidding: tuple[str, ...]
 
 
 def read_rules(
-    path: str, name: str, text: str, folder: str = "", paths: list[str] | None = None
+    path: str, name: str, text: str, folder: str = "", by: Include | None = None
 ) -> Iterator[Item | Skipped | Include]:
-    """`name` is for provenance. It covers `folder`, or the `paths` of a file that includes it."""
+    """`name` is for provenance. It covers `folder`, unless it is included `by` another file."""
     document = document_of((yield from public_part(path, text)))
-    paths = _scope(document, folder) or paths or []
+    paths = _scope(document, folder) or (by.paths if by else [])
     tags, description = document.take_tags(), document.properties.get("description")
+    about = (description,) if isinstance(description, str) else ()
     for rule in rules_in(document.body, document.first_line):
+        above = filter(forbids, about) if rule.headings else about
+        rule = rule._replace(headings=(*(by.forbidding if by else ()), *above, *rule.headings))
         place, prose = f"{path}, line {rule.line}", _CODE.sub("code", rule.text)
-        is_alone = not _INCLUDE.sub("", prose).strip()
+        is_alone = not (words := _INCLUDE.sub("", prose).strip())
+        forbidding = tuple(filter(forbids, (*rule.headings, words.strip("-\n "))))
         for target in _INCLUDE.findall(prose):
-            yield Include(target.replace("\\ ", " "), place, paths, is_alone)
+            yield Include(target.replace("\\ ", " "), place, paths, is_alone, forbidding)
         rule = rule._replace(text=_BOILERPLATE.sub("", rule.text))
         if not rule.text or _NO_RULE.fullmatch(rule.text):
             yield Routine(place, "it is about the file, and is no rule")
         elif not is_alone:
             fields = rule_fields(rule, name)
-            if isinstance(description, str) and not rule.headings:
-                fields["title"] = snippet(description, MAX_TITLE_CHARACTERS)
             fields["details"] |= document.details()
             yield Item(place, {**fields, "paths": paths, "tags": tags}, path)
 
@@ -105,7 +110,7 @@ def _scope(document: Document, folder: str) -> list[str]:
     """The globs of a file in a subfolder start at that folder."""
     given = [document.properties.pop(key, None) for key in ("globs", "paths", "applyto")]
     globs = [glob for value in given for glob in _globs(value)]
-    is_always = document.properties.get("alwaysapply") == "true"
+    is_always = str(document.properties.get("alwaysapply")).casefold() == "true"
     if is_always or document.properties.get("trigger") == "always_on" or {*globs} & {*_EVERY_FILE}:
         globs = []
     if not folder:

@@ -8,6 +8,7 @@ from terragraph.graph.weights import Edge, Mention, Option
 from terragraph.model.memory import Memory
 from terragraph.thesaurus.concept import KINDS, SOFTWARE
 from terragraph.thesaurus.folder import distinct_names
+from terragraph.thesaurus.text import PART_MARK
 from terragraph.thesaurus.thesaurus import Thesaurus
 
 MAX_LISTED = 12
@@ -95,6 +96,7 @@ class Explainer:
             return ()
         # A word that is no concept earns nothing, but the memory may well have it.
         present = self._thesaurus.tokeniser.distinct_tokens(memory.searchable_text)
+        present |= {token.removesuffix(PART_MARK) for token in present}
         words = [
             self._query.wording(at, at + 1) for at in left if self._query.tokens[at] not in present
         ]

@@ -12,10 +12,11 @@ from terragraph.graph.answer import TermMatch, Typo
 from terragraph.graph.cooccurrence import Graph
 from terragraph.graph.typos import mend_typos
 from terragraph.graph.weights import Mention, Weights, Wording
-from terragraph.thesaurus.concept import ENGLISH, LEARNED
+from terragraph.thesaurus.concept import ENGLISH, LEARNED, WORD_KINDS
 from terragraph.thesaurus.folder import Compiled, distinct_names
 from terragraph.thesaurus.lexicon import Lexicon
 from terragraph.thesaurus.matcher import key_of
+from terragraph.thesaurus.stems import ROOT_END
 from terragraph.thesaurus.text import is_part
 from terragraph.thesaurus.thesaurus import Sense, Thesaurus
 
@@ -92,7 +93,10 @@ class QueryReader:
         tokens = self._thesaurus.tokeniser.tokens(text)
         is_content = list(map(self._lexicon.is_content_word, tokens))
         typos: tuple[Typo, ...] = ()
-        if table := self._thesaurus.table:
+        table = self._thesaurus.table
+        if table and (foreign := self._lexicon.foreign_function_words(text)):
+            is_content = [e and t not in foreign for e, t in zip(is_content, tokens, strict=True)]
+        elif table:
             typos = mend_typos(text, tokens, is_content, self._graph, table)
         senses = self._senses_by_span(tokens, is_content)
         for at in range(len(tokens) - 1):
@@ -141,6 +145,14 @@ class QueryReader:
                 key = key_of([token], with_derived_words=True)
                 concept = Compiled(words[token].spelling, ENGLISH, (key,), ())
                 senses[at, at + 1] = (*known, Sense(concept, 1.0))
+            # A small number says nothing alone, but "Postgres 14" is not "Postgres 16".
+            number = "".join(tokens[at + 1 : at + 2]).removesuffix(ROOT_END)
+            if number.isdecimal() and not is_content[at + 1] and (at, at + 2) not in senses:
+                name, key = (
+                    f"{words[token].spelling or token.replace(ROOT_END, '')} {number}",
+                    key_of(tokens[at : at + 2]),
+                )
+                senses[at, at + 2] = (Sense(Compiled(name, ENGLISH, (key,), ()), 1.0),)
 
     def _spans(
         self,
@@ -151,7 +163,7 @@ class QueryReader:
         in_terms = {
             position
             for (start, end), found in senses.items()
-            if end - start > 1 and any(sense.concept.kind != LEARNED for sense in found)
+            if end - start > 1 and any(sense.concept.kind not in WORD_KINDS for sense in found)
             for position in range(start, end)
         }
         for start, end in senses:

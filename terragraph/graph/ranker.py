@@ -46,7 +46,7 @@ class Request(NamedTuple):
     use_threshold: bool = True
     explain: bool = False
     for_prompt: bool = False
-    typed: str = ""
+    typed: str | None = None
     eagerness: str = "normal"
 
 

@@ -24,6 +24,7 @@ from terragraph.model.text import (
     MAX_TITLE_CHARACTERS,
     MIN_BUDGET_BYTES,
     counted,
+    gist,
     inert,
     snippet,
 )
@@ -286,7 +287,7 @@ def _shown_part(memory: Memory) -> str:
 
 
 def _on_one_line(text: str, width: int) -> str:
-    return snippet(masked(text[: 40 * width]), width)
+    return gist(masked(text[: 40 * width]), width)
 
 
 def _inert(text: str, context: str) -> str:

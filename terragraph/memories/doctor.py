@@ -14,6 +14,7 @@ from terragraph.model.text import counted
 from terragraph.store.contexts import Context
 from terragraph.store.log import Bookmark, Damage, is_damaged
 from terragraph.sync.outbox import Position
+from terragraph.thesaurus.concept import ENGLISH
 from terragraph.workspace.workspace import Workspace, operation
 
 
@@ -174,6 +175,9 @@ def _examine_roles(workspace: Workspace) -> tuple[list[str], list[Finding]]:
 def _compile_afresh(workspace: Workspace, role: str | None) -> list[str]:
     """Not all damage to a cache can be seen, and these are quick to make again."""
     view = workspace.views.view(role, workspace.location.contexts())
+    workspace.caches.embedder(view)
+    if view.thesaurus.table and view.role.kind == ENGLISH:
+        view.thesaurus.table.check()
     workspace.views.forget()
     for folder in view.thesaurus.folders:
         folder.cache.discard()

@@ -149,7 +149,7 @@ def retrieve(
     use_threshold: bool = True,
     explain: bool = False,
     for_prompt: bool = False,
-    typed: str = "",
+    typed: str | None = None,
 ) -> Answer:
     from terragraph.graph.ranker import Request
 

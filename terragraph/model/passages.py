@@ -14,6 +14,13 @@ PASSAGE_CHARACTERS = 450
 _MOST_CHARACTERS = 1_200
 _MAX_LEAD_CHARACTERS = 200
 _BLOCK_START = r"(?:[-*+]|\d{1,3}[.)]) |\|"
+_MAX_LABEL_CHARACTERS = 60
+_POINTS_AHEAD = r"(?i)\b(?:following|follows|below|these)\b"
+_FORBIDS = (
+    r"(?i)\b(?:never|avoid|forbidden|prohibited|banned|(?:do|must|should) not|don.ts?|not allowed"
+    r"|bad|wrong|deprecated|anti-?patterns?|mistakes)\b|[\u274c\U0001f6ab]"
+)
+_FENCE = r" *(`{3,}(?!.*`)|~{3,})(.*)"
 _BREAKS = (r"\n", r"(?<=[.?!。])\s+", r"\s+")
 
 
@@ -26,6 +33,18 @@ class Passage(NamedTuple):
 
     def read_from(self, text: str) -> str:
         return "\n".join(text[start:end] for start, end in (*self.leads, (self.start, self.end)))
+
+
+def forbids(text: str) -> bool:
+    """Whether what comes under it is likely to mean the opposite without it."""
+    return bool(re.search(_FORBIDS, text))
+
+
+def leads_into_list(text: str) -> bool:
+    """Whether the items after it need it: it is a label, points ahead to them, or forbids them."""
+    end = text.rstrip("*_")[-1:]
+    is_label = end not in ".!?`)\u3002" and len(text) <= _MAX_LABEL_CHARACTERS
+    return is_label or end in ":\uff1a" or forbids(text) or bool(re.search(_POINTS_AHEAD, text))
 
 
 def passages_of(text: str) -> list[Passage]:
@@ -43,16 +62,25 @@ def passages_of(text: str) -> list[Passage]:
         leads = tuple(headings.values())
         is_member = re.match(_BLOCK_START, text[start : start + 6])
         last = found[-1] if found and not text[found[-1].end : start].strip() else None
-        is_introduced = last is not None and text[last.end - 3 : last.end].rstrip("*_")[-1:] == ":"
-        if last and not is_member and (is_introduced or _is_fence(text[start : start + 3])):
+        before = text[last.start : last.end] if last else ""
+        is_introduced = before.rstrip("*_").endswith(":")
+        if (
+            last
+            and not is_member
+            and (is_introduced or _fence_after(text[start:end].split("\n")[0]))
+        ):
             start, leads = found.pop().start, last.leads
         elif not is_member:
             introduction = ()
-        elif last and not introduction and (is_introduced or text[last.start] == "|"):
-            is_short = last.end - last.start <= _MAX_LEAD_CHARACTERS
-            introduction = (found.pop()[:2],) if is_short else _last_sentence(text, last)
-        elif last and introduction and _is_header(text[last.start : last.end]):
+        elif last and _is_header(before) and len(before) <= _MAX_LEAD_CHARACTERS:
             introduction += (found.pop()[:2],)
+        elif last and not introduction and (is_introduced or not re.match(_BLOCK_START, before)):
+            sentence = max(gap.end() for gap in re.finditer(r"\A|[.?!]\s+", before))
+            is_short = len(before) <= _MAX_LEAD_CHARACTERS
+            if is_short and is_introduced:
+                introduction = (found.pop()[:2],)
+            elif leads_into_list(lead := before if is_short else before[sentence:]):
+                introduction = ((last.end - len(lead), last.end),)
         leads = tuple(dict.fromkeys(leads + introduction))
         found += [Passage(*place, leads) for place in _pieces(text, start, end)]
     return found or [Passage(*place) for place in _pieces(text, 0, len(text))]
@@ -66,41 +94,53 @@ def _is_ruler(line: str) -> bool:
     return line[0] == "|" and not line.strip("|-: ")
 
 
-def _last_sentence(text: str, passage: Passage) -> tuple[Extent, ...]:
-    """Of a long introduction. A wide table's header is too long to repeat."""
-    start = max(text.rfind(each, passage.start, passage.end) for each in (". ", ".\n")) + 2
-    is_short = start > passage.start and passage.end - start <= _MAX_LEAD_CHARACTERS
-    return ((start, passage.end),) if is_short and text[passage.start] != "|" else ()
-
-
 def open_fence_in(text: str) -> str:
     """The marks that would close the code block in which the text ends, if it ends in one."""
-    fences = [line.lstrip()[:3] for line in text.splitlines() if _is_fence(line)]
-    return fences[-1] if len(fences) % 2 else ""
+    fence = ""
+    for line in text.splitlines():
+        fence = _fence_after(line, fence)
+    return fence
+
+
+def _fence_after(line: str, fence: str = "") -> str:
+    """The marks of the code block that is open after the line, given the one before it."""
+    if not (("```" in line or "~~~" in line) and (found := re.match(_FENCE, line))):
+        return fence
+    return (
+        ("" if found[1].startswith(fence) and not found[2].strip() else fence)
+        if fence
+        else found[1]
+    )
 
 
 def _heading_level(block: str) -> int:
+    if len(block) > _MAX_LEAD_CHARACTERS:
+        return 0
+    title, _, underline = block.partition("\n")
+    if _is_underline(underline) and not re.match(_BLOCK_START, title):
+        return 1 if underline[0] == "=" else 2
     marks = len(block) - len(block.lstrip("#"))
-    return marks if block[marks : marks + 1] == " " and len(block) <= _MAX_LEAD_CHARACTERS else 0
+    return marks if block[marks : marks + 1] == " " else 0
 
 
-def _is_fence(line: str) -> bool:
-    return line.lstrip().startswith(("```", "~~~"))
+def _is_underline(line: str) -> bool:
+    return len(line) > 1 and not (line.strip("=") and line.strip("-"))
 
 
 def _blocks(text: str) -> Iterator[Extent]:
     """Headings, paragraphs, code, rows of tables, and list items with what is nested in them."""
     start = end = at = 0
-    is_in_code, is_open = False, False
+    fence, is_open = "", False
     for line in text.splitlines(keepends=True):
         if content := line.rstrip():
-            is_heading = not is_in_code and _heading_level(content)
+            is_heading = not fence and _heading_level(content)
             goes_on = is_open and not (is_heading or re.match(_BLOCK_START, line))
-            if not (is_in_code or _is_ruler(content) or goes_on or line[0].isspace()):
+            if not (fence or _is_ruler(content) or goes_on or line[0].isspace()):
                 yield from [(start, end)] if end > start else []
                 start = at
-            is_in_code ^= _is_fence(line)
-            end, is_open = at + len(content), not (is_heading or _is_fence(line))
+            was_in_code, fence = fence, _fence_after(content, fence)
+            end = at + len(content)
+            is_open = not (is_heading or was_in_code or _is_underline(content))
         else:
             is_open = False
         at += len(line)

@@ -84,3 +84,9 @@ def as_text(value: object) -> str:
     if isinstance(value, bool):
         return "yes" if value else "no"
     return ", ".join(value) if isinstance(value, tuple) else str(value or "")
+
+
+def gist(text: str, width: int) -> str:
+    """A snippet in which a list's lead-in does not crowd out its item."""
+    lead, mark, item = text.partition("\n- ")
+    return f"{snippet(lead, width)} - {snippet(item, width)}" if mark else snippet(text, width)

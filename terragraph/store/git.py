@@ -62,6 +62,12 @@ def ignored_folders(folder: str) -> set[str]:
     return {os.path.abspath(os.path.join(folder, name)) for name in names if name.endswith("/")}
 
 
+def files_of(worktree: str) -> list[str]:
+    """The names of those that are tracked, or could be. Raises GitError."""
+    listed = git_output(worktree, "ls-files", "--cached", "--others", "--exclude-standard", "-z")
+    return os.fsdecode(listed).split("\0")[:-1]
+
+
 def past_lines(path: str) -> str:
     """The changes that any branch has made to a file. Raises GitError."""
     folder, name = os.path.split(path)

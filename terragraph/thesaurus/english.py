@@ -30,6 +30,8 @@ _UNLISTED_WEIGHT = 0.6
 _UNLISTED_STEP = round(LENGTH / SIZE**0.5)
 _AS_SIGNS = bytes([_UNLISTED_STEP, 256 - _UNLISTED_STEP] * 128)
 _MAX_REMEMBERED_WORDS = 100_000
+# Ids have 16 bits.
+_MAX_WORDS, _CHECKED_AT_ONCE = 2**16, 2**12
 
 
 class Word(NamedTuple):
@@ -75,6 +77,11 @@ class Table:
         vectors = b"".join(ENTRY.unpack_from(entry)[1] for _, _, entry in found)
         strengths = cosines(word.vector, vectors, SIZE)[0]
         return [(row[0], row[1], strength) for row, strength in zip(found, strengths, strict=True)]
+
+    def check(self) -> None:
+        """Reads all of it."""
+        for start in range(0, _MAX_WORDS, _CHECKED_AT_ONCE):
+            self._rows("id", range(start, start + _CHECKED_AT_ONCE))
 
     def _looked_up(self, tokens: Iterable[str]) -> dict[str, Word | None]:
         if len(known := self._words) > _MAX_REMEMBERED_WORDS:

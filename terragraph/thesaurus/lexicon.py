@@ -55,7 +55,13 @@ _FOREIGN_FUNCTION_WORDS = """
     vous
     aber auch auf aus bei das dass dem der ein eine einem einen einer ich ist nach nicht noch oder
     sich sie sind und von wenn werden wie wir wird zu zum zur
+    beim durch einige kann keine muss seine vom warum wann welche wer
     nao uma che della delle gli sono een het niet voor zijn
+"""
+# These are function words only in a query that seems to be in one of those languages.
+_SHARED_FUNCTION_WORDS = """
+    als bis con dans del den des di die du em es est fur hat im ins man met mit os par per pour sa
+    sein son su uber um van vor war wo
 """
 _MIN_CODE_DIGITS = 3
 _YEARS = range(1970, 2040)
@@ -80,6 +86,15 @@ class Lexicon:
     def is_everyday(self, token: str) -> bool:
         """Like "use", "work" and "yes": a word that any text may have, whatever it is about."""
         return self.frequency(token) > EVERYDAY_FREQUENCY
+
+    def foreign_function_words(self, text: str) -> set[str]:
+        """The tokens of more function words, if the text is not English. Otherwise none."""
+        words = {*text.casefold().split()}
+        foreign = words.intersection(_FOREIGN_FUNCTION_WORDS.split())
+        english = words.intersection(_ENGLISH_FUNCTION_WORDS.split())
+        shared = words.intersection(_SHARED_FUNCTION_WORDS.split())
+        is_foreign = len(foreign) + len(shared) / 2 + (not text.isascii()) / 2 > len(english) + 0.5
+        return self._tokeniser.distinct_tokens(_SHARED_FUNCTION_WORDS) if is_foreign else set()
 
     def rarity(self, token: str) -> float:
         """In the language: 1 for the commonest words, and about 10 for the rarest."""

@@ -17,7 +17,7 @@ from itertools import chain, repeat
 from terragraph.thesaurus.stems import STEMMER_VERSION, tokenise_word
 
 # Caches hold tokens, so raise the first number with any change to how text is read.
-ANALYSIS_VERSION = f"5 {STEMMER_VERSION} {unicodedata.unidata_version}"
+ANALYSIS_VERSION = f"6 {STEMMER_VERSION} {unicodedata.unidata_version}"
 
 remembered = lru_cache(maxsize=500_000)
 _UNSPACED_SCRIPTS = (
@@ -35,6 +35,7 @@ _TOKEN = r"""(?x)
       | (?P<pause> -+ | \.(?![wsd]) )
       | [^ ]"""
 _PAUSE = "\u2014"
+_REST_OF_FLAG = r"[a-z0-9]+(?:[-_][a-z0-9]+)+"
 _VERSION_PREFIX = r"(?<![\w.])v(?=\d+\.\d)"
 PART_MARK = "^"
 _HUMP = r"(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})"
@@ -184,6 +185,13 @@ class Tokeniser:
             start, end = found.span()
             if found.lastgroup == "word":
                 yield self._words(folded[start:end]), start, end
+            elif (
+                found.lastgroup == "flag"
+                and end - start == 2
+                and (joints := re.match(_REST_OF_FLAG, folded[end : end + 80]))
+            ):
+                # With its number of words in it, `--force` is no part of `--force-with-lease`.
+                yield f"--{len(re.split('[-_]', joints[0]))}", start, end
             elif found.lastgroup != "space":
                 yield _PAUSE if found.lastgroup == "pause" else folded[start:end], start, end
 

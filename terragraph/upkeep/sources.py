@@ -1,6 +1,6 @@
 """Keep a context's memories in step with the files that they were imported from."""
 
-from terragraph.formats.sources.registry import Registry
+from terragraph.formats.sources.registry import Registry, Source
 from terragraph.graph.index import Index
 from terragraph.model.errors import StorageError
 from terragraph.store.location import Location
@@ -9,9 +9,21 @@ _MAX_NOTICES = 3
 
 
 def follow_sources(
-    index: Index, language: str, location: Location, notices: dict[object, str]
+    indexes: list[Index], language: str, location: Location, notices: dict[object, str]
 ) -> None:
-    """Also tells the index which rules are not this checkout's."""
+    """Also tells each index which rules not to serve. Of two copies, the user's own is served."""
+    own: set[str] = set()
+    for index in sorted(indexes, key=lambda each: each.context.is_shared):
+        ids = {i for each in _follow(index, language, location, notices) for i in each.ids}
+        if index.context.is_shared:
+            index.hidden |= ids & own
+        else:
+            own |= ids
+
+
+def _follow(
+    index: Index, language: str, location: Location, notices: dict[object, str]
+) -> list[Source]:
     registry = Registry(index.context, location)
     if registry.is_due(index):
         from terragraph.formats.sources.catch_up import catch_up
@@ -30,3 +42,4 @@ def follow_sources(
     if not location.is_isolated:
         inside = {each.name for each in in_view if each.checkout}
         index.paths_of_sources = {e.name: e.file for e in in_view if e.name not in inside}
+    return in_view

@@ -55,11 +55,11 @@ class UpkeepStep:
             with suppress(OSError, StorageError):
                 finish_handovers(self._caches, self.eraser)
         indexes = [i for i in map(self._caches.index, contexts) if self._catch_up(i, language)]
-        for index in indexes:
-            if follow and _may_have_sources(index):
-                from terragraph.upkeep.sources import follow_sources
+        if follow and (importing := list(filter(_may_have_sources, indexes))):
+            from terragraph.upkeep.sources import follow_sources
 
-                follow_sources(index, language, self._caches.location, self.notices)
+            follow_sources(importing, language, self._caches.location, self.notices)
+        for index in indexes:
             if self._tidied.get(index.context) != (index.version, today()):
                 with suppress(OSError, StorageError):
                     retire_unused(index, language)

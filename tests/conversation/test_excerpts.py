@@ -137,3 +137,29 @@ def test_a_prompt_with_two_subjects_gets_a_note_on_each(memory):
     notes = {memory.capture(text).id for text in ("We use pnpm.", "Herons nest by the lake.")}
     hits = memory.apply("Which package manager? Tell me where herons nest.").hits
     assert {hit.memory.id for hit in hits} == notes
+
+
+@pytest.mark.parametrize(
+    "prompt",
+    [
+        f"Here is the log:\n2027-01-01 12:02 INFO hotel receipt booked\n{COFFEE}\nThanks",
+        "Fix this:\n- descale the coffee machine\n- prune the roses by the gate",
+    ],
+)
+def test_a_typed_line_counts_wherever_it_stands(memory, prompt):
+    for note in SECTIONS.values():
+        memory.capture(note)
+    assert "Kitchen" in sections_in(memory.apply(prompt).text)
+
+
+def test_a_diff_is_not_about_git(memory):
+    for note in ("Never git push --force.", *SECTIONS.values()):
+        memory.capture(note)
+    diff = "diff --git a/pnpm-lock.yaml b/pnpm-lock.yaml\n@@ -1 +1 @@\n-  version: 7\n+  version: 8"
+    assert memory.apply(diff).text == ""
+
+
+def test_retrieve_prints_the_part_of_a_long_memory_that_answers(memory, cli):
+    memory.capture(HANDBOOK + "\n\nThe walls are white and the floors are grey." * 50)
+    assert sections_in(out := cli("memory", "retrieve", COFFEE).out) == ["Kitchen"]
+    assert "passages; `show` has all]" in out

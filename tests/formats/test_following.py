@@ -93,8 +93,92 @@ def test_what_the_user_retired_stays_retired(app):
     app.amend(named(app, YARN).id, status="retired")
     rules(SIGN, YARN)
     assert live(app) == [SIGN]
-    rules(SIGN, PNPM)
+    rules(SIGN, "Use **yarn** for installs.")
     assert live(app) == [SIGN]
+    rules(SIGN, PNPM)
+    assert live(app) == [SIGN, PNPM]
+
+
+def test_an_accepted_record_ends_when_its_file_says_so(app):
+    for status in ("Proposed", "Superseded by 2"):
+        write(Path.cwd(), {"adr/0001-x.md": f"# Use MySQL\n\n## Status\n\n{status}\n"})
+        app.import_from(".")
+        for each in app.list(status="proposed"):
+            app.accept(each.id)
+    assert live(app) == []
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "paths"),
+    [
+        ("pk/api/AGENTS.md", "pk/server/AGENTS.md", ("pk/server/**",)),
+        (".claude/rules/a.md", ".claude/rules/js/b.md", ()),
+        ("AGENTS.md", "CLAUDE.md", ()),
+    ],
+)
+def test_a_moved_file_is_followed_with_its_pins_and_tombstones(app, old, new, paths):
+    rules(YARN, SIGN, name=old)
+    rules("Water the ferns.", name="other/AGENTS.md")
+    app.import_from(old)
+    app.amend(named(app, YARN).id, pinned=True)
+    app.forget(named(app, SIGN).id)
+    os.renames(old, new)
+    [now] = app.list(status="active")
+    assert (now.pinned, now.paths, now.provenance, app.warnings()) == (True, paths, f"{new}:1", ())
+
+
+def test_a_file_that_only_shares_a_name_and_a_rule_retires_nothing(app, tmp_path):
+    rules(YARN, SIGN)
+    app.import_from(".")
+    for own in ("Water the ferns.", "Feed the heron."):
+        folder = write(tmp_path / own, {"AGENTS.md": f"- {own}\n- {SIGN}\n"})
+        app.import_from(folder / "AGENTS.md")
+        shutil.rmtree(folder)
+    rules(SIGN, YARN)
+    assert len(live(app)) == 4
+
+
+def test_a_rule_in_both_the_project_and_the_repository_is_served_once(app):
+    rules(YARN)
+    for context in ("project", "repo"):
+        app.import_from(".", context=context)
+    assert [hit.memory.context for hit in app.retrieve("installs")] == ["project"]
+
+
+def test_a_personal_include_is_neither_shared_nor_missed(app):
+    write(Path.cwd(), {"CLAUDE.md": f"- {YARN}\n\n@CLAUDE.local.md", "CLAUDE.local.md": SIGN})
+    app.import_from("CLAUDE.md", context="repo")
+    Path("CLAUDE.md").touch()
+    assert (live(app), app.warnings()) == ([YARN], ())
+
+
+def test_a_repositorys_note_about_the_user_stays_in_the_project(app):
+    write(Path.cwd(), {".serena/memories/me.md": "---\ntype: user\n---\nI like tabs."})
+    assert app.import_from(".").contexts == ("project",)
+
+
+def test_an_import_retires_what_an_earlier_release_took_from_a_deleted_file(app, tmp_path):
+    rules(YARN, name="CLAUDE.md")
+    commit_all(tmp_path / "app")
+    os.remove("CLAUDE.md")
+    rules(SIGN)
+    as_an_earlier_release_did(app, tmp_path, "CLAUDE.md", [YARN])
+    assert live(app) == [YARN]
+    assert app.import_from(".").retired == app.sources.remove("CLAUDE.md", keep=True) == 1
+
+
+def test_parts_that_an_earlier_release_kept_apart_keep_their_pins_and_tombstones(app, tmp_path):
+    fences = ["```\nmake reset seed all && docker compose restart api\n```", "```\nmake a\n```"]
+    write(Path.cwd(), {"AGENTS.md": f"1. Reset:\n\n{fences[0]}\n\n2. Build:\n\n{fences[1]}\n"})
+    os.rename("AGENTS.md", "later")
+    as_an_earlier_release_did(app, tmp_path, "AGENTS.md", ["Reset:", "Build:", *fences])
+    app.amend(named(app, "Reset:").id, pinned=True)
+    app.forget(named(app, "Build:").id)
+    os.rename("later", "AGENTS.md")
+    app.import_from(".")
+    assert [(m.content[:11], m.pinned) for m in app.list(status="active")] == [
+        ("Reset:\n\n```", True)
+    ]
 
 
 def test_what_the_user_brought_back_stays(app):

@@ -77,7 +77,7 @@ def test_junk_is_reported_and_is_no_memory(app):
         "This file provides guidance to Claude Code (claude.ai/code) when working with code here.",
         "**Date:** 2026-05-16",
         "**Status:** Accepted\n**Last updated:** May 16, 2026",
-        "- [Tools](#tools)",
+        "# Rules\n- [Tools](#tools)",
         "## Status\nAccepted\n# Rules",
     ]
     write(
@@ -92,7 +92,7 @@ def test_junk_is_reported_and_is_no_memory(app):
     ("front_matter", "paths"),
     [
         ("description: tests: 3 passed\npaths: **/*.py", ("**/*.py",)),
-        ("paths:\n  - **/*.py\n  - 'a/*.go' # Go", ("**/*.py", "a/*.go")),
+        ("paths:\n  - **/*.py # py\n  - 'a/*.go' # Go", ("**/*.py", "a/*.go")),
         ('applyTo: "**/*.ts,**/*.tsx"', ("**/*.ts", "**/*.tsx")),
         ('applyTo: "**"', ()),
         ("description: >\n  Use *stars*\nglobs: *.py\nalwaysApply: true", ()),
@@ -278,3 +278,60 @@ def test_the_report_is_short_and_has_real_warnings_first(app, run):
     write(Path.cwd(), {**pages, "z/AGENTS.md": "Be brief.\n\n@gone.md"})
     _, warning, routine = run("memory", "import", ".").out.splitlines()
     assert ("gone.md, which is missing" in warning, routine.endswith(": 30.")) == (True, True)
+
+
+@pytest.mark.parametrize(
+    ("text", "warning"),
+    [
+        ("Things you must never do\n\n- Drop it.", "never"),
+        ("Don't\n- Drop it.", "Don't"),
+        ("\u274c Bad\n- Drop it.", "Bad"),
+        ("Avoid the following. They have all caused outages.\n\n- Drop it.", "Avoid"),
+        ("These are forbidden:\n\n**Git**\n- Rebase.\n\n**Data**\n- Drop it.", "forbidden"),
+        ("Never run these:\n\n```\nrm\n```\n- Drop it.", "Never"),
+        ("<forbidden>\n\n- Drop it.\n\n</forbidden>", "forbidden"),
+        ("<never_do>\n\n- Drop it.\n</never_do>", "never"),
+        ("<details>\n<summary>Never do</summary>\n\n- Drop it.\n\n</details>", "Never"),
+        ("- Never:\n- Drop it.", "Never"),
+        ("Never:\n\nPush.\n\nDrop it.", "Never"),
+        ("## Never do\n\n@bad.md", "Never"),
+        ("---\ndescription: What never to do\n---\n# Columns\n- Drop it.\n", "never"),
+    ],
+)
+def test_a_prohibition_never_becomes_an_instruction(imported, text, warning):
+    found = imported({"CLAUDE.md": text, "bad.md": "- Drop it."})
+    assert any("Drop it." in each.content for each in found)
+    assert all(warning in each.searchable_text for each in found)
+
+
+def test_a_closed_tag_no_longer_counts(imported):
+    found = imported({"AGENTS.md": "<forbidden>\n\n- Drop it.\n\n</forbidden>\n\nBe brief."})
+    assert [each.title for each in found] == ["forbidden", None]
+
+
+def test_a_long_lead_in_leaves_room_for_its_rule_in_the_briefing(app, imported):
+    imported({"AGENTS.md": f"Never do this {'in any service at all, ' * 8}ever:\n- Push tags."})
+    assert "Push tags." in app.briefing().text
+
+
+@pytest.mark.parametrize(
+    ("text", "status"),
+    [
+        ("- Status: accepted <!-- draft | superseded by [x](y.md) -->", "active"),
+        ("## Status\n\nAccepted. The old way is replaced by this one.", "active"),
+        ("## Status\n\nAccepted, and partly superseded by 5", "active"),
+        ("Status\n------\n\nSuperseded by 5", "superseded"),
+        ("| Date | Status |\n|---|---|\n| 2021-01-01 | Superseded |", "superseded"),
+        ("| Status | Superseded |\n|---|---|\n| Date | 2021-01-01 |", "superseded"),
+        ("## Status\n\n~~Accepted~~ Deprecated", "retired"),
+        ("## Status\n\nAccepted (2020), deprecated 2023-01-01", "retired"),
+    ],
+)
+def test_a_records_status_is_read_as_people_write_it(imported, text, status):
+    assert imported({"adr/0001-a.md": f"# Use MySQL\n\n{text}"})[0].status == status
+
+
+def test_a_project_with_only_records_does_not_bring_its_pages(imported):
+    pages = {f"docs/{n}.md": "A page." for n in "abcd"}
+    os.symlink("CLAUDE.md", "CLAUDE.md")
+    assert len(imported({**pages, "docs/adr/0001-a.md": "# Use MySQL"})) == 1

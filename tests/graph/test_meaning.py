@@ -185,3 +185,22 @@ def test_a_note_that_opens_with_the_subject_comes_first(memory):
     first = memory.capture("Herons stand near reeds beside otters.")
     memory.capture("Otters swim below rocks beside herons.")
     assert memory.retrieve("herons")[0].memory == first
+
+
+@pytest.mark.parametrize(
+    ("query", "right", "wrong"),
+    [
+        ("Postgres 14", "Postgres 14 is used for billing.", "Postgres 16 is used for search."),
+        ("--force", "Never run the deploy with --force.", "Push with --force-with-lease."),
+    ],
+)
+def test_a_number_after_a_name_and_a_flag_match_whole(memory, query, right, wrong):
+    for note in (right, wrong):
+        memory.capture(note)
+    assert texts(memory.retrieve(query))[0] == right
+
+
+def test_a_foreign_question_is_not_matched_by_its_function_words(memory):
+    memory.capture("Die Tests laufen mit pytest vor jedem Commit.")
+    assert memory.retrieve("Wer macht die Übersetzung?") == []
+    assert memory.retrieve("Wie laufen die Tests?")

@@ -65,6 +65,12 @@ STEPS = st.one_of(
 )
 
 
+def ranked(handle, queries):
+    """A memory is compared with only a few others, so among many alike its cautions can differ."""
+    answers = (handle.retrieve(query, "test", explain=True) for query in queries)
+    return [[hit._replace(cautions=()) for hit in answer] for answer in answers]
+
+
 @settings(max_examples=40)
 @given(st.lists(STEPS, max_size=12), st.lists(SENTENCES, min_size=1, max_size=3))
 def test_an_index_updated_step_by_step_answers_as_one_built_afresh(steps, queries):
@@ -81,11 +87,11 @@ def test_an_index_updated_step_by_step_answers_as_one_built_afresh(steps, querie
                 memory.import_from(write_rows(folder / "rows.jsonl", rows))
             elif step == "ask":
                 memory.retrieve(first, "test")
-        answers = [memory.retrieve(query, "test", explain=True) for query in queries]
+        answers = ranked(memory, queries)
         listed = memory.list()
         shutil.rmtree(folder / "cache", ignore_errors=True)
         with terragraph.open(folder) as afresh:
-            assert [afresh.retrieve(query, "test", explain=True) for query in queries] == answers
+            assert ranked(afresh, queries) == answers
             assert afresh.list() == listed
 
 

@@ -77,3 +77,21 @@ def test_an_item_has_the_introduction_of_its_list():
         "Never do these:\n- rebase",
         "Done.",
     ]
+
+
+ROOMS = "\n\n".join(f"Room {n} has chairs and a table by the window." for n in range(12))
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("Never run the commands below.\n\n- a\n- flush", "Never run the commands below.\n- flush"),
+        (f"{'So it goes. ' * 20}Never do this:\n- a\n- flush", "Never do this:\n- flush"),
+        ("Ports:\n\n| a |\n|---|\n| b |\n| flush |", "Ports:\n| a |\n|---|\n| flush |"),
+        ("## Mail\n\nSend.\n\nOld\n---\nflush", "Old\n---\nflush"),
+        ("# Real\n\n````\n```sh\n# comment\n```\n````\n\nflush", "# Real\nflush"),
+    ],
+)
+def test_a_passage_has_what_gives_it_its_meaning(text, expected):
+    text = f"{ROOMS}\n\n{text}"
+    assert passages_of(text)[-1].read_from(text) == expected

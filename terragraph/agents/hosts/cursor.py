@@ -49,7 +49,7 @@ class Cursor(Host):
         ]
 
     def when_loaded(self, path: str) -> str:
-        if not path.endswith(".mdc") or has_in_front_matter(path, r"^alwaysApply: *true"):
+        if not path.endswith(".mdc") or has_in_front_matter(path, r"^alwaysApply: *(?i:true)"):
             return ALWAYS
         return FOR_PATHS if has_in_front_matter(path, r"^globs:(?: *\S|\s+- )") else ON_REQUEST
 

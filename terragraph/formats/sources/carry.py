@@ -6,7 +6,7 @@ from difflib import SequenceMatcher
 from typing import Any
 
 from terragraph.graph.similarity import likeness
-from terragraph.model.memory import SET_FIELDS, STORED_FIELDS, Memory
+from terragraph.model.memory import DORMANT_STATUSES, SET_FIELDS, STORED_FIELDS, Memory
 
 _REWORDING = 0.5
 # Under one heading, fewer shared words are enough.
@@ -63,8 +63,10 @@ def carried(filed: Memory, edited: Memory, new: Memory) -> dict[str, Any]:
             fields[name] = _merged(base, ours, theirs)
         else:
             fields[name] = theirs if ours == base else ours
-    # Whoever superseded the old text has not seen the new.
-    if edited.status == "superseded" and filed.id != new.id:
+    # Whoever put the old text away has not seen other words, and a record's own status counts.
+    is_reworded = _words(filed)[1] != _words(new)[1]
+    has_own_status = filed.status != new.status and new.status in DORMANT_STATUSES
+    if has_own_status or (is_reworded and edited.status in DORMANT_STATUSES):
         fields["status"] = new.status
     return fields
 

@@ -65,8 +65,9 @@ def _follow(index: Index, registry: Registry, location: Location, due: list[Sour
     # The Markdown parser is loaded only once a file has changed.
     from terragraph.formats.sources.follower import Follower
     from terragraph.formats.sources.reader import Reader
+    from terragraph.formats.sources.renames import renamed
 
-    reader, readings = Reader(location), []
+    reader, readings = Reader(location, is_for_others=index.context.is_shared), []
     for source in registry.with_twins(due):
         try:
             readings.append(reader.reread(source))
@@ -76,6 +77,11 @@ def _follow(index: Index, registry: Registry, location: Location, due: list[Sour
         except (InvalidInputError, OSError) as error:
             problem = f"{source.name} cannot be read, so its memories stay as they were. {error}"
             registry.put(source._replace(stamps=reader.stamps, problem=problem))
+    gone = [source for source, rules in readings if source.ids and not os.path.exists(source.path)]
+    if gone and location.repository and not index.context.is_shared:
+        read = {each.source.key for each in readings}
+        moved = renamed(gone, index, registry, reader)
+        readings += [each for each in moved if each.source.key not in read]
     follower = Follower(index, registry, AUTOMATIC)
     follower.follow(readings)
     if index.context.is_shared:
@@ -88,8 +94,8 @@ def _follow(index: Index, registry: Registry, location: Location, due: list[Sour
         with suppress(OSError):
             location.note_saved(index.context, {event["memory"] for event in events})
     return follower.warnings + [
-        f"{source.name} is gone, so {counted(len(ids), 'memory', 'memories')} from it retired. "
-        f"To keep using what it said, run `terragraph memory sources --keep {source.name}`."
+        f"{source.name} is no longer there, so {counted(len(ids), 'memory', 'memories')} retired "
+        f"until it is. To keep them, run `terragraph memory sources --keep {source.name}`."
         for source, _ in readings
         if (ids := follower.leaving.intersection(source.outdated))
     ]
@@ -101,9 +107,10 @@ def _await_import(source: Source, had: list[str], registry: Registry, changed: s
     if not changed.isdisjoint((*had, *read.ids)):
         step = f"import {source.file} --context {context}"
         step = step if os.path.exists(source.path) else f"sources --remove {source.name}"
-        problem = (
-            f"{source.name} no longer says what {context} has from it. The outdated rules are not "
-            f"served here. To change them for everyone, run `terragraph memory {step}`."
-        )
         outdated = [each for each in had if each not in read.ids]
+        problem = (
+            f"{source.name} has changed since it was imported into {context}. "
+            f"{'The rules that it has dropped are not served here. ' if outdated else ''}"
+            f"To update everyone, run `terragraph memory {step}`."
+        )
         registry.put(read._replace(ids=had, outdated=outdated, problem=problem, awaits_import=True))

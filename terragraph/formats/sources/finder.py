@@ -53,12 +53,11 @@ def covered_folder(name: str) -> str:
     return found[1] if found and is_own_name else ""
 
 
-def find_in(root: str, *, as_project: bool = False) -> Found:
-    """The sources in a folder and its subfolders."""
+def find_in(root: str, *, is_top: bool = False) -> Found:
+    """The sources in a folder and its subfolders. It `is_top` if it is the project's own."""
     listed = dict(_walk(root))
     known = {file: kind for folder in listed for file, kind in files_in(folder, "project").items()}
-    mode = _kind_of_folder(root, [*known.values()], sum(listed.values()))
-    mode = "project" if as_project else mode
+    mode = _kind_of_folder(root, [*known.values()], sum(listed.values()), is_top=is_top)
     files = {file: kind or _kind_in(mode, root) for file, kind in known.items()}
     usual = [os.path.join(root, *each.split("/")) for each in RULE_FOLDERS]
     holding = [os.path.dirname(file) for file, kind in files.items() if kind]
@@ -68,7 +67,7 @@ def find_in(root: str, *, as_project: bool = False) -> Found:
 
 def files_in(folder: str, mode: Kind) -> dict[str, Kind | None]:
     """Those directly in it."""
-    names = sorted(each.name for each in os.scandir(folder) if each.is_file())
+    names = sorted(each.name for each in os.scandir(folder) if os.path.isfile(each))
     links = links_beside(folder) if BRIEFING_FILE in names else {}
     is_memory = BRIEFING_FILE in names and os.path.basename(os.path.abspath(folder)) == "memory"
     files: dict[str, Kind | None] = {}
@@ -93,12 +92,12 @@ def _kind_in(mode: Kind, folder: str) -> Kind | None:
     return None if mode == "project" else "rules" if is_of_rules else "note"
 
 
-def _kind_of_folder(root: str, kinds: list[Kind | None], file_count: int) -> Kind:
+def _kind_of_folder(root: str, kinds: list[Kind | None], file_count: int, *, is_top: bool) -> Kind:
     """A project's own pages, such as its README, are not notes."""
     if vault_around(os.path.abspath(root))[0]:
         return "notes"
-    is_top, has_rules = os.path.exists(os.path.join(root, ".git")), "rules" in kinds
-    if (is_top and has_rules) or os.path.basename(os.path.abspath(root)) in _TOOL_FOLDERS:
+    is_top, has_rules = is_top or os.path.exists(os.path.join(root, ".git")), "rules" in kinds
+    if (is_top and any(kinds)) or os.path.basename(os.path.abspath(root)) in _TOOL_FOLDERS:
         return "project"
     is_mostly_pages = kinds.count(None) > max(1, file_count / 2)
     return "notes" if is_mostly_pages or not (is_top or has_rules) else "project"

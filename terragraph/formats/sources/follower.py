@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from itertools import chain, islice
 
 from terragraph.formats.sources.carry import carried, rewordings
 from terragraph.formats.sources.identity import Identifier, meaning_of, previous_ids
@@ -18,7 +19,7 @@ _INCLUDING_FILES = ("claude.md", "claude.local.md", "gemini.md")
 class Follower:
     """It changes `registry`, and leaves the events in `ledger`.
 
-    `changed` are the memories that come, go or change in meaning, and `leaving` those that go.
+    `changed` are the memories that come, go or change in meaning, and `leaving` those that retire.
     `previous` has the memories that each source had.
     """
 
@@ -50,12 +51,15 @@ class Follower:
             self._claims.setdefault(rule.id, []).append((source, rule))
             ids[source.key][rule.id] = None
         self.counts += identifier.left_out
-        reread = set()
+        reread, left = set(), []
         for source, rules in readings:
+            if source.is_unproven and not rules:
+                source = source._replace(outdated=self.previous[source.key])
             registry.put(source := source._replace(ids=[*ids[source.key]], is_unproven=False))
             had = self.ledger.all_filed(self.previous[source.key])
             reread |= {source.name, *(each.details.get("file", "") for each in (*rules, *had))}
-            self._pair(source, had)
+            left += self._pair(source, had)
+        self._pair_moved(left)
         for memory_id in self._claims:
             self._bring_up_to_date(memory_id, reread)
         self.retire(before.union(*self.previous.values()) - registry.held())
@@ -67,17 +71,32 @@ class Follower:
                 status = "superseded" if memory.id in reworded else "retired"
                 self.ledger.amend(memory, {"status": status})
                 self.counts["retired"] += status == "retired"
-                self.leaving.add(memory.id)
+                self.leaving.update([memory.id] if status == "retired" else [])
                 self.changed.add(memory.id)
 
-    def _pair(self, source: Source, had: list[Memory]) -> None:
-        """A rule that has only moved to another file is not reworded."""
+    def _pair(self, source: Source, had: list[Memory]) -> list[Memory]:
+        """Note which of its new rules reword which old ones. Returns the other old ones."""
         old, known = [each for each in had if each.id not in self._claims], {e.id for e in had}
         new = [e for e in source.ids if old and e not in known and not self._is_kept_as_is(e)]
         rules = [self._claims[each][0][1] for each in new]
         is_one_note = source.kind != "rules" and len(source.ids) == len(old) == len(new) == 1
-        for at, other in ({0: 0} if is_one_note else rewordings(old, rules)).items():
-            self._predecessors[new[at]] = old[other].id
+        pairs = {0: 0} if is_one_note else rewordings(old, rules)
+        # Where two have been joined into one, the user's changes decide which of them it replaces.
+        for other, memory in enumerate(old):
+            if other not in pairs.values() and self.ledger.last_editor(memory.id):
+                joined = (at for at, rule in enumerate(rules) if memory.content in rule.content)
+                pairs |= dict.fromkeys(islice(joined, 1), other)
+        self._predecessors |= {new[at]: old[other].id for at, other in pairs.items()}
+        paired = set(pairs.values())
+        return [each for at, each in enumerate(old) if at not in paired]
+
+    def _pair_moved(self, left: list[Memory]) -> None:
+        """A text that has gone from one file and come to another has moved."""
+        by_text, had = {each.content: each.id for each in left}, {*chain(*self.previous.values())}
+        for memory_id, ((_, rule), *_) in self._claims.items():
+            is_new = memory_id not in had and memory_id not in self._predecessors
+            if is_new and rule.content in by_text and not self._is_kept_as_is(memory_id):
+                self._predecessors[memory_id] = by_text.pop(rule.content)
 
     def _is_kept_as_is(self, memory_id: str) -> bool:
         """It is in use from another file or checkout, with the user's own changes."""

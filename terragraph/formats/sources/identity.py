@@ -29,19 +29,21 @@ def previous_ids(
     outside = (each for each in registry.sources.values() if each.ids and not each.checkout)
     lost = [each for each in outside if each.is_named and not os.path.exists(each.path)]
     strays, previous = registry.unheld(ledger.index, lost) if ledger.index else {}, {}
+    of_lost = {memory_id for each in lost for memory_id in each.ids}
     for source, rules in readings:
         own = registry.sources.get(source.key)
         had = [i for each in ([own] if own else registry.copies_of(source)) for i in each.ids]
         named = ledger.all_filed(each.id for each in strays.get(source.name, []))
+        named = [each for each in named if not (source.checkout and each.id in of_lost)]
         had += (adopted := list(_adopted(source, rules, named)))
-        for other in (each for each in lost if not {*each.ids}.isdisjoint(adopted)):
+        for other in (each for each in lost if {*each.ids} <= {*adopted}):
             registry.sources.pop(other.key, None)
         previous[source.key] = list(dict.fromkeys(had))
     return previous
 
 
 def _adopted(source: Source, rules: list[Memory], strays: list[Memory]) -> Iterator[str]:
-    """Two files can have one name. The memories of one import are this file's if half still fit."""
+    """Two files can have one name. The memories of one import are this file's if most still fit."""
     imports: dict[str, list[Memory]] = {}
     for memory in (each for each in strays if each.status not in ("retired", "superseded")):
         imports.setdefault(memory.created_at, []).append(memory)
@@ -53,7 +55,9 @@ def _adopted(source: Source, rules: list[Memory], strays: list[Memory]) -> Itera
             with suppress(git.GitError):
                 past = git.past_lines(source.path) if past is None else past
                 lacking = sum(each.content.split("\n")[-1].strip() not in past for each in changed)
-        yield from (each.id for each in group if 2 * lacking <= len(group))
+        # A path in the project says more than a bare name, so there half of them are enough.
+        if 2 * lacking < len(group) or (source.checkout and 2 * lacking == len(group)):
+            yield from (each.id for each in group)
 
 
 class Identifier:
@@ -77,7 +81,8 @@ class Identifier:
         every = {meaning_of(rule): rule for _, rules in readings for rule in rules}
         ids = {key: known.get(key) or self._twin_of(rule) for key, rule in every.items()}
         taken = registry.held().union(filter(None, ids.values()))
-        names = {each.name for each in registry.sources.values() if each.kind == "rules"}
+        sources = (*registry.sources.values(), *(each.source for each in readings))
+        names = {each.name for each in sources if each.kind == "rules"}
         names |= {rule.details["file"] for rule in every.values() if "line" in rule.details}
         for source, rules in readings:
             free = {each.content: each.id for each in had[source.key] if each.id not in taken}
@@ -103,8 +108,9 @@ class Identifier:
                 self.left_out["unchanged" if index is self._ledger.index else "elsewhere"] += 1
                 return ""
         memory_id = derived_id(rule.details["file"], rule.content)
-        # A rule that is forgotten must not come back through its copy in another file.
-        copies = (derived_id(name, rule.content) for name in names if self._forgotten)
+        # What is forgotten must not come back through another file, or as a part of a longer rule.
+        parts = {rule.content, *rule.content.split("\n\n"), rule.content.rpartition("\n- ")[2]}
+        copies = (derived_id(name, part) for name in self._forgotten and names for part in parts)
         reason = "" if self._forgotten.isdisjoint(copies) else "forgotten"
         while (history := self._ledger.history(memory_id)) or memory_id in taken:
             filed = self._ledger.filed(memory_id)

@@ -4,7 +4,6 @@ import os
 from codecs import BOM_UTF8
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
-from functools import cache
 
 from terragraph.disk.documents import MAX_DOCUMENT_BYTES
 from terragraph.disk.files import is_in_worktree, opened_input, read_text
@@ -12,8 +11,9 @@ from terragraph.formats import markdown_export
 from terragraph.formats.entry import TEXT_SUFFIXES, Item, Routine, Skipped
 from terragraph.formats.memory_index import links_beside
 from terragraph.formats.sources.finder import Found, find_in, kind_by_place
-from terragraph.formats.sources.reader import Reader, file_time, lasting_name
+from terragraph.formats.sources.reader import Reader, file_time, lasting_name, reason_not_to_share
 from terragraph.formats.sources.registry import Key, Reading, Registry, Source, stamps_of
+from terragraph.graph.index import Index
 from terragraph.model.errors import InvalidInputError
 from terragraph.model.events import checked_time, timestamp
 from terragraph.model.text import BRIEFING_FILE, GENERATED_MARK
@@ -45,25 +45,29 @@ def read_sources(
     is_for_others: bool,
 ) -> Iterator[Item | Skipped]:
     """Yields what is skipped, and the memories of our own exports, which are no sources."""
-    found = find_in(root) if os.path.isdir(root) else _named(root)
-    reader, has_memories = Reader(location), False
+    top = location.project_folder if location.is_in_project else ""
+    is_folder = os.path.isdir(root)
+    found = find_in(root, is_top=os.path.realpath(root) == top) if is_folder else _named(root)
+    reader, has_memories = Reader(location, is_for_others=is_for_others), False
     times = _commit_times(location, [file for file, kind in found.files.items() if kind])
-    is_unfit = cache(lambda file: is_for_others and _reason_not_to_share(file, root, location))
     for file, kind in found.files.items():
         if not kind:
             yield Routine(file, "it is no memory or rule file; name it alone to import it")
             continue
-        source = Source("", file, lasting_name(location, file, root), kind, is_named=file == root)
+        folder = root if is_folder else os.path.dirname(root)
+        if is_for_others and file != root and (reason := reason_not_to_share(file, folder)):
+            has_memories = True
+            yield Skipped(file, reason)
+            continue
+        checkout = top if top and is_in_worktree(file, top) else ""
+        source = Source(checkout, file, lasting_name(location, file, root), kind, file == root)
         try:
             read = list(reader.read(file, source.name, kind))
             items = [each for each in read if isinstance(each, Item)]
             has_memories = has_memories or bool(read if source.is_named else items)
-            yield from (each for each in read if not isinstance(each, Item))
-            yield from (Skipped(e.file, why) for e in items if (why := is_unfit(e.file or file)))
-            items = [each for each in items if not is_unfit(each.file or file)]
-            if any(each.is_own for each in items):
-                yield from items
-            elif not is_unfit(file):
+            is_export = any(each.is_own for each in items)
+            yield from (each for each in read if is_export or not isinstance(each, Item))
+            if not is_export:
                 day = times.get(os.path.realpath(file)) or file_time(file)
                 add_source(source._replace(stamps=reader.stamps), items, day)
         except InvalidInputError as error:
@@ -75,22 +79,36 @@ def read_sources(
             f"{root} holds no memories. Name a folder of Markdown notes, a folder with rule files "
             "such as CLAUDE.md or AGENTS.md, or one file with some text."
         )
-    for folder, kind in found.folders.items() if not is_for_others else ():
-        name, stamps = lasting_name(location, folder, root), stamps_of([folder])
-        add_source(Source("", folder, name, kind, stamps=stamps), [], "")
+    for folder, kind in found.folders.items():
+        source = Source("", folder, lasting_name(location, folder, root), kind)
+        add_source(
+            source._replace(stamps=stamps_of([folder]), is_followed=not is_for_others), [], ""
+        )
 
 
-def placed(readings: Iterable[Reading], registry: Registry, location: Location) -> list[Reading]:
-    """With the other sources that were in an imported folder, or that share a rule with one."""
+def placed(
+    readings: Iterable[Reading], registry: Registry, index: Index | None, location: Location
+) -> list[Reading]:
+    """With the sources that have gone from an imported folder, and those that share a rule."""
     found: dict[Key, Reading] = {}
     for source, rules in readings:
         checkout, file = key = registry.key_of(source.file)
         found.setdefault(key, Reading(source._replace(checkout=checkout, file=file), rules))
         for other in registry.copies_of(found[key].source):
             registry.put(other._replace(is_followed=source.is_followed))
-    roots = [each.path for each, _ in found.values() if each.is_folder]
-    known = [each for each in registry.in_view() if each.key in found] + registry.under(*roots)
-    for source in registry.with_twins(known):
+    others = registry.under(*(each.path for each, _ in found.values() if each.is_folder))
+    if index and (registry.checkout, os.curdir) in found:
+        known = {each.key for each in others}
+        named = (
+            Source(registry.checkout, e, e, "rules", is_unproven=True)
+            for e in registry.unheld(index)
+        )
+        others += [each for each in named if each.key not in known]
+    others = [each for each in others if not os.path.lexists(each.path)]
+    # What others will read changes only for the files that the user named.
+    if not registry.context.is_shared:
+        others += registry.with_twins([each for each in registry.in_view() if each.key in found])
+    for source in others:
         if source.key not in found and source.is_followed and not source.is_folder:
             with suppress(InvalidInputError, OSError):
                 found[source.key] = Reader(location).reread(source)
@@ -116,18 +134,6 @@ def _commit_times(location: Location, files: list[str]) -> dict[str, str]:
         times = git.commit_times(top, inside) if top else {}
         return {path: min(checked_time(time), timestamp()) for path, time in times.items()}
     return {}
-
-
-def _reason_not_to_share(file: str, root: str, location: Location) -> str | None:
-    """What the user named is theirs to share. Raises GitError if git cannot answer."""
-    if file == root:
-        return None
-    top = root if os.path.isdir(root) else location.project_folder
-    if not is_in_worktree(file, os.path.realpath(top)) and os.path.isdir(root):
-        return "it is a link to a file elsewhere, so it is not shared"
-    if git.is_ignored(file):
-        return "git ignores it, so it is not shared"
-    return "its name marks it as personal" if file.casefold().endswith(".local.md") else None
 
 
 def _was_imported(location: Location, root: str) -> bool:

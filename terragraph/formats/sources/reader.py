@@ -14,12 +14,13 @@ from terragraph.formats.entry import TEXT_SUFFIXES, Item, Routine, Skipped, as_r
 from terragraph.formats.memory_index import links_beside
 from terragraph.formats.notes import is_note, read_index, read_note
 from terragraph.formats.rules import Include, read_rules
-from terragraph.formats.sources.finder import covered_folder
+from terragraph.formats.sources.finder import covered_folder, kind_by_place
 from terragraph.formats.sources.registry import Kind, Reading, Source, Stamps, stamps_of
 from terragraph.model.errors import InvalidInputError
 from terragraph.model.events import timestamp
 from terragraph.model.fields import FieldCleaner
 from terragraph.model.text import BRIEFING_FILE, GENERATED_MARK
+from terragraph.store import git
 from terragraph.store.location import Location
 
 _MAX_INCLUDE_DEPTH = 5
@@ -40,6 +41,15 @@ def lasting_name(location: Location, file: str, root: str) -> str:
     return name.replace(os.sep, "/").encode(errors="replace").decode()
 
 
+def reason_not_to_share(file: str, folder: str) -> str | None:
+    """Raises GitError if git cannot say whether it ignores the file."""
+    if not is_in_worktree(file, os.path.realpath(folder)):
+        return "it is a link to a file elsewhere, so it is not shared"
+    if git.is_ignored(file):
+        return "git ignores it, so it is not shared"
+    return "its name marks it as personal" if file.casefold().endswith(".local.md") else None
+
+
 def file_time(path: str) -> str:
     return min(timestamp(datetime.fromtimestamp(max(0, os.path.getmtime(path)), UTC)), timestamp())
 
@@ -47,9 +57,10 @@ def file_time(path: str) -> str:
 class Reader:
     """`stamps` are of all the files that the last source rests on."""
 
-    def __init__(self, location: Location) -> None:
+    def __init__(self, location: Location, *, is_for_others: bool = False) -> None:
         self.stamps: Stamps = {}
         self._location = location
+        self._is_for_others = is_for_others
         self._links_beside = cache(links_beside)
 
     def reread(self, source: Source) -> Reading:
@@ -80,7 +91,7 @@ class Reader:
             yield from read_index(path, name, text)
         elif kind == "decision":
             yield from read_decision(path, name, text)
-        elif kind == "note" or is_note(text):
+        elif kind == "note" or (is_note(text) and not kind_by_place(path)):
             if links := self._links_beside(folder):
                 self.stamps |= stamps_of([os.path.join(folder, BRIEFING_FILE)])
             yield from read_note(path, name, text, links.get(base))
@@ -120,7 +131,7 @@ class Reader:
                 seen.add(real)
                 text = self._text(target)
                 rules = read_rules(
-                    target, lasting_name(self._location, target, top), text, paths=entry.paths
+                    target, lasting_name(self._location, target, top), text, by=entry
                 )
                 yield from self._expanded(rules, target, top, seen, depth + 1)
 
@@ -134,4 +145,6 @@ class Reader:
         if not os.path.isfile(target):
             self.stamps |= stamps_of([target])
             return "is missing"
+        if self._is_for_others and reason_not_to_share(target, top):
+            return "is personal or ignored by git, and so is not shared"
         return "is nested too deeply" if depth > _MAX_INCLUDE_DEPTH else None

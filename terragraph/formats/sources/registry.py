@@ -157,6 +157,14 @@ class Registry:
         self.sources = {key: each for key, each in self.sources.items() if key[0] not in removed}
         return before - self.held()
 
+    def drop_replaced(self) -> None:
+        """Forget the missing files whose memories all have another source, as after a move."""
+        outside = [each for each in self.sources.values() if each.ids and not each.checkout]
+        missing = {each.key for each in outside if not os.path.exists(each.path)}
+        held = {i for key, each in self.sources.items() if key not in missing for i in each.ids}
+        for key in [key for key in missing if held.issuperset(self.sources[key].ids)]:
+            del self.sources[key]
+
     def with_twins(self, sources: list[Source]) -> list[Source]:
         """Also those that share a memory with them, which may now be its only file."""
         ids, keys = {i for each in sources for i in each.ids}, {each.key for each in sources}

@@ -5,7 +5,7 @@ import os
 from typing import Literal, NamedTuple, TypeAlias
 
 from terragraph.disk.files import PathLike, checked_path, storage_errors
-from terragraph.formats.sources.finder import claude_memory_folder, find_in
+from terragraph.formats.sources.finder import claude_memory_folder, find_in, kind_by_place
 from terragraph.formats.sources.follower import Follower
 from terragraph.formats.sources.registry import Registry, Source
 from terragraph.graph import facets
@@ -89,7 +89,9 @@ class Sources(HasWorkspace):
         known = {source.path for registry in registries for source in registry.in_view()}
         own = claude_memory_folder(location.main_folder)
         with storage_errors("look for rule files"):
-            files = find_in(location.project_folder, as_project=True).files
+            files = {
+                e: kind_by_place(e) for e in find_in(location.project_folder, is_top=True).files
+            }
             files |= find_in(own).files if os.path.isdir(own) else {}
             return tuple(
                 file

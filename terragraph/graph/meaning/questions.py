@@ -53,16 +53,18 @@ class QuestionReader:
         self._meanings: dict[str, bytes] = {}
 
     def read(
-        self, query: Query, typed: str, promise: Callable[[Sentence], float]
+        self, query: Query, typed: str | None, promise: Callable[[Sentence], float]
     ) -> Iterator[list[Question]]:
         """The query as a whole, and then sentence by sentence.
 
-        `typed` is what the person wrote themselves, and `promise` rates a sentence quickly.
+        `typed` is what the person wrote themselves, if that is known. `promise` rates a sentence.
         """
         words = [at for sentence in query.sentences for at in sentence.words]
-        own = self._graph.thesaurus.tokeniser.distinct_tokens(typed)
+        own = self._graph.thesaurus.tokeniser.distinct_tokens(typed or "")
         first = {query.tokens[at]: at for at in reversed(words)}
         pasted = {at for token, at in first.items() if token not in own}
+        has_paste = bool(pasted) and typed is not None
+        is_all_pasted = has_paste and len(pasted) == len(first)
         if len(pasted) == len(first):
             pasted.clear()
         own_words = {*first.values()} - pasted
@@ -71,15 +73,16 @@ class QuestionReader:
         if query.sentences and (len(own_words) <= _ONE_SUBJECT_WORDS or not sentences[1:]):
             own_words = {*sorted(own_words)[:_MAX_WORDS]}
             additions = [set(), *filter(None, [self._most_telling(query, pasted)])]
+            joined = (self._joined(query, own_words, each) for each in additions)
             yield [
-                self._joined(query, own_words, each)._replace(is_beside_paste=bool(pasted))
-                for each in additions
+                each._replace(is_beside_paste=has_paste, is_pasted=each.is_pasted or is_all_pasted)
+                for each in joined
             ]
         if sentences[1:]:
             best = nlargest(_MAX_SENTENCES, sentences, key=promise)
             yield [
                 self._question(query, each, set())._replace(
-                    is_sentence=True, is_beside_paste=bool(pasted)
+                    is_sentence=True, is_beside_paste=has_paste
                 )
                 for each in best
             ]

@@ -42,6 +42,8 @@ def import_(visit: Visit) -> Response:
     counts = {
         "Already there": report.unchanged + report.elsewhere,
         "Updated": report.updated,
+        "Reworded": report.reworded,
+        "Retired, since the file no longer has them": report.retired,
         "Forgotten earlier": report.forgotten,
         "With credentials masked": len(report.masked),
         "Skipped": len(report.skipped),
