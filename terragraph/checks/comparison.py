@@ -1,105 +1,128 @@
 """Decide whether two memories repeat or contradict each other, and which are worth comparing."""
 
+import re
 from collections.abc import Iterable
+from itertools import combinations
 from typing import Literal, NamedTuple, TypeAlias
 
 from terragraph.checks import wording
-from terragraph.checks.claims import (
-    NAME,
-    NUMBER,
-    PLACE,
-    WORD,
-    Claim,
-    Term,
-    claim_of,
-    has_any,
-    roots,
-)
+from terragraph.checks.alignment import leftovers, words_of
+from terragraph.checks.claims import CHOICES, NAME, PLACE, WORD, Claim, Term, claim_of, roots
+from terragraph.checks.fitted import WEIGHTS
 from terragraph.disk.files import file_name_for
 from terragraph.graph.similarity import wording_of
 from terragraph.model.memory import Memory
 
 Relation: TypeAlias = Literal["duplicate", "contradiction"]
+Signs: TypeAlias = dict[str, float]
 
-_SUBJECT_TERMS = 2
+_KEY_TERMS, _MAX_TERMS_PER_SHARED = 5, 3
 
 
 class Statement(NamedTuple):
+    """`lead_in` is the line that the items of a list share."""
+
     title: str
+    lead_in: str
     wording: str
     claim: Claim | None
 
 
 def statement_of(memory: Memory) -> Statement:
-    title = " ".join((memory.title or "").casefold().split())
-    return Statement(title, wording_of(memory.content), claim_of(memory.content))
+    *lead_in, item = re.split(r":\**\n+(?:[-*]|\d+\.) ", memory.content, maxsplit=1)
+    title, lead = wording_of(memory.title or ""), wording_of("".join(lead_in))
+    return Statement(title, lead, wording_of(memory.content), claim_of(item))
 
 
 def keys_of(statement: Statement) -> set[int]:
-    """Checksums of its terms: all of them, and all but one.
-
-    A memory is compared only with the few that are filed under a key that it has `sought`.
-    """
+    """Checksums of its weightiest terms, all together and two at a time. A value is a blank."""
     if not (claim := statement.claim):
         return {_key([statement.wording])}
-    texts = {term.text for term in claim.terms}
-    keys = {_key(texts)}
-    if claim.is_negative:
-        return keys | {-_key(texts) - 1}
-    keys.add(_key(texts - {claim.terms[-1].text}) + 1)
-    for text, kind in claim.terms:
-        if kind != WORD:
-            keys.add(_key(texts - {text} | {f"<{kind}>"}))
-    if len(claim.terms) > 1 and _is_holder(claim, 0):
-        keys.add(_key(texts - {claim.terms[0].text} | {f"<{NAME}>"}))
-    return keys
-
-
-def sought(key: int) -> int:
-    """An odd key seeks its negative, so that a denial meets a claim and no other denial."""
-    return -key if key % 2 else key
+    weights = {
+        term.text if term.kind in (WORD, NAME, PLACE) else f"<{term.kind}>": word.weight
+        for term, word in zip(claim.terms, words_of(claim.terms), strict=True)
+    }
+    texts = sorted(weights, key=lambda text: (-weights[text], text))[:_KEY_TERMS]
+    groups = [[statement.wording], texts, *combinations(texts, 2)]
+    # Two of the shortest statements may have only one term in common.
+    return {*map(_key, groups), *(_key([text]) for text in texts if not texts[2:])}
 
 
 def _key(texts: Iterable[str]) -> int:
-    return int(file_name_for("\n".join(sorted(texts))), 16) >> 17 << 1
+    return int(file_name_for("\n".join(sorted(texts))), 16) >> 17
 
 
 def relation(first: Statement, second: Statement) -> Relation | None:
-    if not _are_under_one_title(first.title, second.title):
-        return None
-    if first.wording == second.wording:
+    if first.wording == second.wording and _are_under_one_title(first.title, second.title):
         return "duplicate"
-    if not (first.claim and second.claim):
-        return None
-    one, other = sorted((first.claim, second.claim), key=lambda claim: claim.is_negative)
-    if one.is_negative != other.is_negative:
-        return "contradiction" if _denies(other, one) else None
-    if _texts(one) != _texts(other):
-        return "contradiction" if _has_another_value(one, other) else None
-    return _relation_of_same_terms(one, other)
+    kind, signs = suspicion(first, second) or (None, {})
+    return kind if sum(WEIGHTS[name] * value for name, value in signs.items()) > 0 else None
 
 
 def _are_under_one_title(first: str, second: str) -> bool:
     if first and second:
         return first == second
-    return not has_any(first or second, wording.QUALIFYING_TITLES)
+    return roots(wording.QUALIFYING_TITLES).isdisjoint(roots(first or second))
 
 
-def _texts(claim: Claim) -> set[str]:
-    return {term.text for term in claim.terms}
+def suspicion(first: Statement, second: Statement) -> tuple[Relation, Signs] | None:
+    """What two memories are if they are about one matter, and the signs of whether they are."""
+    headings = (first.title, second.title), (first.lead_in, second.lead_in)
+    if not (first.claim and second.claim and all(_are_under_one_title(*h) for h in headings)):
+        return None
+    one, other = sorted((first.claim, second.claim), key=lambda claim: claim.is_negative)
+    # Most candidates end here, before any arithmetic on vectors.
+    shared = sum(term.text in other.words for term in one.terms)
+    are_unlike = _MAX_TERMS_PER_SHARED * (shared + 1) < len(one.terms) + len(other.terms)
+    if are_unlike or _point_apart(one, other) or (rivals := _rivals(one, other)) is None:
+        return None
+    if _have_changed_places(one, other):
+        is_ranked = one.mentions(wording.RANKING) and not other.is_negative
+        return ("contradiction", {"other_value": 1}) if is_ranked else None
+    if rivals:
+        # Two things can both be forbidden, both be supported, or both be in a list.
+        is_one_of_many = any(claim.mentions(wording.ONE_OF_MANY) for claim in (one, other))
+        if other.is_negative or is_one_of_many or (first.lead_in and second.lead_in):
+            return None
+        return "contradiction", _signs_of_other_value(one, other, rivals)
+    if one.is_negative != other.is_negative:
+        return "contradiction", _signs_of_denial(other, one)
+    # Two that go on differently each have something of their own to say.
+    if one.rest and other.rest and wording_of(one.rest) != wording_of(other.rest):
+        return None
+    values = {term.text for term in (*one.terms, *other.terms) if term.kind != WORD}
+    signs: Signs = {"repeat": 1, "same_value": bool(values & one.words & other.words)}
+    return "duplicate", leftovers(one.terms, other.terms) | signs
 
 
-def _denies(denial: Claim, claim: Claim) -> bool:
-    """A denial that is narrower than the claim is only an exception to it."""
-    if _own_terms(denial, claim) or _point_apart(denial, claim):
-        return False
-    if not (extra := _own_terms(claim, denial)):
-        return not _have_changed_places(denial, claim)
-    if extra != [claim.terms[-1]] or len(denial.terms) < _SUBJECT_TERMS:
-        return False
-    # "In Redis" adds a circumstance, but "resets" makes "password" another thing.
-    is_circumstance = bool(claim.small_words_before(len(claim.terms) - 1))
-    return is_circumstance and not claim.mentions(f"only and {wording.CONDITIONS}")
+def _signs_of_other_value(one: Claim, other: Claim, rivals: list[Term]) -> Signs:
+    ours, theirs = ([term for term in c.terms if term not in rivals] for c in (one, other))
+    if not (ours and theirs):
+        # "Use yarn" needs no subject, but "6001" does.
+        return {"other_value": not (ours or theirs) and rivals[0].kind in CHOICES.values()}
+    signs = leftovers(ours, theirs)
+    is_name = any(term.kind == NAME for term in rivals)
+    return signs | {"other_value": 1, "other_name": is_name, "subject": signs["most_first_term"]}
+
+
+def _rivals(one: Claim, other: Claim) -> list[Term] | None:
+    """The value that each has in place of the other's. None if they name different subjects."""
+    ours, theirs = one.values_beside(other), other.values_beside(one)
+    if not (kinds := ours.keys() & theirs.keys()):
+        return []
+    kind = kinds.pop()
+    are_subjects = one.is_subject(ours[kind]) and other.is_subject(theirs[kind])
+    return None if kinds or are_subjects else [ours[kind], theirs[kind]]
+
+
+def _signs_of_denial(denial: Claim, claim: Claim) -> Signs:
+    own, is_narrower = claim.terms_beside(denial), bool(denial.terms_beside(claim))
+    goes_on = own == [claim.terms[-1]] and not is_narrower and len(denial.terms) > 1
+    # A narrower denial is an exception. "In Redis" adds a circumstance to "cache prices", but
+    # "resets" makes "password" another thing.
+    if (is_narrower and not own) or (goes_on and (not own[0].lead or claim.mentions("only"))):
+        return {}
+    return leftovers(claim.terms[:-1] if goes_on else claim.terms, denial.terms) | {"denial": 1}
 
 
 def _point_apart(one: Claim, other: Claim) -> bool:
@@ -109,71 +132,9 @@ def _point_apart(one: Claim, other: Claim) -> bool:
 
 def _have_changed_places(one: Claim, other: Claim) -> bool:
     """Whether two terms have swapped roles, as in "A calls B" and "B calls A"."""
-    if len(one.terms) != len(other.terms) or one.mentions("by") != other.mentions("by"):
+    ours, theirs = ([term.text for term in claim.terms] for claim in (one, other))
+    if ours == theirs or sorted(ours) != sorted(theirs):
         return False
-    moved = [a.text != b.text for a, b in zip(one.terms, other.terms, strict=True)]
-    ranking = one.mentions(wording.RANKING)
-    return any(moved) and (ranking or one.frame == other.frame or not all(moved[1:-1]))
-
-
-def _relation_of_same_terms(one: Claim, other: Claim) -> Relation | None:
-    if _have_changed_places(one, other):
-        is_ranked = one.mentions(wording.RANKING) and not one.is_negative
-        return "contradiction" if is_ranked and one.frame == other.frame else None
-    # Two that go on differently each have something of their own to say.
-    go_on_apart = one.rest and other.rest and wording_of(one.rest) != wording_of(other.rest)
-    return None if go_on_apart or _point_apart(one, other) else "duplicate"
-
-
-def _has_another_value(one: Claim, other: Claim) -> bool:
-    """Two things can both be forbidden, or both be supported."""
-    ours, theirs = _own_terms(one, other), _own_terms(other, one)
-    if one.is_negative or len(ours) != 1 or len(theirs) != 1 or _point_apart(one, other):
-        return False
-    if one.mentions(wording.ONE_OF_MANY) or other.mentions(wording.ONE_OF_MANY):
-        return False
-    kind = _kind_of_value(one, ours[0])
-    return kind is not None and kind == _kind_of_value(other, theirs[0])
-
-
-def _own_terms(claim: Claim, other: Claim) -> list[Term]:
-    shared = _texts(other)
-    return list({term: None for term in claim.terms if term.text not in shared})
-
-
-def _kind_of_value(claim: Claim, term: Term) -> str | None:
-    """None if the term is what the statement is about, or could be one of several."""
-    if len(claim.terms) == 1:
-        return term.kind if term.kind in wording.RIVALS.values() else None
-    place = claim.terms.index(term)
-    before = claim.terms[place - 1].text if place else ""
-    if _is_holder(claim, place) or (term.kind == NAME and before in roots(wording.CONTACTING)):
-        return NAME
-    if term.kind in (NAME, PLACE):
-        is_stated = term.kind == PLACE and not roots("is are").isdisjoint(
-            claim.small_words_before(place)
-        )
-        is_last = place == len(claim.terms) - 1
-        return term.kind if is_last and (is_stated or claim.mentions(wording.SOLE)) else None
-    if term.kind == WORD or (term.kind == NUMBER and before in roots(wording.LABELS)):
-        return None
-    return None if _is_in_subject(claim, place) else term.kind
-
-
-def _is_holder(claim: Claim, place: int) -> bool:
-    """As in "Marta owns the importer" and "Owen is the release manager"."""
-    if place or claim.frame[0] or claim.terms[0].kind not in (WORD, NAME):
-        return False
-    if claim.frame[1:3] == (*roots("is"), *roots("the")):
-        return claim.terms[-1].text in roots(wording.HOLDING)
-    return claim.terms[1].text in roots(wording.HOLDING) and claim.frame[2:3] == (*roots("the"),)
-
-
-def _is_in_subject(claim: Claim, place: int) -> bool:
-    """As in "Worker 2 restarts at night" and "Postgres runs in Docker"."""
-    is_early = place < _SUBJECT_TERMS and len(claim.terms) - place > _SUBJECT_TERMS
-    is_followed_by_verb = place + 1 < len(claim.terms) and not roots("is are has").isdisjoint(
-        claim.small_words_before(place + 1)
-    )
-    lead = {*claim.small_words_before(place)} - roots("the a on")
-    return not lead and (is_early or (is_followed_by_verb and place < _SUBJECT_TERMS))
+    is_in_one_frame = [term.lead for term in one.terms] == [term.lead for term in other.terms]
+    has_pivot = any(a == b for a, b in zip(ours[1:-1], theirs[1:-1], strict=True))
+    return is_in_one_frame and (has_pivot or one.mentions(wording.RANKING))

@@ -5,7 +5,7 @@ from itertools import islice
 
 from pyroaring import BitMap
 
-from terragraph.checks.comparison import Statement, keys_of, relation, sought, statement_of
+from terragraph.checks.comparison import Statement, keys_of, relation, statement_of
 from terragraph.checks.ledger import filed_rows
 from terragraph.disk.cache import Cache, as_list, sealed
 from terragraph.graph import facets
@@ -14,7 +14,7 @@ from terragraph.model.memory import Memory
 
 BATCH_ROWS = 1_000
 # These bound the work for one memory, however many others are like it.
-_MAX_CANDIDATES, _MAX_PARTNERS = 24, 4
+_ROWS_PER_KEY, _MAX_CANDIDATES, _MAX_PARTNERS = 16, 8, 4
 
 
 class Filer:
@@ -74,12 +74,13 @@ class Filer:
                     return
 
     def _candidates(self, keys: set[int]) -> Iterator[tuple[int, int]]:
-        """The latest first."""
+        """First those that share most keys, of which a rare one counts for more."""
         found = self._ledger.rows(
-            "SELECT DISTINCT source, row FROM json_each(?) AS wanted CROSS JOIN claims "
-            "ON claims.key = wanted.value AND row IN (SELECT row FROM claims "
-            "WHERE key = wanted.value ORDER BY row DESC LIMIT ?) ORDER BY row DESC",
-            *(as_list(map(sought, keys)), _MAX_CANDIDATES),
+            "SELECT source, row FROM (SELECT source, row, count(*) OVER (PARTITION BY claims.key) "
+            "AS holders FROM json_each(?) AS wanted CROSS JOIN claims ON claims.key = wanted.value "
+            "AND row IN (SELECT row FROM claims WHERE key = wanted.value ORDER BY row DESC "
+            "LIMIT ?)) GROUP BY source, row ORDER BY sum(1.0 / holders) DESC, row DESC",
+            *(as_list(keys), _ROWS_PER_KEY),
         )
         for source, row in found:
             if (index := self._indexes.get(source)) and row in index.postings.facet(facets.ALL):

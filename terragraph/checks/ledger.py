@@ -12,7 +12,7 @@ from terragraph.workspace.caches import Caches
 
 _PREFIX = "checks-"
 # Change it with the rules, so that every memory is read again.
-_VERSION = "1"
+_VERSION = "2"
 # A `source` is the birth mark of an index, whose rows mean nothing once it is rebuilt.
 _SCHEMA = """
 CREATE TABLE filed (source INTEGER PRIMARY KEY, rows BLOB);

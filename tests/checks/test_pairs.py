@@ -45,6 +45,9 @@ def ports(memory, add):
         ("Ask Owen for VPN access.", "Ask Sana for VPN access."),
         ("Templates live in web/mail.", "Templates were moved to app/emails."),
         ("Restart the worker by day.", "Don't restart the worker by day, it loses jobs."),
+        ("Event data is retained for 13 months.", "Retention for event data is 24 months."),
+        ("Crash reports go to Sentry.", "Crash reports are sent to Backtrace."),
+        ("The API works without a key.", "The API does not work without a key."),
     ],
 )
 def test_a_contradiction_is_found_whichever_came_first(memory, tmp_path, first, second):
@@ -61,6 +64,8 @@ def test_a_contradiction_is_found_whichever_came_first(memory, tmp_path, first, 
         ("Marta owns the importer.", "The importer is owned by Marta."),
         ("Holds expire in 60 seconds.", "A hold expires in one minute."),
         ("Don't log passwords.", "Never log passwords, because logs are shared."),
+        ("The fiscal year starts in February.", "Our fiscal year begins in February."),
+        ("Backups are kept for 30 days.", "We retain backups for 30 days."),
         (LONG, LONG.upper()),
     ],
     ids=lambda text: text[:20],
@@ -92,6 +97,9 @@ def test_a_duplicate_is_found_and_is_no_caution(memory, first, second):
         ("6001", "7001"),
         ("Cached. Prices are read hourly.", "Not cached. Stock is read live."),
         ("Lint with lint-fix (not lint).", "Lint with lint-fix, and test."),
+        ("Backups are kept for 30 days.", "Access logs are kept for 90 days."),
+        ("Two-factor sign-in is required for pupils.", "Two-factor sign-in is required for staff."),
+        ("Logs go to:\n- `app.log`", "Logs go to:\n- `audit.log`"),
         (LONG + "One.", LONG + "Two."),
     ],
     ids=lambda text: text[:20],
@@ -252,6 +260,20 @@ def test_many_alike_make_few_pairs_and_a_start_leaves_them_for_later(memory, tmp
     assert (len(found.pairs), found.has_more) == (100, True)
     assert "contradictions: 100 or more." in cli("memory", "status").out
     assert "More are listed" in cli("memory", "review").out
+
+
+def test_a_pair_is_found_across_many_memories_that_share_its_words(memory, add):
+    rows = [{"content": f"Staging has a port for tool{n}."} for n in range(100)]
+    add({"content": OLD}, *rows, {"content": NEW})
+    assert {OLD, NEW} in [
+        {older.content, newer.content} for _, older, newer in memory.review().pairs
+    ]
+
+
+def test_a_repeat_is_found_across_many_memories_that_are_nearly_the_same(memory, add):
+    rows = [{"content": f"Staging listens on port {port}."} for port in range(20)]
+    add({"content": OLD}, *rows, {"content": OLD.lower()})
+    assert "duplicate" in kinds(memory)
 
 
 def test_review_and_status_list_a_pair(ports, cli):
