@@ -35,8 +35,9 @@ def with_cautions(
 ) -> tuple[Hit, ...]:
     if not (hits := list(hits)):
         return ()
-    indexes = workspace.upkeep.run()
-    cautions_of, in_view = cautioner(workspace, indexes, effort), {i.context.name for i in indexes}
+    indexes = workspace.upkeep.run(follow=False)
+    findings = Findings(workspace, indexes, effort, [hit.memory.id for hit in hits])
+    cautions_of, in_view = partial(_cautions, findings), {each.context.name for each in indexes}
     with reading(indexes):
         found = [cautions_of(h.memory) if h.memory.context in in_view else () for h in hits]
     return tuple(hit._replace(cautions=each) for hit, each in zip(hits, found, strict=True))

@@ -1,6 +1,6 @@
 """What is known to be wrong with the live memories in view, worked out as far as there is time."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -33,8 +33,8 @@ class Effort:
 
 
 FOR_PROMPT = Effort(50, 0.2, surveys=False)
-FOR_START = Effort(500, 0.15, surveys=True)
-FOR_QUESTION = Effort(5_000, 2, surveys=True)
+FOR_START = Effort(200, 0.15, surveys=True)
+FOR_QUESTION = Effort(2_000, 2, surveys=True)
 THOROUGH = Effort(None, None, surveys=True)
 
 
@@ -44,9 +44,15 @@ def mark_of(*texts: str) -> str:
 
 
 class Findings:
-    """For one call. Make it before reading the indexes, and ask it while reading them."""
+    """For one call. Make it before reading the indexes, and ask it while reading them.
 
-    def __init__(self, workspace: Workspace, indexes: list[Index], effort: Effort) -> None:
+    With `about`, new memories are filed only if one of those is new. A rival says nearly the same,
+    and so is found along with them.
+    """
+
+    def __init__(
+        self, workspace: Workspace, indexes: list[Index], effort: Effort, about: Sequence[str] = ()
+    ) -> None:
         self.indexes = indexes
         self._workspace = workspace
         self._effort = effort
@@ -56,7 +62,7 @@ class Findings:
         self._gone: dict[tuple[str, str], Gone | None] = {}
         if indexes:
             self.ledger = open_ledger(workspace.caches)
-            self._file_backlog()
+            self._file_backlog(about)
             if effort.surveys and self._has_names() and self.checkout:
                 self.checkout.survey()
 
@@ -183,9 +189,11 @@ class Findings:
         self._rows.clear()
         return {index: rows[index] for index in rows if rows[index]}, bool(filed)
 
-    def _file_backlog(self) -> None:
+    def _file_backlog(self, about: Sequence[str]) -> None:
         with reading(self.indexes):
             backlog, has_strays = self._backlog()
+            if about and not any(i.records.rows_of(about) & rows for i, rows in backlog.items()):
+                return
         count = sum(map(len, backlog.values()))
         self._has_backlog = self._effort.rows is not None and count > self._effort.rows
         if self._has_backlog or not (backlog or has_strays):

@@ -7,6 +7,8 @@ from functools import cache
 from itertools import chain
 from typing import NamedTuple, cast
 
+from terragraph.checks.cautions import catch_up
+from terragraph.checks.findings import FOR_QUESTION
 from terragraph.disk.files import (
     PathLike,
     checked_path,
@@ -67,8 +69,9 @@ def import_paths(
 
 @operation
 def _prepare_for_prompts(workspace: Workspace) -> None:
-    """Learning a project's words, and embedding them, would outlast the first hook's deadline."""
+    """Learning, embedding and checking a project's rules would outlast a hook's deadline."""
     workspace.upkeep.run_to_ask(None)
+    catch_up(workspace, FOR_QUESTION)
 
 
 def _read_into(workspace: Workspace, plan: Plan, path: str, context: str) -> None:

@@ -44,3 +44,4 @@ def test_without_the_model_the_table_answers(learned, process, tmp_path, monkeyp
     assert PUPPY in result.out
     assert "from the table, not the model" in result.err
     assert not (tmp_path / "absent").exists()
+    assert "Cannot load the model" in process("doctor").out

@@ -37,3 +37,9 @@ def test_the_tables_tokens_are_the_tokenisers():
     tokens = tokeniser_for("english").tokens
     assert len(sample) > 1_000
     assert [(token, word) for token, word in sample if tokens(word)[:1] != [token]] == []
+
+
+def test_doctor_reads_the_whole_table(memory, tmp_path, monkeypatch):
+    (tmp_path / TABLE_FILE).write_bytes(with_a_wrong_byte(SHIPPED.read_bytes()))
+    monkeypatch.setattr("terragraph.thesaurus.english.table_in", lambda _: Table(str(tmp_path)))
+    assert ["is missing or damaged" in each.problem for each in memory.doctor().findings] == [True]
