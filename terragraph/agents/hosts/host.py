@@ -2,6 +2,7 @@
 
 import os
 import re
+from functools import lru_cache
 from typing import Any, ClassVar, NamedTuple
 
 import orjson
@@ -69,19 +70,15 @@ class Host:
         `start` is the folder in which it was started, and `tool` the one that it has just used.
         """
         path = os.path.normpath(os.path.join(project_folder, file))
-        own, top = (
-            os.path.join(os.path.realpath(e), "") for e in (self.user_folder(), project_folder)
-        )
-        name = (
-            f"{self.folder}/{path.removeprefix(own)}"
-            if path.startswith(own)
-            else path.removeprefix(top)
-        )
+        own, top = _real_folder(self.user_folder()), _real_folder(project_folder)
+        name = path.removeprefix(top)
+        if path.startswith(own):
+            name = f"{self.folder}/{path.removeprefix(own)}"
         found = re.fullmatch(f"(.*?/)??(?:{'|'.join(self.own_files)})", name.replace(os.sep, "/"))
         if not found or os.path.isabs(name) or not os.path.isfile(path):
             return False
         covered = os.path.join(top, found[1] or "").replace("/", os.sep)
-        is_above = os.path.join(os.path.realpath(start or top), "").startswith(covered)
+        is_above = _real_folder(os.path.abspath(start or top)).startswith(covered)
         when = self.when_loaded(path)
         is_at_start = when == ALWAYS and (is_above or path.startswith(own))
         return is_at_start or (when != ON_REQUEST and tool in self.loading_tools)
@@ -196,6 +193,11 @@ def object_in(value: object) -> dict[str, Any]:
         except orjson.JSONDecodeError:
             return {}
     return value if isinstance(value, dict) else {}
+
+
+@lru_cache(maxsize=8)
+def _real_folder(path: str) -> str:
+    return os.path.join(os.path.realpath(path), "")
 
 
 def has_in_front_matter(path: str, pattern: str) -> bool:
