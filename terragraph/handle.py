@@ -322,11 +322,14 @@ class Terragraph:
 
         return status(self._workspace)
 
-    def review(self) -> terragraph.Review:
-        """Duplicates, likely contradictions, and memories that name what the checkout has lost."""
+    def review(self, *, thorough: bool = True) -> terragraph.Review:
+        """Duplicates, likely contradictions, and memories that name what the checkout has lost.
+
+        Unless it is `thorough`, it leaves over 10,000 new memories unchecked, and says so.
+        """
         from terragraph.checks.review import review
 
-        return review(self._workspace)
+        return review(self._workspace, thorough=thorough)
 
     def keep(self, memory_id: str, other_id: str | None = None) -> None:
         """Keep both of a pair, or one that names what is gone, and stop asking about that text.

@@ -12,7 +12,8 @@ from terragraph.graph import facets
 from terragraph.graph.index import Index
 from terragraph.model.memory import Memory
 
-BATCH_ROWS = 1_000
+# A writer waits while a batch is read.
+BATCH_ROWS = 100
 # These bound the work for one memory, however many others are like it.
 _ROWS_PER_KEY, _MAX_CANDIDATES, _MAX_PARTNERS = 16, 8, 4
 

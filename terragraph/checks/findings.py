@@ -35,6 +35,7 @@ class Effort:
 FOR_PROMPT = Effort(50, 0.2, surveys=False)
 FOR_START = Effort(200, 0.15, surveys=True)
 FOR_QUESTION = Effort(2_000, 2, surveys=True)
+PATIENT = Effort(10_000, None, surveys=True)
 THOROUGH = Effort(None, None, surveys=True)
 
 
@@ -58,7 +59,7 @@ class Findings:
         self._effort = effort
         self._served = row_filter(workspace, {}, served_only=True)
         self._rows: dict[Index, BitMap] = {}
-        self._has_backlog = False
+        self.unchecked = 0
         self._gone: dict[tuple[str, str], Gone | None] = {}
         if indexes:
             self.ledger = open_ledger(workspace.caches)
@@ -77,8 +78,11 @@ class Findings:
 
     @property
     def is_unfinished(self) -> bool:
+        """Whether a patient caller would get further."""
         checkout = vars(self).get("checkout")
-        return self._has_backlog or bool(checkout and checkout.ran_out_of_time)
+        return 0 < self.unchecked <= (PATIENT.rows or 0) or bool(
+            checkout and checkout.ran_out_of_time
+        )
 
     @cached_property
     def _sources(self) -> dict[int, Index]:
@@ -195,8 +199,8 @@ class Findings:
             if about and not any(i.records.rows_of(about) & rows for i, rows in backlog.items()):
                 return
         count = sum(map(len, backlog.values()))
-        self._has_backlog = self._effort.rows is not None and count > self._effort.rows
-        if self._has_backlog or not (backlog or has_strays):
+        self.unchecked = count if count > (self._effort.rows or count) else 0
+        if self.unchecked or not (backlog or has_strays):
             return
         from terragraph.checks.filing import BATCH_ROWS, Filer
 

@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 
 from pyroaring import BitMap
 
-from terragraph.checks.findings import THOROUGH, Findings, mark_of
+from terragraph.checks.findings import PATIENT, THOROUGH, Findings, mark_of
 from terragraph.graph import facets
 from terragraph.graph.index import reading
 from terragraph.memories.changes import commit
@@ -54,10 +54,10 @@ class Review(NamedTuple):
 
 
 @operation
-def review(workspace: Workspace) -> Review:
+def review(workspace: Workspace, *, thorough: bool) -> Review:
     if not (indexes := workspace.upkeep.run()):
         return Review()
-    findings = Findings(workspace, indexes, THOROUGH)
+    findings = Findings(workspace, indexes, THOROUGH if thorough else PATIENT)
     with reading(indexes):
         pairs = tuple(islice(_pairs(findings), MAX_LISTED + 1))
         outdated = tuple(islice(_outdated(findings), MAX_LISTED + 1))
@@ -66,7 +66,9 @@ def review(workspace: Workspace) -> Review:
 
 
 def _problems(findings: Findings) -> tuple[str, ...]:
-    return (findings.checkout.problem,) if findings.checkout and findings.checkout.problem else ()
+    backlog = f"{findings.unchecked:,} memories are not checked yet. `terragraph memory review` does that."
+    problems = [findings.unchecked and backlog, findings.checkout and findings.checkout.problem]
+    return tuple(each for each in problems if isinstance(each, str))
 
 
 def _pairs(findings: Findings) -> Iterator[Pair]:
@@ -103,7 +105,7 @@ def keep(workspace: Workspace, memory_id: str, other_id: str | None) -> None:
     contexts = {memory: index.context for index, memory, _ in located}
     memories = [memory for _, memory, _ in located]
     if other_id is None:
-        findings = Findings(workspace, indexes, THOROUGH)
+        findings = Findings(workspace, indexes, PATIENT)
         with reading(indexes):
             gone = findings.gone_from(memories[0])
         marks = [mark_of(memories[0].content, str(each.thing)) for each in gone]

@@ -109,7 +109,7 @@ def check(session: Session, path: str | None) -> int:
 @command("status", "memory status")
 def status(session: Session) -> None:
     """Report counts, defects and budgets, and the memories that name what is gone."""
-    report, found = session.handle.status(), session.handle.review()
+    report, found = session.handle.status(), session.handle.review(thorough=False)
 
     def lines() -> Iterator[str]:
         yield f"{counted(report.memories, 'memory', 'memories')} in view."

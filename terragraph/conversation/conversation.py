@@ -8,7 +8,7 @@ from contextlib import suppress
 from typing import TYPE_CHECKING, NamedTuple
 
 from terragraph.checks.cautions import catch_up
-from terragraph.checks.findings import FOR_START, THOROUGH
+from terragraph.checks.findings import FOR_START, PATIENT
 from terragraph.conversation.excerpts import passage_key
 from terragraph.conversation.hook_log import HookLog
 from terragraph.conversation.injection import (
@@ -105,7 +105,7 @@ class Conversation:
                 if time.time() - state.briefed_at < unless_briefed_within:
                     return Injection()
                 state.owes_briefing, state.briefed_at = True, time.time()
-        self._is_checked = catch_up(self._workspace, THOROUGH if self._catching_up else FOR_START)
+        self._is_checked = catch_up(self._workspace, PATIENT if self._catching_up else FOR_START)
         briefing = self._brief("start", self._budget)
         return _joined([briefing, self._state_notice(), self._news()])
 

@@ -7,6 +7,7 @@ from conftest import all_bytes, days_ago, write_rows
 
 import terragraph
 from terragraph.agents.mcp_server import Tools
+from terragraph.checks import findings
 
 OLD, NEW = "Staging listens on port 6001.", "Staging listens on port 7001."
 QUESTION = "Which port does staging listen on?"
@@ -303,3 +304,15 @@ def test_a_terminal_asks_about_a_pair(ports, answering, root, typed, statuses, i
     assert f"newer [isolated] {NEW}" in answering(f"{typed}\n", "--data", root)
     assert (ports.show("old").status, ports.show("new").status) == statuses
     assert (kinds(ports) == []) == is_settled
+
+
+def test_a_large_backlog_waits_for_a_review(app, run, tmp_path, monkeypatch):
+    for effort in (findings.FOR_START, findings.PATIENT):
+        monkeypatch.setattr(effort, "rows", 2)
+    rows = [{"content": f"Staging is on port {port}."} for port in (6001, 7001, 8001)]
+    app.import_from(write_rows(tmp_path / "rows.jsonl", rows))
+    (talk := app.conversation("one")).start()
+    assert not talk.has_checks_left
+    assert "3 memories are not checked yet" in run("memory", "status").err
+    assert app.review().pairs
+    assert "not checked" not in run("memory", "status").err

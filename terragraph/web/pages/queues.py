@@ -10,7 +10,7 @@ def review(visit: Visit) -> Response:
     waiting = visit.handle.list(
         status="proposed", limit=PAGE_SIZE, offset=visit.offset_within(total)
     )
-    found = visit.handle.review()
+    found = visit.handle.review(thorough=False)
     return visit.render("review", memories=waiting, paging=visit.paging(total), found=found)
 
 
