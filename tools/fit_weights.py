@@ -33,7 +33,7 @@ SCORE_BOUNDS = [(1 if name == "edges" else 0, None) for name in SIGNALS]
 RIVALS, STRONGEST, IS_SENTENCE = map(Signs._fields.index, ("rivals", "strongest", "is_sentence"))
 SHARE, SIZE = map(Company._fields.index, ("share", "size"))
 # The mean size of the passages that are added to a prompt about a real project, with their tags.
-PROMPT_CHARACTERS = 4_500
+PROMPT_CHARACTERS = 4_400
 # For each threshold: the groups that it is fitted on, and the most that may be answered of each
 # kind of question that should not be.
 THRESHOLDS = {

@@ -66,7 +66,8 @@ def review(workspace: Workspace, *, thorough: bool) -> Review:
 
 
 def _problems(findings: Findings) -> tuple[str, ...]:
-    backlog = f"{findings.unchecked:,} memories are not checked yet. `terragraph memory review` does that."
+    count = f"{findings.unchecked:,} memories"
+    backlog = f"{count} are not checked yet. `terragraph memory review` does that."
     problems = [findings.unchecked and backlog, findings.checkout and findings.checkout.problem]
     return tuple(each for each in problems if isinstance(each, str))
 

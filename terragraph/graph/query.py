@@ -60,6 +60,7 @@ class Query(NamedTuple):
     concepts: tuple[str, ...]
     has_terms: bool
     typos: tuple[Typo, ...]
+    is_foreign: bool
 
     def wording(self, start: int, end: int) -> str:
         return self.text[self.places[start][0] : self.places[end - 1][1]]
@@ -94,7 +95,8 @@ class QueryReader:
         is_content = list(map(self._lexicon.is_content_word, tokens))
         typos: tuple[Typo, ...] = ()
         table = self._thesaurus.table
-        if table and (foreign := self._lexicon.foreign_function_words(text)):
+        foreign = self._lexicon.foreign_function_words(text) if table else set()
+        if foreign:
             is_content = [e and t not in foreign for e, t in zip(is_content, tokens, strict=True)]
         elif table:
             typos = mend_typos(text, tokens, is_content, self._graph, table)
@@ -111,7 +113,7 @@ class QueryReader:
         # Under `english`, a word can lead to a memory that lacks it.
         sentences = [each for each in found if each.spans or (table and each.words)]
         concepts = tuple(sorted(distinct_names(named)))
-        return Query(text, tokens, places, sentences, concepts, bool(spans), typos)
+        return Query(text, tokens, places, sentences, concepts, bool(spans), typos, bool(foreign))
 
     def _senses_by_span(
         self, tokens: list[str], is_content: list[bool]

@@ -307,7 +307,7 @@ def test_a_terminal_asks_about_a_pair(ports, answering, root, typed, statuses, i
 
 
 def test_a_large_backlog_waits_for_a_review(app, run, tmp_path, monkeypatch):
-    for effort in (findings.FOR_START, findings.PATIENT):
+    for effort in (findings.FOR_PROMPT, findings.FOR_START, findings.PATIENT):
         monkeypatch.setattr(effort, "rows", 2)
     rows = [{"content": f"Staging is on port {port}."} for port in (6001, 7001, 8001)]
     app.import_from(write_rows(tmp_path / "rows.jsonl", rows))

@@ -204,3 +204,8 @@ def test_a_foreign_question_is_not_matched_by_its_function_words(memory):
     memory.capture("Die Tests laufen mit pytest vor jedem Commit.")
     assert memory.retrieve("Wer macht die Übersetzung?") == []
     assert memory.retrieve("Wie laufen die Tests?")
+
+
+def test_a_question_that_written_phrases_cover_is_answered(memory):
+    memory.capture("Deploy Mon-Thu only.")
+    assert memory.retrieve("Can we ship on Friday?")

@@ -148,10 +148,13 @@ class Closeness:
         return bool(shared) and shared.issuperset(self._words)
 
     def is_all_written(self, candidate: Candidate) -> bool:
-        """Whether it shares, for every word, a concept that someone wrote or supplied."""
-        named = (each for each in candidate.found if each.option.link == 1)
-        shared = {each.term for each in named if each.option.concept.kind not in WORD_KINDS}
-        return bool(shared) and shared.issuperset(self._words)
+        """Whether it shares a written concept, and each word is in a term that leads to one."""
+        written = [each for each in candidate.found if each.option.concept.kind not in WORD_KINDS]
+        leading = [each for each in written if each.option.link == 1 or each.signal == PHRASE]
+        terms = [self.terms[each.term] for each in leading]
+        covered = {at for term in terms for at in range(term.start, term.end)}
+        is_shared = any(each.option.link == 1 for each in written)
+        return is_shared and all(self.terms[at].start in covered for at in self._words)
 
     def nearest_words(self, candidate: Candidate) -> dict[int, str]:
         """For each word of the question, the passage's token that is most like it."""

@@ -59,7 +59,7 @@ FITTED = {
             "beside_paste": -2.4,
         },
         "companions": {
-            "one": 7.87,
+            "one": 7.83,
             "share": 3.09,
             "score": 3.29,
             "is_rule": 0.53,
@@ -126,7 +126,7 @@ FITTED = {
             "beside_paste": -2.39,
         },
         "companions": {
-            "one": 7.22,
+            "one": 7.18,
             "share": 3.18,
             "score": 3.05,
             "is_rule": 0.6,

@@ -39,6 +39,7 @@ Embed: TypeAlias = Callable[[list[str]], list[bytes]]
 
 _WEAK_ASSOCIATION, _STRONG_ASSOCIATION = 0.35, 0.6
 _SMALL_TALK_WORDS = 2
+_MOST_WORDS = 0.5
 _COMMON_WORD_FREQUENCY = 1e-4
 # What a passage needs of the best one's score to be listed with it, when someone asks.
 _SHARE_OF_BEST_PASSAGE = 0.45
@@ -94,7 +95,7 @@ class MeaningRanker(Ranker):
             # A query can have two subjects, and its best passage may speak of only one.
             fresh = [e for e in attempt if answered.isdisjoint(t.key for t in e.question.terms)]
             judged += fresh
-            passing += [each for each in fresh if self._is_answered(each, request)]
+            passing += [each for each in fresh if self._is_answered(query, each, request)]
             answered = {
                 e.question.terms[f.term].key for e in passing for f in e.candidates[0].found
             }
@@ -146,17 +147,24 @@ class MeaningRanker(Ranker):
         relevance = Relevance(query, question, best, on_subject, self._lexicon, graph.total_length)
         return Judged(question, scores, closeness, best, relevance)
 
-    def _is_answered(self, judged: Judged, request: Request) -> bool:
+    def _is_answered(self, query: Query, judged: Judged, request: Request) -> bool:
         if not (judged.candidates and request.use_threshold):
             return bool(judged.candidates)
-        best = judged.candidates[0]
+        best, scores = judged.candidates[0], judged.scores
+        # The fitted thresholds know only English, so a question in the store's other
+        # language may pass the strict one.
+        is_foreign = query.is_foreign and judged.relevance.signs(best).unknown < _MOST_WORDS
+        leaders = scores.best(scores.candidates, 1) if is_foreign else []
+        if self._floor(query, judged.question.sentence, leaders, request):
+            return True
         if request.for_prompt:
             evidence = self._evidence(judged, best, "injected")
             is_enough = evidence >= EAGERNESS[request.eagerness] and not self._is_small_talk(judged)
             is_plain = request.eagerness != "low" and not judged.question.is_beside_paste
             return is_enough or (is_plain and judged.closeness.is_all_written(best))
         asked = max(self._evidence(judged, best, each) for each in ("asked", "injected"))
-        return asked > 0 or judged.closeness.has_every_word(best, or_like=_STRONG_ASSOCIATION)
+        is_plain = judged.closeness.has_every_word(best, or_like=_STRONG_ASSOCIATION)
+        return asked > 0 or is_plain or judged.closeness.is_all_written(best)
 
     def _is_small_talk(self, judged: Judged) -> bool:
         """Like "continue" or "lgtm": a word or two, which are common or lead nowhere for sure."""
