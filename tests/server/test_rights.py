@@ -118,6 +118,10 @@ def pages(n):
         "POST /teach shared role": (set(), {"role": "default", "concept": "A", "terms": "frond"}),
         "POST /accept": (WRITERS, {"id": n.proposal}),
         "POST /reject": (WRITERS, {"id": n.proposal}),
+        "POST /retire": (WRITERS, memory),
+        "POST /supersede": (WRITERS, {**memory, "by": n.promise}),
+        # Someone who may only read keeps that answer in their own notes.
+        "POST /keep": (READERS, {**memory, "other": n.promise}),
         "POST /resolve": (WRITERS, {"id": n.promise}),
         "POST /import": (WRITERS, {"context": n.context}),
     }

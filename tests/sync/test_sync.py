@@ -472,8 +472,11 @@ def test_a_context_that_starts_with_a_page_of_forgotten_events_is_fetched(crew, 
     ada, a_page = crew.laptop("ada"), [f"m{n}" for n in range(5_000)]
     rows = write_rows(tmp_path / "rows", ({"id": each, "content": "A note."} for each in a_page))
     ada.import_from(rows, context=RULES)
+    # On a slow machine, the send that follows a change gives up before so many have gone.
+    ada.server.sync()
     ada.forget_all(a_page)
     ada.capture("Kept.", context=RULES)
+    ada.server.sync()
     answers.clear()
     assert settled(crew, crew.laptop("cy")) == ["Kept."]
     first_page = next(answer for action, answer in answers if action == "pull")
