@@ -634,3 +634,14 @@ def test_a_redirect_is_not_followed_with_the_token(memory):
             server.shutdown()
     assert paths == ["/api/me"]
     assert memory.server.current() is None
+
+
+def test_a_teams_rules_follow_their_file_at_each_import(crew, tmp_path):
+    ada, file = crew.laptop("ada"), tmp_path / "AGENTS.md"
+    for tool in ("yarn", "pnpm", "yarn"):
+        file.write_text(f"- Use {tool} for installs.\n")
+        ada.import_from(file, context=RULES)
+        ada.server.sync()
+    (bo := crew.laptop("bo")).server.sync()
+    live = [(each.content, each.edited) for each in bo.list(status="active")]
+    assert live == [("Use yarn for installs.", False)]
