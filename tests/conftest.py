@@ -97,21 +97,28 @@ def answering():
     """Run `memory review` on a terminal, type the answers, and give what it showed."""
 
     def review(typed, *options):
-        import pty
-
-        ours, theirs = pty.openpty()
-        os.write(ours, typed.encode())
-        streams = dict.fromkeys(("stdin", "stdout", "stderr"), theirs)
-        subprocess.run([*PROGRAM, *options, "memory", "review"], check=True, timeout=60, **streams)
-        os.close(theirs)
-        seen = b""
-        with suppress(OSError):
-            while block := os.read(ours, 4_096):
-                seen += block
-        os.close(ours)
-        return seen.decode()
+        return shown_on_terminal([*options, "memory", "review"], typed, check=True, timeout=60)
 
     return review
+
+
+def shown_on_terminal(arguments, typed, size=None, **options):
+    import pty
+    import termios
+
+    ours, theirs = pty.openpty()
+    if size:
+        termios.tcsetwinsize(theirs, size)
+    os.write(ours, typed.encode())
+    streams = dict.fromkeys(("stdin", "stdout", "stderr"), theirs)
+    subprocess.run([*PROGRAM, *arguments], **options, **streams)
+    os.close(theirs)
+    seen = b""
+    with suppress(OSError):
+        while block := os.read(ours, 4_096):
+            seen += block
+    os.close(ours)
+    return seen.decode()
 
 
 @pytest.fixture

@@ -56,7 +56,7 @@ class Claim(NamedTuple):
         return {kind: term for kind, term in values.items() if kind != WORD}
 
     def is_subject(self, term: Term) -> bool:
-        """As in "Worker 2 restarts at night", "Postgres runs in Docker" and "See issue 12"."""
+        """As in "Worker 2 restarts at night", "Postgres runs in Docker" and "See step 12"."""
         place = self.terms.index(term)
         if term.kind == NUMBER and place and self.terms[place - 1].text in roots(wording.LABELS):
             return True

@@ -66,10 +66,14 @@ def review(workspace: Workspace, *, thorough: bool) -> Review:
 
 
 def _problems(findings: Findings) -> tuple[str, ...]:
-    count = f"{findings.unchecked:,} memories"
-    backlog = f"{count} are not checked yet. `terragraph memory review` does that."
-    problems = [findings.unchecked and backlog, findings.checkout and findings.checkout.problem]
-    return tuple(each for each in problems if isinstance(each, str))
+    problems = []
+    if count := findings.unchecked:
+        problems.append(
+            f"{count:,} memories are not checked yet. `terragraph memory review` does that."
+        )
+    if findings.checkout and findings.checkout.problem:
+        problems.append(findings.checkout.problem)
+    return tuple(problems)
 
 
 def _pairs(findings: Findings) -> Iterator[Pair]:

@@ -105,9 +105,13 @@ def _report_lines(report: "terragraph.ImportReport", *, dry_run: bool = False) -
         "Other files and lines, which hold no rule": len(report.skipped) - len(warnings),
         "Forgotten here, and left out": report.forgotten,
     }
-    yield from (f"{label}: {count:,}." for label, count in others.items() if count)
+    yield from _count_lines(others)
     if report.forgotten_rules:
         yield "To bring the forgotten ones back, repeat this with --again."
+
+
+def _count_lines(counts: dict[str, int]) -> list[str]:
+    return [f"{label}: {count:,}." for label, count in counts.items() if count]
 
 
 def offer_import(session: Session) -> None:
@@ -184,6 +188,6 @@ def restore(session: Session, path: str) -> None:
             "Forgotten or moved in the backup, and now here too": done.erased,
             "Files of roles, vocabulary and settings": done.files,
         }
-        yield from (f"{label}: {count:,}." for label, count in others.items() if count)
+        yield from _count_lines(others)
 
     session.reply(done._asdict, lines(), done.warnings)

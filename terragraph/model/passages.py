@@ -106,11 +106,10 @@ def _fence_after(line: str, fence: str = "") -> str:
     """The marks of the code block that is open after the line, given the one before it."""
     if not (("```" in line or "~~~" in line) and (found := re.match(_FENCE, line))):
         return fence
-    return (
-        ("" if found[1].startswith(fence) and not found[2].strip() else fence)
-        if fence
-        else found[1]
-    )
+    if not fence:
+        return found[1]
+    is_closing = found[1].startswith(fence) and not found[2].strip()
+    return "" if is_closing else fence
 
 
 def _heading_level(block: str) -> int:

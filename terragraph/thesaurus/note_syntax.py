@@ -86,7 +86,7 @@ def linked_page(target: str, vault: Vault) -> str:
 
 
 def with_tags_as_links(value: str) -> str:
-    """In a property's list, `#k8s` names the page k8s. A term such as "issue #12" is no tag."""
+    """In a property's list, `#k8s` names the page k8s. A term such as "room #12" is no tag."""
 
     def as_link(found: re.Match[str]) -> str:
         return f"[[{found[1]}]]" if found[1] else found[0]

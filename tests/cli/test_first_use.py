@@ -1,32 +1,18 @@
 """The slips that people make at the command line, and how it reads on a terminal."""
 
 import os
-import pty
 import re
 import subprocess
 import sys
-import termios
-from contextlib import suppress
 from pathlib import Path
 
 import pytest
-from conftest import PROGRAM
+from conftest import PROGRAM, shown_on_terminal
 
 
 def on_terminal(root, *arguments, typed="", **variables):
-    ours, theirs = pty.openpty()
-    termios.tcsetwinsize(theirs, (24, 60))
     environment = {**os.environ, "TERM": "xterm", "NO_COLOR": "", **variables}
-    os.write(ours, typed.encode())
-    streams = dict.fromkeys(("stdin", "stdout", "stderr"), theirs)
-    subprocess.run([*PROGRAM, "--data", root, *arguments], env=environment, **streams)
-    os.close(theirs)
-    seen = b""
-    with suppress(OSError):
-        while block := os.read(ours, 4_096):
-            seen += block
-    os.close(ours)
-    return seen.decode()
+    return shown_on_terminal(["--data", root, *arguments], typed, (24, 60), env=environment)
 
 
 @pytest.mark.parametrize(

@@ -76,7 +76,8 @@ class Reader:
             return Reading(source._replace(stamps=self.stamps, outdated=outdated), [])
         check_in_worktree(path, source.checkout or None)
         items = [e for e in self.read(path, source.name, source.kind) if isinstance(e, Item)]
-        rules = [as_rule(each, cleaner, file_time(each.file)) for each in items if not each.is_own]
+        time_of = cache(file_time)
+        rules = [as_rule(each, cleaner, time_of(each.file)) for each in items if not each.is_own]
         return Reading(source._replace(stamps=self.stamps, outdated=()), rules)
 
     def read(self, path: str, name: str, kind: Kind) -> Iterator[Item | Skipped]:

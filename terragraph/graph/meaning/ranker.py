@@ -150,13 +150,9 @@ class MeaningRanker(Ranker):
     def _is_answered(self, query: Query, judged: Judged, request: Request) -> bool:
         if not (judged.candidates and request.use_threshold):
             return bool(judged.candidates)
-        best, scores = judged.candidates[0], judged.scores
-        # The fitted thresholds know only English, so a question in the store's other
-        # language may pass the strict one.
-        is_foreign = query.is_foreign and judged.relevance.signs(best).unknown < _MOST_WORDS
-        leaders = scores.best(scores.candidates, 1) if is_foreign else []
-        if self._floor(query, judged.question.sentence, leaders, request):
+        if query.is_foreign and self._passes_strictly(query, judged, request):
             return True
+        best = judged.candidates[0]
         if request.for_prompt:
             evidence = self._evidence(judged, best, "injected")
             is_enough = evidence >= EAGERNESS[request.eagerness] and not self._is_small_talk(judged)
@@ -165,6 +161,13 @@ class MeaningRanker(Ranker):
         asked = max(self._evidence(judged, best, each) for each in ("asked", "injected"))
         is_plain = judged.closeness.has_every_word(best, or_like=_STRONG_ASSOCIATION)
         return asked > 0 or is_plain or judged.closeness.is_all_written(best)
+
+    def _passes_strictly(self, query: Query, judged: Judged, request: Request) -> bool:
+        """The fitted thresholds know only English, and the store may be in the query's language."""
+        if judged.relevance.signs(judged.candidates[0]).unknown >= _MOST_WORDS:
+            return False
+        leaders = judged.scores.best(judged.scores.candidates, 1)
+        return self._floor(query, judged.question.sentence, leaders, request) is not None
 
     def _is_small_talk(self, judged: Judged) -> bool:
         """Like "continue" or "lgtm": a word or two, which are common or lead nowhere for sure."""
