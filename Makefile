@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 PYTEST := -m pytest --numprocesses auto
 
-.PHONY: demo test lint
+.PHONY: demo test test-hosts lint
 
 demo: .venv/installed
 	$(BIN)/python reproduce.py --agent $(BIN)/terragraph
@@ -20,11 +20,22 @@ else
 	$(BIN)/python $(PYTEST)
 endif
 
+# Runs real coding agents against a scripted model. It needs Linux, npm, iproute2 and tmux.
+test-hosts: .venv/installed-test .venv/installed-server build/hosts/installed
+	$(BIN)/python -m compileall -q terragraph
+	tests/hosts/offline.sh $(BIN)/python -m pytest tests/hosts/test_*.py
+
 lint: .venv/installed-lint .venv/installed-related .venv/installed-server
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+build/hosts/installed: tests/hosts/package.json
+	mkdir -p $(@D)
+	cp $< $(@D)
+	npm install --prefix $(@D) --no-audit --no-fund
+	touch $@
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

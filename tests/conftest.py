@@ -22,7 +22,7 @@ settings.register_profile(
 )
 settings.load_profile("seeded")
 
-pytest_plugins = ["servers"]
+pytest_plugins = ["host_simulator", "servers"]
 
 PROJECT = Path(__file__).parent.parent
 PROGRAM = [sys.executable, "-m", "terragraph"]

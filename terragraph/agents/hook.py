@@ -9,13 +9,14 @@ import sys
 import threading
 from contextlib import suppress
 from functools import partial
-from typing import IO, NoReturn
+from typing import NoReturn
 
 import orjson
 
 import terragraph
 from terragraph.agents.hosts import DEFAULT_HOST, HOSTS, PROJECT_VARIABLES
 from terragraph.agents.hosts.host import (
+    BEFORE_TOOL,
     COMPACTING,
     END,
     PROMPT,
@@ -27,9 +28,12 @@ from terragraph.agents.hosts.host import (
     HostEvent,
     text_in,
 )
-from terragraph.conversation.conversation import Conversation, Injection, makes_a_commit
+from terragraph.agents.sightings import note_call
+from terragraph.conversation.conversation import Conversation, Injection, joined
+from terragraph.conversation.injection import enclosed
 from terragraph.conversation.own_words import asked_to_remember, own_words
-from terragraph.disk.files import BusyError, locked
+from terragraph.disk.files import BusyError, file_name_for, locked
+from terragraph.disk.program import start_detached
 from terragraph.handle import Terragraph
 from terragraph.model.credentials import masked
 from terragraph.model.errors import TerragraphError
@@ -67,7 +71,7 @@ class Hook:
         data = orjson.loads(self._input.decode("utf-8-sig", "replace"))
         if not isinstance(data, dict):
             raise ValueError("The input is not a JSON object.")
-        known = {"--data", "--config", "--host", CATCH_UP}
+        known = {"--data", "--config", "--host", "--via", CATCH_UP}
         if unknown := [word for word in self._words if word[:2] == "--" and word not in known]:
             self._log(
                 f"The unknown option {unknown[0]} was ignored. Run `terragraph install` again."
@@ -79,7 +83,7 @@ class Hook:
         event = self._event = HostEvent(host, data)
         handle = self._open()
         if event.name == PROBE:
-            return {PROBE: handle.count()}
+            return {PROBE: [handle.data_folder, handle.count()]}
         conversation = handle.conversation(
             event.conversation,
             budget=event.host.budget,
@@ -90,42 +94,74 @@ class Hook:
             # If another detached process is rebuilding, this one has nothing to add.
             lock = os.path.join(handle.data_folder, "hooks", "catch-up.lock")
             with suppress(BusyError), locked(lock, wait_seconds=0):
-                self._dispatch(event, conversation)
+                self._answer(event, conversation, handle)
             return {}
-        is_start = event.kind == START and event.source != "compact"
         try:
-            if is_start and handle.has_replicas and not conversation.is_off:
-                root = ["--data", handle.data_folder] if handle.is_isolated else []
-                _start_detached([*root, "sync", "--background"], folder=handle.project_folder)
-            return event.answer(*self._dispatch(event, conversation))
+            if event.kind in (START, PROMPT):
+                note_call(handle, host.name)
+            hook = file_name_for(" ".join([sys.argv[0], *self._arguments]))
+            if not (self._is_catching_up or conversation.claim(event.identity(), hook)):
+                return {}
+            return self._answer(event, conversation, handle)
         except (TerragraphError, OSError) as error:
             self._log(f"{type(error).__name__}: {error}")
             # After each of an agent's commands, the same notice would only be noise.
-            is_routine = event.kind in (TOOL, TOOL_FAILED, SUBAGENT)
+            is_routine = event.kind in (BEFORE_TOOL, TOOL, TOOL_FAILED, SUBAGENT)
             if is_routine and not self._has_something_to_save():
                 return {}
             outcome = (
                 "nothing was saved" if self._has_something_to_save() else "memory is not working"
             )
-            return event.answer("", f"terragraph: {outcome}. {visible(masked(str(error)))}")
+            notice = f"terragraph: {outcome}. {visible(masked(str(error)))}"
+            return host.answer(event, "", notice, "")
+
+    def _answer(
+        self, event: HostEvent, conversation: Conversation, handle: Terragraph
+    ) -> dict[str, object]:
+        host, parts, objection = event.host, [], ""
+        is_first_prompt = event.kind == PROMPT and not (
+            host.takes_text_at_start or conversation.has_started
+        )
+        if event.kind == START or is_first_prompt:
+            parts.append(self._start(event, conversation, handle))
+        if event.kind == BEFORE_TOOL and (command := event.command()):
+            objection = conversation.command_starting(command, can_ask=host.can_ask)
+        if objection and host.can_ask and host.takes_text_before_tools:
+            # The host shows the reason only to the user.
+            parts.append(Injection(enclosed(f"{objection}\n")))
+        elif not objection and event.kind != START:
+            parts.append(self._dispatch(event, conversation))
+        return host.answer(event, *joined(parts), objection)
+
+    def _start(self, event: HostEvent, conversation: Conversation, handle: Terragraph) -> Injection:
+        if event.source in ("compact", "clear"):
+            conversation.compacted()
+        wants_sync = event.source != "compact" and not (self._is_catching_up or conversation.is_off)
+        if wants_sync and handle.has_replicas:
+            root = ["--data", handle.data_folder] if handle.is_isolated else []
+            start_detached([*root, "sync", "--background"], folder=handle.project_folder)
+        briefing = conversation.start(defer=not event.host.takes_text_at_start)
+        if conversation.has_checks_left and not self._is_catching_up:
+            with suppress(OSError):
+                name = next(each for each, kind in event.host.events.items() if kind == START)
+                self._detach({**event.data, "hook_event_name": name})
+        return briefing
 
     def _dispatch(self, event: HostEvent, conversation: Conversation) -> Injection:
-        if event.kind == START:
-            if event.source in ("compact", "clear"):
-                conversation.compacted()
-            briefing = conversation.start(unless_briefed_within=event.host.double_start_seconds)
-            if conversation.has_checks_left and not self._is_catching_up:
-                with suppress(OSError):
-                    self._detach()
-            return briefing
+        # What a subagent is told comes from a model, however the host names the event.
+        if event.kind == SUBAGENT or (event.kind == PROMPT and event.agent):
+            return conversation.subagent(event.agent or "subagent", event.prompt)
         if event.kind == PROMPT:
-            return conversation.prompt(
-                event.prompt, is_from_user=event.source in ("", "user", "sdk")
-            )
-        if event.kind == SUBAGENT:
-            return conversation.subagent(event.agent or "subagent")
+            is_from_user = event.source in ("", "user", "sdk") and bool(event.prompt)
+            return conversation.prompt(event.prompt, is_from_user=is_from_user)
+        if event.kind == BEFORE_TOOL:
+            is_heard = event.host.takes_text_before_tools
+            return _rules_for(event, conversation) if is_heard else Injection()
         if event.kind in (TOOL, TOOL_FAILED):
-            return _after_tool(event, conversation)
+            rules = [] if event.host.takes_text_before_tools else [_rules_for(event, conversation)]
+            return joined([*rules, _after_tool(event, conversation)])
+        if event.agent:
+            return Injection()
         if event.kind == COMPACTING:
             if not event.host.is_real_compaction(event):
                 return Injection()
@@ -157,11 +193,13 @@ class Hook:
 
     def _has_something_to_save(self) -> bool:
         event = self._event
-        if event is None or event.kind in (START, SUBAGENT, TOOL_FAILED):
+        if event is None or event.kind in (START, SUBAGENT, BEFORE_TOOL):
             return False
         if event.kind == PROMPT:
-            return bool(asked_to_remember(own_words(event.prompt)))
-        return event.kind != TOOL or makes_a_commit(event.command() or "")
+            return not event.agent and bool(asked_to_remember(own_words(event.prompt)))
+        from terragraph.conversation.actions.shell import makes_a_commit
+
+        return event.kind not in (TOOL, TOOL_FAILED) or makes_a_commit(event.command() or "")
 
     def _run_out_of_time(self) -> None:
         error = "It ran out of time." if self._event else "The host sent no event in time."
@@ -171,13 +209,13 @@ class Hook:
                 error += " The work goes on in the background."
         self._finish({}, error)
 
-    def _detach(self) -> None:
+    def _detach(self, other_event: dict[str, object] | None = None) -> None:
         import tempfile
 
         with tempfile.TemporaryFile() as event:
-            event.write(self._input)
+            event.write(orjson.dumps(other_event) if other_event else self._input)
             event.seek(0)
-            _start_detached([*self._arguments, CATCH_UP], event)
+            start_detached([*self._arguments, CATCH_UP], event)
 
     def _log(self, error: str) -> None:
         with suppress(Exception):
@@ -196,27 +234,18 @@ class Hook:
                 os._exit(0)
 
 
-def _start_detached(
-    arguments: list[str], stdin: IO[bytes] | None = None, folder: str | None = None
-) -> None:
-    import subprocess
-
-    subprocess.Popen(
-        [sys.executable, "-P", "-m", "terragraph", *arguments],
-        stdin=stdin or subprocess.DEVNULL,
-        stdout=subprocess.DEVNULL,
-        stderr=subprocess.DEVNULL,
-        cwd=folder,
-        start_new_session=True,
-    )
+def _rules_for(event: HostEvent, conversation: Conversation) -> Injection:
+    if (command := event.command()) is not None:
+        return conversation.rules_for_command(command, agent=event.agent)
+    return conversation.rules_for_files(event.files(), agent=event.agent)
 
 
 def _after_tool(event: HostEvent, conversation: Conversation) -> Injection:
     if (command := event.command()) is not None:
         return conversation.command_ended(command, event.failure(), agent=event.agent)
-    if (points := event.host.open_points(event)) is not None:
+    if not event.agent and (points := event.open_points()) is not None:
         conversation.planned(points)
-    elif event.kind == TOOL and (files := event.edited_files()):
+    elif event.kind == TOOL and event.tool in event.host.edit_tools and (files := event.files()):
         return conversation.edited(files, agent=event.agent)
     return Injection()
 

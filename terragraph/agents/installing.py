@@ -1,17 +1,14 @@
-"""Put terragraph into a host, take it out again, and check that it runs there."""
+"""Put terragraph into a host, and take it out again."""
 
 import os
-import subprocess
-import threading
+import time
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 from importlib.util import find_spec
 from typing import Any, Literal, NamedTuple
 
 import orjson
 
-from terragraph.agents.hook import PROBE
-from terragraph.agents.host_files import FileEdit, files_of, program
+from terragraph.agents.host_files import MAX_FILE_BYTES, FileEdit, files_of
 from terragraph.agents.hosts import HOSTS
 from terragraph.disk.documents import read_record
 from terragraph.disk.files import (
@@ -22,25 +19,11 @@ from terragraph.disk.files import (
     storage_errors,
     write_text,
 )
+from terragraph.disk.program import program
 from terragraph.handle import Terragraph
-from terragraph.memories.doctor import Checkup, Finding
-from terragraph.model.errors import InvalidInputError, TerragraphError, suggestion
+from terragraph.model.errors import InvalidInputError, suggestion
 from terragraph.model.text import applicable
 from terragraph.thesaurus.role_finder import DEFAULT_ROLE
-
-_MAX_FILE_BYTES = 100_000_000
-_PROBE_SECONDS = 30
-_RECENT_ERRORS = 5
-_HANDSHAKE = {
-    "jsonrpc": "2.0",
-    "id": 1,
-    "method": "initialize",
-    "params": {
-        "protocolVersion": "2025-06-18",
-        "capabilities": {},
-        "clientInfo": {"name": "doctor", "version": "1"},
-    },
-}
 
 
 class FileChange(NamedTuple):
@@ -63,7 +46,7 @@ def install(
     memory: Terragraph, host: str, *, user: bool = False, dry_run: bool = False
 ) -> Installation:
     """Do what `init` does, and register the hooks and the MCP server. Harmless to repeat."""
-    target, has_mcp = _Target(memory, host, user), find_spec("mcp") is not None
+    target, has_mcp = Target(memory, host, user), find_spec("mcp") is not None
     start = program(memory.data_folder if memory.is_isolated else None)
     edits = [(f, old, f.add(old)) for f, old in target.files(start, with_mcp=has_mcp)]
     if not dry_run:
@@ -71,15 +54,18 @@ def install(
             memory.init()
         else:
             memory.roles.learn(DEFAULT_ROLE)
-        ways_back = (target.record() or {}).get("ways_back", {})
+        record = target.record() or {}
+        ways_back = record.get("ways_back", {})
         for file, old, new in edits:
             if new != old:
                 _note_way_back(ways_back, file, old, new)
-        target.save({"ways_back": ways_back, "start": start, "has_mcp": has_mcp})
+                record["changed_at"] = time.time()
+        target.save({**record, "ways_back": ways_back, "start": start, "has_mcp": has_mcp})
     changes = _carry_out([(file.path, old, new or old) for file, old, new in edits], dry_run)
     warnings = {
         "The MCP server was left out. Install the extra [mcp], and run this again.": not has_mcp,
-        target.host.after_install or "": target.host.after_install,
+        target.host.approvals: True,
+        target.subfolder_warning: target.subfolder_warning,
         "These files name this machine's paths, so think before you commit them.": not user,
     }
     return Installation(host, target.project, changes, tuple(applicable(warnings)))
@@ -89,7 +75,7 @@ def uninstall(
     memory: Terragraph, host: str, *, user: bool = False, dry_run: bool = False
 ) -> Installation:
     """Take terragraph out of the host's files. The memories stay."""
-    target = _Target(memory, host, user)
+    target = Target(memory, host, user)
     ways_back = (target.record() or {}).get("ways_back", {})
     edits = []
     for file, old in target.files(program(None), with_mcp=True):
@@ -104,22 +90,6 @@ def uninstall(
     return Installation(host, target.project, changes)
 
 
-def check_installations(memory: Terragraph) -> Checkup:
-    """Run what was installed for this project and for the user, and report the hooks' errors."""
-    checked, findings = [], []
-    for target in (_Target(memory, host, user) for host in HOSTS for user in (False, True)):
-        if record := target.record():
-            checked.append(
-                name := f"{target.host.name}, for {target.project or 'all your projects'}"
-            )
-            findings += [Finding("host", name, problem) for problem in _problems(target, record)]
-    errors = [entry for entry in memory.hook_log(limit=100) if entry.error][:_RECENT_ERRORS]
-    findings += [
-        Finding("hook", f"{e.event} at {e.at[:19]}Z", str(e.error), is_past=True) for e in errors
-    ]
-    return Checkup(tuple(dict.fromkeys(checked)), tuple(dict.fromkeys(findings)))
-
-
 def _note_way_back(ways_back: dict[str, Any], file: FileEdit, old: str | None, new: str) -> None:
     """A host's file can hold its secrets, so it is copied only if there is no other way back."""
     if earlier := ways_back.pop(file.path, None):
@@ -128,7 +98,7 @@ def _note_way_back(ways_back: dict[str, Any], file: FileEdit, old: str | None, n
         ways_back[file.path] = checksum_of(new), old
 
 
-class _Target:
+class Target:
     """One host and scope, and the record of what installing there changed."""
 
     def __init__(self, memory: Terragraph, host: str, user: bool) -> None:
@@ -144,13 +114,22 @@ class _Target:
         self._records_path = os.path.join(memory.data_folder, "hooks", "installations.json")
         self._key = f"{host} {self.project or ''}".encode(errors="replace").decode()
 
+    @property
+    def subfolder_warning(self) -> str:
+        if self.host.finds_project_above or not self.project:
+            return ""
+        return (
+            f"Started in a subfolder, {self.host.name} runs none of these hooks. Start it in "
+            f"{self.project}, or run `terragraph install {self.host.name} --user`."
+        )
+
     def files(self, start: list[str], *, with_mcp: bool) -> Iterator[tuple[FileEdit, str | None]]:
         for file in files_of(self.host, self.project, start, with_mcp=with_mcp):
             if self.project and not is_in_worktree(file.path, self.project):
                 raise InvalidInputError(
                     f"{file.path} is a link that leads out of the project. Use --user."
                 )
-            yield file, read_text(file.path, _MAX_FILE_BYTES) if os.path.exists(file.path) else None
+            yield file, read_text(file.path, MAX_FILE_BYTES) if os.path.exists(file.path) else None
 
     def record(self) -> Any:
         return read_record(self._records_path).get(self._key)
@@ -186,47 +165,15 @@ def _carry_out(
 
 
 def _remove_if_empty(folder: str) -> None:
-    host_folders = ("commands", "rules", *(host.folder for host in HOSTS.values()))
+    host_folders = (
+        "commands",
+        "rules",
+        "hooks",
+        "plugins",
+        "opencode",
+        ".copilot",
+        *(host.folder for host in HOSTS.values()),
+    )
     while os.path.basename(folder) in host_folders and not os.listdir(folder):
         os.rmdir(folder)
         folder = os.path.dirname(folder)
-
-
-def _problems(target: _Target, record: dict[str, Any]) -> Iterator[str]:
-    flag = "" if target.project else " --user"
-    start, step = record["start"], f"Run `terragraph install {target.host.name}{flag}` again."
-    try:
-        for file, old in target.files(start, with_mcp=record["has_mcp"]):
-            if file.add(old) != (old or ""):
-                yield f"{file.path} no longer has what was installed. {step}"
-    except TerragraphError as error:
-        yield str(error)
-    probe = {"hook_event_name": PROBE, "cwd": target.folder}
-    if PROBE not in _first_line([*start, "hook", "--host", target.host.name], probe, target.folder):
-        yield f"The hook does not answer; `terragraph hook log` may say why. {step}"
-    if record["has_mcp"] and '"serverInfo"' not in _first_line(
-        [*start, "mcp"], _HANDSHAKE, target.folder
-    ):
-        yield f"The MCP server does not answer. {step}"
-
-
-def _first_line(command: list[str], request: dict[str, Any], folder: str) -> str:
-    """A server must keep its input until it has answered, and a hook must see the end of it."""
-    pipes: dict[str, Any] = {
-        "stdin": subprocess.PIPE,
-        "stdout": subprocess.PIPE,
-        "stderr": subprocess.DEVNULL,
-    }
-    with suppress(OSError), subprocess.Popen(command, cwd=folder, **pipes) as process:
-        assert process.stdin
-        assert process.stdout
-        (timer := threading.Timer(_PROBE_SECONDS, process.kill)).start()
-        try:
-            process.stdin.write(orjson.dumps(request) + b"\n")
-            process.stdin.flush()
-            if command[-1] != "mcp":
-                process.stdin.close()
-            return str(process.stdout.readline().decode(errors="replace"))
-        finally:
-            timer.cancel()
-    return ""

@@ -243,3 +243,8 @@ def build_server(
 def serve(handle: Terragraph) -> None:
     """Serve on standard input and output, until the input closes."""
     build_server(Tools, lambda: nullcontext(Tools(handle))).run()
+
+
+def serve_no_tools() -> None:
+    """A host reports a server that exits as broken, so one that is not needed still answers."""
+    MCPServer("terragraph", log_level="WARNING").run()

@@ -9,6 +9,7 @@ import click
 import terragraph
 from terragraph.agents import installing
 from terragraph.agents.hook import ignore_terraphim_root
+from terragraph.agents.host_files import installed_server
 from terragraph.agents.hosts import HOSTS, PROJECT_VARIABLES
 from terragraph.agents.installing import Installation
 from terragraph.cli.commands import command
@@ -48,17 +49,28 @@ def uninstall(session: Session, host: str, user: bool, dry_run: bool) -> None:
 
 @command("mcp", "mcp")
 @click.option("--folder", metavar="PATH", help="The project's folder, if not the working one.")
-def mcp(session: Session, folder: str | None) -> None:
+@click.option(
+    "--unless-installed",
+    type=click.Choice(list(HOSTS)),
+    metavar="HOST",
+    help="For a plugin: offer no tools if `install HOST` has added them.",
+)
+def mcp(session: Session, folder: str | None, unless_installed: str | None) -> None:
     """Serve the memory to an agent over MCP, on standard input and output."""
-    from terragraph.agents.mcp_server import serve
+    from terragraph.agents.mcp_server import serve, serve_no_tools
 
     ignore_terraphim_root()
     # A host with no workspace open leaves its variable as it is.
     named = (folder, *map(os.environ.get, PROJECT_VARIABLES))
     folder = next((each for each in named if each and os.path.isdir(each)), None)
-    serve(
-        terragraph.open(session.data, config=session.config, folder=folder, project=session.project)
+    handle = terragraph.open(
+        session.data, config=session.config, folder=folder, project=session.project
     )
+    scopes = (handle.project_folder, None)
+    if unless_installed and any(installed_server(HOSTS[unless_installed], s) for s in scopes):
+        serve_no_tools()
+    else:
+        serve(handle)
 
 
 @command("log", "hook log --limit 5")

@@ -129,6 +129,7 @@ def _supersede_hint(receipt: Receipt) -> list[str]:
 @field_options
 @click.option("--remove-tag", "remove_tags", multiple=True, help="A tag to take off.")
 @click.option("--remove-path", "remove_paths", multiple=True, help="A glob to take off.")
+@click.option("--remove-guard", "remove_guards", multiple=True, help="A command to take off.")
 def amend(session: Session, memory_id: str, **fields: Any) -> None:
     """Change a memory's text or fields. An empty value clears a field; `--file -` reads a pipe."""
     _refuse_id_as_text(session, fields["text"], "Amend one memory at a time.")

@@ -75,7 +75,7 @@ def eval_(
 @click.option("--repair", is_flag=True, help="Move damaged lines out of the log, and keep them.")
 def doctor(session: Session, repair: bool) -> int:
     """Check the stores, indexes, roles and installed hosts. Exits 1 if a problem remains."""
-    from terragraph.agents.installing import check_installations
+    from terragraph.agents.checkup import check_installations
 
     own, hosts = session.handle.doctor(repair=repair), check_installations(session.handle)
     checkup = own._replace(
@@ -85,7 +85,7 @@ def doctor(session: Session, repair: bool) -> int:
     def lines() -> Iterator[str]:
         yield from (f"Checked {each}" for each in checkup.checked)
         for area, place, problem, repaired, is_past in checkup.findings:
-            report = "Note" if area == "project" else "Earlier"
+            report = "Note" if area in ("project", "host") else "Earlier"
             label = "Repaired" if repaired else report if is_past else "Problem"
             yield f"{label} ({area}) {place}: {problem}"
         if checkup.is_healthy:

@@ -1,22 +1,19 @@
 """Memory for one conversation with a coding agent, whatever the host."""
 
 import os
-import re
 import time
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from typing import TYPE_CHECKING, NamedTuple
 
-from terragraph.checks.cautions import catch_up
+from terragraph.checks.cautions import catch_up, with_cautions
 from terragraph.checks.findings import FOR_START, PATIENT
-from terragraph.conversation.excerpts import passage_key
+from terragraph.conversation.excerpts import passage_key, render
 from terragraph.conversation.hook_log import HookLog
 from terragraph.conversation.injection import (
-    Applied,
     Audience,
     enclosed,
     for_briefing,
-    for_paths,
     for_prompt,
     head_and_tail,
     query_of,
@@ -31,6 +28,8 @@ from terragraph.conversation.own_words import (
 )
 from terragraph.conversation.state import Conversations
 from terragraph.disk.files import file_name_for, storage_error
+from terragraph.graph.answer import Hit
+from terragraph.memories.find import note_use
 from terragraph.model.errors import TerragraphError
 from terragraph.model.fields import FieldCleaner, is_blank
 from terragraph.model.memory import Memory
@@ -48,8 +47,8 @@ _MAX_FILES = 500
 _MAX_SWITCH_CHARACTERS = 500
 _MAX_NOTICE_CHARACTERS = 1_000
 _MAX_NOTE_BYTES = 2_500
-_MAX_COMMAND_CHARACTERS = 10_000
-_COMMIT = r"(?m)(?:^|[;&|(] *)git(?: -[cC] \S+| --\S+){0,5} (?:commit|revert|cherry-pick)(?![\w-])"
+_MAX_RUNNING_COMMITS = 10
+_SAME_EVENT_SECONDS = 10
 
 
 class Injection(NamedTuple):
@@ -90,35 +89,52 @@ class Conversation:
     @property
     def is_off(self) -> bool:
         """Whether the user has turned memory off, in words or with TERRAGRAPH_OFF."""
-        return (
-            os.environ.get(OFF_VARIABLE, "0") not in ("", "0")
-            or self._states.read(self._switch_key).is_off
-        )
+        return _is_off_everywhere() or self._states.read(self._switch_key).is_off
 
-    def start(self, *, unless_briefed_within: float = 0) -> Injection:
-        """At the start, on resuming, and after compaction: the briefing and the session's note."""
+    @property
+    def has_started(self) -> bool:
+        """Whether `start` has been called for it in this project."""
+        return self._states.read(self._key).has_started
+
+    def claim(self, event: str, hook: str) -> bool:
+        """False if another hook has just served this event, such as that of a plugin."""
+        key, now = file_name_for(event), time.time()
+        with self._states.changing(self._switch_key) as state:
+            fresh = {k: by for k, by in state.served.items() if now - by[1] < _SAME_EVENT_SECONDS}
+            is_ours = fresh.get(key, (hook,))[0] == hook
+            state.served = {**fresh, key: (hook, now)} if is_ours else fresh
+        return is_ours
+
+    def start(self, *, defer: bool = False) -> Injection:
+        """At the start, on resuming, and after compaction: the briefing and the session's note.
+
+        With `defer`, they come with the next prompt instead.
+        """
         if self.is_off:
             return Injection()
         self._states.remove_old()
         if not self._catching_up:
             with self._states.changing(self._key) as state:
-                if time.time() - state.briefed_at < unless_briefed_within:
-                    return Injection()
-                state.owes_briefing, state.briefed_at = True, time.time()
+                state.owes_briefing = state.has_started = True
         self._is_checked = catch_up(self._workspace, PATIENT if self._catching_up else FOR_START)
-        briefing = self._brief("start", self._budget)
-        return _joined([briefing, self._state_notice(), self._news()])
+        briefing = Injection() if defer else self._brief("start", self._budget)
+        return joined([briefing, self._state_notice(), self._news()])
 
     def compacted(self) -> None:
         """The agent loses what it was given, so the briefing is due again."""
         if not (self.is_off or self._catching_up):
             with self._states.changing(self._key) as state:
                 state.given.pop("", None)
-                state.owes_briefing, state.briefed_at = True, 0
+                state.owes_briefing = True
 
-    def subagent(self, agent: str) -> Injection:
-        """The pinned memories, for a subagent that is starting."""
-        return Injection() if self.is_off else self._pinned("subagent", agent, self._budget)
+    def subagent(self, agent: str, task: str = "") -> Injection:
+        """For a subagent that is starting: the pinned memories, and what bears on its task."""
+        if self.is_off:
+            return Injection()
+        is_new = agent not in self._states.read(self._key).given
+        pinned = self._pinned("subagent", agent, self._budget) if is_new else Injection()
+        room = self._budget - len(pinned.text.encode())
+        return joined([pinned, self._recall("prompt", query_of(task), agent, room)])
 
     def prompt(self, text: str, *, is_from_user: bool = True) -> Injection:
         """Before the agent sees a prompt: save what it asks to remember, and recall for it.
@@ -127,6 +143,8 @@ class Conversation:
         for text that the host or a model wrote, from which nothing is saved.
         """
         words = own_words(text) if is_from_user else ""
+        if is_from_user and not self._catching_up:
+            self._note_answer(text)
         # A line of pasted text may turn memory off, but not on.
         is_asked_back = len(text) <= _MAX_SWITCH_CHARACTERS and asks_for_memory_again(words)
         if asks_for_no_memory(words) or is_asked_back:
@@ -152,18 +170,69 @@ class Conversation:
             parts.append(self._pinned("reminder", "", self._budget * 2 // 3))
         room = self._budget - sum(len(part.text.encode()) for part in parts)
         parts.append(self._recall("prompt", query_of(text), "", room))
-        return _joined([*parts, self._news()])
+        return joined([*parts, self._news()])
+
+    def command_starting(self, command: str, *, can_ask: bool = True) -> str:
+        """Before a shell command. Gives the reason to ask the user first, if a guard matches it.
+
+        If you cannot ask, refuse the command with that reason. It then passes once after the user
+        has answered "yes". Guards hold even if the user has turned memory off in words.
+        """
+        from terragraph.conversation.actions import guards, reflog, shell
+
+        if _is_off_everywhere():
+            return ""
+        found = guards.guarding(self._workspace, list(shell.steps_of(command)))
+        repository = self._workspace.location.repository
+        if self._catching_up:
+            return ""
+        if repository and shell.makes_a_commit(command):
+            with self._states.changing(self._key) as state:
+                state.marks = dict([*state.marks.items()][-_MAX_RUNNING_COMMITS:])
+                state.marks[file_name_for(command)] = reflog.mark_of(repository.worktree)
+        if not found:
+            return ""
+        with self._states.changing(self._key) as state:
+            if all([state.refused.pop(each.id, False) for each in found]):  # noqa: C419
+                return ""
+            state.refused |= {} if can_ask else dict.fromkeys([each.id for each in found], False)
+        self._log("guard", {each.id: ", ".join(each.guards) for each in found})
+        return guards.objection(found, can_ask=can_ask)
+
+    def rules_for_command(self, command: str, *, agent: str = "") -> Injection:
+        """The memories that are about a shell command, or about the files that it opens."""
+        from terragraph.conversation.actions.command_rules import about_command
+        from terragraph.conversation.actions.shell import files_in, steps_of
+
+        if self.is_off:
+            return Injection()
+        steps, audience = list(steps_of(command)), self._audience(agent, self._budget)
+        hits = about_command(self._workspace, steps, audience.rows(self._workspace))
+        files = list(files_in(steps, self._workspace.location.folder))
+        return self._given(
+            "command", [*audience.lacking(hits), *self._covering(files, agent)], agent
+        )
+
+    def rules_for_files(self, paths: Iterable[str], *, agent: str = "") -> Injection:
+        """When files are read, or about to be changed: the memories whose `paths` cover them."""
+        return (
+            Injection() if self.is_off else self._given("file", self._covering(paths, agent), agent)
+        )
 
     def command_ended(
         self, command: str, error: str | None = None, *, agent: str = ""
     ) -> Injection:
         """After a shell command. `error` is its output, if it failed."""
+        from terragraph.conversation.actions.shell import makes_a_commit
+
         if self.is_off:
             return Injection()
-        repository = self._workspace.location.repository
+        if self._workspace.location.repository and makes_a_commit(command):
+            from terragraph.conversation.actions.commits import record_commits
+
+            mark = self._states.read(self._key).marks.get(file_name_for(command))
+            record_commits(self._workspace, self._states, self._key, mark, error)
         if error is None:
-            if repository and makes_a_commit(command):
-                self._notes().record_commits(repository.worktree)
             return Injection()
         # Each line of output is judged alone, as a sentence would be.
         lines = [command[:500], *head_and_tail(error, _MAX_ERROR_CHARACTERS).splitlines()]
@@ -173,11 +242,11 @@ class Conversation:
         """After files were changed: the memories whose `paths` cover them."""
         if self.is_off:
             return Injection()
-        names = [self._workspace.location.relative_name(path) for path in paths]
+        paths = list(paths)
+        names = list(map(self._workspace.location.relative_name, paths))
         with self._states.changing(self._key) as state:
             state.files = list(dict.fromkeys(state.files + names))[-_MAX_FILES:]
-        applied = for_paths(self._workspace, names, self._audience(agent, self._budget))
-        return self._delivered("edit", applied, agent)
+        return self._given("edit", self._covering(paths, agent), agent)
 
     def planned(self, open_points: Iterable[str]) -> None:
         """The agent has listed what is still to do."""
@@ -221,6 +290,15 @@ class Conversation:
     def has_checks_left(self) -> bool:
         """Whether `start` had no time for all its checks. With `catching_up` it takes the time."""
         return not self._is_checked
+
+    def _note_answer(self, prompt: str) -> None:
+        """An agreement holds only for the turn that it starts."""
+        if self._states.read(self._key).refused:
+            from terragraph.conversation.actions.guards import agrees
+
+            with self._states.changing(self._key) as state:
+                waiting = [each for each, is_agreed in state.refused.items() if not is_agreed]
+                state.refused = dict.fromkeys(waiting if agrees(prompt) else (), True)
 
     def _drop_words(self) -> None:
         with self._states.changing(self._key) as state:
@@ -295,26 +373,42 @@ class Conversation:
         if budget < MIN_BUDGET_BYTES or is_blank(query):
             return Injection()
         audience = self._audience(agent, recall_budget(self._workspace, budget))
-        return self._delivered(
-            event,
-            for_prompt(self._workspace, query, None, audience, is_typed=event == "prompt"),
-            agent,
-        )
+        applied = for_prompt(self._workspace, query, None, audience, is_typed=event == "prompt")
+        return self._delivered(event, applied.text, applied.hits, agent)
 
-    def _delivered(self, event: str, applied: Applied, agent: str) -> Injection:
+    def _covering(self, paths: Iterable[str], agent: str) -> list[Hit]:
+        if not (names := list(map(self._workspace.location.relative_name, paths))):
+            return []
+        from terragraph.conversation.actions.file_rules import about_files
+
+        return about_files(self._workspace, names, self._audience(agent, self._budget))
+
+    def _given(self, event: str, hits: list[Hit], agent: str) -> Injection:
+        """After a compaction in mid-task, the pinned rules must not wait for the next prompt."""
+        is_owed = not agent and self._states.read(self._key).owes_briefing
+        briefing = self._brief("start", self._budget * 2 // 3) if is_owed else Injection()
+        if not hits:
+            return briefing
+        room = recall_budget(self._workspace, self._budget - len(briefing.text.encode()))
+        distinct = {hit.memory.address: hit for hit in hits}.values()
+        text, shown = render(with_cautions(self._workspace, distinct), room)
+        note_use(self._workspace, [hit.memory for hit in shown])
+        return joined([briefing, self._delivered(event, text, shown, agent)])
+
+    def _delivered(self, event: str, text: str, hits: tuple[Hit, ...], agent: str) -> Injection:
         given = {
             hit.memory.id: (
                 hit.memory.updated_at,
                 f"{', '.join(hit.matched_concepts[:8])} ({hit.rests_on})",
             )
-            for hit in applied.hits
+            for hit in hits
         }
-        parts = {passage_key(h, p): h.memory.updated_at for h in applied.hits for p in h.passages}
+        parts = {passage_key(h, p): h.memory.updated_at for h in hits for p in h.passages}
         if not (given and self._note_given(event, given, agent, parts=parts)):
             return Injection()
-        subjects = ", ".join(dict.fromkeys(hit.matched_concepts[0] for hit in applied.hits))
+        subjects = ", ".join(dict.fromkeys(hit.matched_concepts[0] for hit in hits))
         count = counted(len(given), "memory", "memories")
-        return Injection(applied.text, f"terragraph: recalled {count} ({snippet(subjects, 60)}).")
+        return Injection(text, f"terragraph: recalled {count} ({snippet(subjects, 60)}).")
 
     def _audience(self, agent: str, budget: int) -> Audience:
         return Audience(budget, self._states.read(self._key).given.get(agent, {}), self._is_loaded)
@@ -341,14 +435,20 @@ class Conversation:
             if is_briefing:
                 state.owes_briefing, state.prompts_since_pinned = False, 0
         if is_new or is_briefing:
-            location = self._workspace.location
-            reasons = {memory_id: why for memory_id, (_, why) in given.items()}
-            with suppress(OSError):
-                HookLog(location.home).add(location.project_id(), event, reasons)
+            self._log(event, {memory_id: why for memory_id, (_, why) in given.items()})
         return is_new
 
+    def _log(self, event: str, reasons: dict[str, str]) -> None:
+        location = self._workspace.location
+        with suppress(OSError):
+            HookLog(location.home).add(location.project_id(), event, reasons)
 
-def _joined(parts: list[Injection]) -> Injection:
+
+def _is_off_everywhere() -> bool:
+    return os.environ.get(OFF_VARIABLE, "0") not in ("", "0")
+
+
+def joined(parts: list[Injection]) -> Injection:
     notices = " ".join(part.notice for part in parts if part.notice)
     return Injection("".join(part.text for part in parts), notices.replace(". terragraph:", ";"))
 
@@ -358,9 +458,3 @@ def _proposed(count: int) -> Injection:
         return Injection()
     proposed = counted(count, "memory", "memories")
     return Injection(notice=f"terragraph: proposed {proposed}; see `terragraph memory review`.")
-
-
-def makes_a_commit(command: str) -> bool:
-    return "git" in command and bool(
-        re.search(_COMMIT, head_and_tail(command, _MAX_COMMAND_CHARACTERS))
-    )

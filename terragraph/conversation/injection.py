@@ -6,7 +6,7 @@ from types import MappingProxyType
 from typing import NamedTuple
 
 from terragraph.checks.cautions import catch_up, cautioner, with_cautions
-from terragraph.checks.findings import FOR_PROMPT, FOR_QUESTION, Findings
+from terragraph.checks.findings import FOR_PROMPT, FOR_QUESTION
 from terragraph.conversation.excerpts import CLOSING, TAG, passage_key, render, with_passages
 from terragraph.conversation.own_words import (
     MAX_CHARACTERS,
@@ -15,13 +15,13 @@ from terragraph.conversation.own_words import (
     typed_in,
 )
 from terragraph.disk.files import PathLike
-from terragraph.graph import facets
+from terragraph.disk.program import as_command, program
 from terragraph.graph.answer import Answer, Hit, TermMatch
 from terragraph.graph.filters import RowFilter
 from terragraph.graph.index import reading
 from terragraph.graph.query import term_matches
 from terragraph.graph.similarity import says_the_same, words_in
-from terragraph.memories.find import note_use, retrieve, with_unexamined
+from terragraph.memories.find import retrieve
 from terragraph.model.credentials import MASK, credentials_in, masked
 from terragraph.model.dates import today
 from terragraph.model.errors import InvalidInputError
@@ -36,8 +36,6 @@ from terragraph.workspace.workspace import Workspace, operation
 DEFAULT_LIMIT = 15
 MAX_FROM_HOOKS = 1
 MAX_PASSAGES = 15
-_MAX_FOR_A_PATH = 200
-_MAX_FOR_AN_EDIT = 10
 
 
 class Applied(NamedTuple):
@@ -206,44 +204,6 @@ def preview(
 
 
 @operation
-def for_paths(workspace: Workspace, paths: list[str], audience: Audience) -> Applied:
-    """The memories with the longest glob, and so the narrowest, come first."""
-    hits, wanted = {}, audience.rows(workspace)
-    findings = Findings(workspace, workspace.upkeep.run(), FOR_PROMPT)
-    with reading(findings.indexes) as indexes:
-        for index in indexes:
-            globs = index.postings.facets_starting(facets.PATH)
-            covering = (
-                g for g in globs if any(_covers(e, paths) for e in {g, findings.followed(index, g)})
-            )
-            for glob in sorted(covering, key=len):
-                rows = globs[glob] & wanted.rows(index)
-                for memory in with_unexamined(
-                    workspace, index.records.newest(rows, _MAX_FOR_A_PATH)
-                ):
-                    hits[memory.address] = Hit(memory, len(glob), (glob,), "path", (), ())
-    answer = Answer(sorted(hits.values(), key=lambda hit: (hit.memory.context == REPO, -hit.score)))
-    new = audience.lacking(with_passages(hit, lambda text: 1) for hit in answer)[:_MAX_FOR_AN_EDIT]
-    text, given = render(with_cautions(workspace, new), recall_budget(workspace, audience.budget))
-    note_use(workspace, [hit.memory for hit in given])
-    return Applied(text, given, (), answer)
-
-
-def _covers(glob: str, paths: list[str]) -> bool:
-    """As for git, a glob with no slash matches at any depth, and a folder covers all in it."""
-    from wcmatch import glob as globs
-    from wcmatch._wcparse import PatternLimitException
-
-    pattern = glob.removeprefix("./").rstrip("/")
-    pattern = pattern.removeprefix("/") if "/" in pattern else f"**/{pattern}"
-    flags = globs.GLOBSTAR | globs.BRACE | globs.DOTGLOB
-    try:
-        return bool(globs.globfilter(paths, [pattern, f"{pattern}/**"], flags=flags))
-    except PatternLimitException:
-        return False
-
-
-@operation
 def for_briefing(
     workspace: Workspace, audience: Audience, note: str = "", *, pinned_only: bool = False
 ) -> tuple[str, tuple[Memory, ...]]:
@@ -253,8 +213,10 @@ def for_briefing(
     note = f"\n## This conversation so far\n{inert(masked(note))}\n" if note else ""
     room = audience.budget - len(enclosed(note).encode())
     cautions = cautioner(workspace, indexes := workspace.upkeep.run(), FOR_PROMPT)
+    location = workspace.location
+    start = as_command(program(location.home if location.is_isolated else None))
     with reading(indexes):
-        layout = Layout(room, audience.is_loaded, pinned_only, is_file=False, cautions=cautions)
+        layout = Layout(room, audience.is_loaded, pinned_only, False, cautions, start)
         rendered = render_briefing(indexes, workspace.settings(), today(), layout)
     if not (rendered.shown or rendered.left_out or rendered.folded or note):
         return "", ()

@@ -23,8 +23,8 @@ class State:
     def __init__(self) -> None:
         self.started = time.time()
         self.is_off = False
+        self.has_started = False
         self.owes_briefing = False
-        self.briefed_at = 0.0
         self.prompts_since_pinned = 0
         self.given: dict[str, dict[str, str]] = {}
         self.turns: list[str] = []
@@ -34,6 +34,12 @@ class State:
         self.commits: list[str] = []
         self.open_points: list[str] | None = None
         self.told: list[str] = []
+        # By a checksum of each event: which of our hooks served it, and when.
+        self.served: dict[str, tuple[str, float]] = {}
+        # By a checksum of each running command: where git's record of HEAD ended before it.
+        self.marks: dict[str, int] = {}
+        # By the id of each guard that has refused a command: whether the user has since agreed.
+        self.refused: dict[str, bool] = {}
 
     def words(self) -> list[str]:
         """All of it that someone said."""

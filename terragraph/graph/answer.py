@@ -57,7 +57,7 @@ class Hit(NamedTuple):
     memory: Memory
     score: float
     matched_concepts: tuple[str, ...]
-    rests_on: ConceptKind | Literal["path"]
+    rests_on: ConceptKind | Literal["path", "command"]
     unmatched: tuple[str, ...]
     evidence: tuple[Evidence, ...]
     is_loose: bool = False

@@ -6,7 +6,7 @@ from terragraph.model.memory import ALSO_IN, Memory
 
 SPACE = "facets"
 # Change it when a memory's facets change, so that indexes are rebuilt.
-VERSION = "3"
+VERSION = "4"
 ALL, LIVE, DISABLED = "all", "live", "disabled"
 PINNED, FAVOURITE, EXPERIMENTAL = "pinned", "favourite", "experimental"
 IMPORTED = "imported"
@@ -14,7 +14,7 @@ CONFLICTED, DEFECTIVE, RETIRED_UNUSED = "conflicted", "defective", "retired-unus
 # Prefixes, each followed by a value or a day.
 TYPE, STATUS, SOURCE, IMPORTANCE, TAG = "type:", "status:", "source:", "importance:", "tag:"
 CREATED, CHECKED, IDLE_SINCE = "created:", "checked:", "idle-since:"
-PATH, FILE = "path:", "file:"
+PATH, FILE, GUARD = "path:", "file:", "guard:"
 REINFORCED, SUPERSEDES = "reinforced:", "supersedes:"
 
 
@@ -52,6 +52,8 @@ def facets_of(memory: Memory) -> list[str]:
         facets.append(SUPERSEDES + memory.supersedes)
     if memory.paths:
         facets += [PATH + glob for glob in memory.paths]
+    if memory.guards:
+        facets += [GUARD + pattern for pattern in memory.guards]
     if memory.details and (name := memory.imported_from):
         facets += [] if memory.status in ("retired", "superseded") else [IMPORTED]
         others = memory.details.get(ALSO_IN)

@@ -37,9 +37,11 @@ MAX_COMMITMENTS = 40
 MAX_FROM_HOOKS = 3
 _TOPIC_WIDTH, _DESCRIPTOR_WIDTH = 90, 140
 _ADVICE = (
-    "Saved notes; the user's explicit request comes first. `terragraph memory show ID` gives one "
-    "in full, and `terragraph memory retrieve` searches all. UNEXAMINED means unchecked, not false."
+    "Saved notes; the user's explicit request comes first. {ways} "
+    "UNEXAMINED means unchecked, not false."
 )
+_COMMANDS = "`{} memory show ID` gives one in full, and `memory retrieve` searches all."
+_TOOLS = "The tool `show` gives one in full, and `recall` searches all."
 _SECTION_NAMES = {
     REPO: f"Shared in this repository (from {FROM_REPOSITORY})",
     "project": "This project",
@@ -67,6 +69,7 @@ class Layout(NamedTuple):
     """`is_loaded` says whether the reader has a file of rules already.
 
     A file gets no `cautions`: they differ between checkouts, and can quote a private memory.
+    `program` is how the reader starts terragraph, or None if it has the MCP tools instead.
     """
 
     max_bytes: int = MAX_BYTES
@@ -74,6 +77,7 @@ class Layout(NamedTuple):
     pinned_only: bool = False
     is_file: bool = True
     cautions: Cautions | None = None
+    program: str | None = "terragraph"
 
 
 class _Section:
@@ -94,7 +98,7 @@ class _Section:
             return ""
         text = f"\n## {self.title}\n" + "".join(entry for _, entry in self.shown)
         if left_out := self.total - shown:
-            text += f"- {left_out:,} more left out for length: `terragraph memory {self.command}`\n"
+            text += f"- {left_out:,} more left out for length: `memory {self.command}`\n"
         if self.folded:
             days = counted(self.fewest_days, "day")
             text += f"- {self.folded:,} more, reinforced on under {days}, are still searchable\n"
@@ -122,7 +126,8 @@ def render_briefing(
         urgent.append(_commitment_section("Commitments and blockers", trusted, as_of))
         repos.append(_commitment_section("Commitments" + suffix, from_repo, as_of))
         others = [_context_section(index, rows[index], settings, as_of) for index in rows]
-    head = f"# Memory\n{_ADVICE}\n"
+    ways = _COMMANDS.format(layout.program) if layout.program else _TOOLS
+    head = f"# Memory\n{_ADVICE.format(ways=ways)}\n"
     if layout.is_file:
         head = f"{GENERATED_MARK} on {as_of}. Change the memories, not this file. -->\n{head}"
     sections = [*urgent, *repos, *others]
@@ -300,6 +305,7 @@ def briefing(
     workspace: Workspace, budget: int, cautioner: Callable[[Workspace, list[Index]], Cautions]
 ) -> Briefing:
     budget, indexes = checked_count("budget", budget, MIN_BUDGET_BYTES), workspace.upkeep.run()
-    layout = Layout(budget, cautions=cautioner(workspace, indexes))
+    program = None if workspace.is_agent else "terragraph"
+    layout = Layout(budget, cautions=cautioner(workspace, indexes), program=program)
     with reading(indexes):
         return render_briefing(indexes, workspace.settings(), today(), layout)

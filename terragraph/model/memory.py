@@ -171,6 +171,15 @@ class Memory(NamedTuple):
     context: str = ""
     unexamined: bool = False
     edited: bool = False
+    guards: Annotated[
+        tuple[str, ...],
+        Stored(
+            "--guard",
+            "Ask me before an agent runs such a command, as in 'git push main'.",
+            metavar="COMMAND",
+            inherited=True,
+        ),
+    ] = ()
 
     def __hash__(self) -> int:
         return hash((self.id, self.updated_at))
@@ -202,7 +211,7 @@ class Memory(NamedTuple):
         return (
             self.source != "manual"
             and self.status == "active"
-            and not (self.pinned or self.favourite or self.edited or self.verified)
+            and not (self.pinned or self.favourite or self.edited or self.verified or self.guards)
         )
 
     @property
@@ -234,6 +243,7 @@ class Fields(TypedDict, total=False):
     tags: Iterable[str] | None
     provenance: str | None
     paths: Iterable[str] | None
+    guards: Iterable[str] | None
     importance: str | None
     pinned: bool | None
     enabled: bool | None

@@ -14,25 +14,9 @@ from conftest import (
     texts,
     write_user_settings,
 )
-from host_simulator import NAMES, Host
+from host_simulator import Host
 
 from terragraph.disk.files import locked
-
-# A busy test machine must not make a hook give up, except where that is the point.
-PATIENT = "import terragraph.agents.hook as hook\nhook.DEADLINE_SECONDS = 60\n"
-
-
-@pytest.fixture
-def install(app, run, tmp_path, monkeypatch):
-    (tmp_path / "sitecustomize.py").write_text(PATIENT)
-    monkeypatch.setenv("PYTHONPATH", str(tmp_path), prepend=os.pathsep)
-
-    def installed(name="claude-code"):
-        assert run("install", name).code == 0
-        commit_all(".")
-        return Host(name)
-
-    return installed
 
 
 def eventually(condition):
@@ -50,15 +34,6 @@ def hook(event, *arguments):
     )
 
 
-@pytest.fixture(params=NAMES)
-def host(request, app, install, monkeypatch):
-    """Each host in turn. Fails the test if a hook logged an error, or used Terraphim's folder."""
-    monkeypatch.setenv("TERRAPHIM_DEFAULT_DATA_PATH", "pooled")
-    yield install(request.param)
-    assert not Path("pooled").exists()
-    assert not any(entry.error for entry in app.hook_log(limit=99))
-
-
 def test_a_conversation_starts_with_the_briefing(app, host):
     app.capture("Never force-push.", pinned=True)
     briefing = host.start()
@@ -71,7 +46,9 @@ def test_a_prompt_recalls_only_what_bears_on_it_and_says_so(app, host, run):
     assert host.prompt("Tell me about volcanic eruptions please.") == ""
     assert host.notice is None
     assert host.prompt("which package manager?") == app.apply("which package manager?").text != ""
-    assert host.name == "cursor" or host.notice.startswith("terragraph: recalled 1 memory")
+    assert host.name in ("cursor", "copilot") or host.notice.startswith(
+        "terragraph: recalled 1 memory"
+    )
     assert f"{pnpm.id}  Package manager (software)" in run("hook", "log").out
 
 
@@ -102,8 +79,7 @@ def test_an_edit_recalls_the_rules_for_its_path(app, host):
 
 def commit_a_file(host):
     Path("api.txt").write_text("new")
-    commit_all(".")
-    host.shell("git add -A && git commit -m Change")
+    host.shell("git add -A && git commit -m Change", effect=lambda: commit_all("."))
 
 
 def test_the_pinned_memories_and_the_work_so_far_return_after_a_compaction(app, host):
@@ -169,7 +145,7 @@ def test_cursor_running_claudes_hook_too_gives_nothing_twice(app, install):
             "hook_event_name": name,
             "conversation_id": "one",
             "workspace_roots": [os.getcwd()],
-            "prompt": "pnpm",
+            **({"source": "startup"} if name == "sessionStart" else {"prompt": "pnpm"}),
         }
         assert hook(event, "--host", "claude-code").stdout == b""
 

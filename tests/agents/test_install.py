@@ -11,6 +11,7 @@ SERVERS = {
     "claude-code": ".mcp.json",
     "codex": ".codex/config.toml",
     "gemini": ".gemini/settings.json",
+    "copilot": ".github/mcp.json",
     "cursor": ".cursor/mcp.json",
 }
 
@@ -27,7 +28,7 @@ def write_existing(host):
         files = {SERVERS[host]: '# Mine.\nmodel = "m"\n\n[mcp_servers.theirs]\ncommand = "x"\n'}
     files[SETTINGS[host]] = json.dumps({"theme": "é", "hooks": hooks}, indent="\t")
     for name, text in files.items():
-        Path(name).parent.mkdir(exist_ok=True)
+        Path(name).parent.mkdir(parents=True, exist_ok=True)
         Path(name).write_text(text)
 
 
@@ -44,7 +45,8 @@ def test_installing_is_harmless_to_repeat_and_undoes_cleanly(app, run, tmp_path,
     installed = snapshot(tmp_path)
     assert "No file needs" in run("install", host, *flags).out
     assert snapshot(tmp_path) == installed
-    assert (tmp_path / ("home" if flags else "app") / SETTINGS[host]) in installed
+    name = SETTINGS[host].replace(".github", ".copilot") if flags else SETTINGS[host]
+    assert (tmp_path / ("home" if flags else "app") / name) in installed
     assert "Would" in run("uninstall", host, *flags, "--dry-run").out
     assert snapshot(tmp_path) == installed
     assert run("uninstall", host, *flags).code == 0
@@ -119,8 +121,8 @@ def test_doctor_runs_the_installation(app, run, tmp_path):
     report = run("doctor")
     assert report.code == 0
     assert "Checked gemini" in report.out
-    records = next((tmp_path / "home").rglob("installations.json"))
-    records.write_text(records.read_text().replace("bin/terragraph", "gone/terragraph"))
+    settings = Path(SETTINGS["gemini"])
+    settings.write_text(settings.read_text().replace("bin/terragraph", "gone/terragraph"))
     report = run("doctor")
     assert report.code == 1
     for problem in ("no longer has", "hook does not answer", "MCP server does not answer"):

@@ -5,6 +5,7 @@ from typing import Any, ClassVar
 
 from terragraph.agents.hosts.host import (
     ALWAYS,
+    BEFORE_TOOL,
     COMPACTING,
     END,
     FOR_PATHS,
@@ -28,6 +29,7 @@ class Cursor(Host):
     events: ClassVar = {
         "sessionStart": START,
         "beforeSubmitPrompt": PROMPT,
+        "beforeShellExecution": BEFORE_TOOL,
         "postToolUse": TOOL,
         "postToolUseFailure": TOOL_FAILED,
         "stop": TURN_END,
@@ -36,15 +38,19 @@ class Cursor(Host):
     }
     shell_tools = ("Shell", "Bash")
     edit_tools = ("Write", "StrReplace", "Edit")
+    read_tools = ("Read",)
+    plan_tools = ("TodoWrite",)
+    takes_text_before_tools = False
+    can_ask = True
+    approvals = "Cursor will ask you to enable the MCP server, and then before each of its tools."
     own_files = (r"AGENTS\.md", r"\.cursorrules", r"\.cursor/rules/.+\.mdc")
-    loading_tools = ("StrReplace", "Edit")
-    double_start_seconds = 5
+    loading_tools = ("Read", "StrReplace", "Edit")
 
     def files(self, folder: str, project: str | None, server: dict[str, Any]) -> list[HostFile]:
         # It starts a user's servers outside the workspace.
         server = {**server, "args": [*server["args"], "--folder", "${workspaceFolder}"]}
         return [
-            HostFile(os.path.join(folder, "hooks.json"), has_hooks=True),
+            HostFile(os.path.join(folder, "hooks.json"), has_hooks=True, frame={"version": 1}),
             HostFile(os.path.join(folder, "mcp.json"), server=server),
         ]
 
@@ -53,15 +59,14 @@ class Cursor(Host):
             return ALWAYS
         return FOR_PATHS if has_in_front_matter(path, r"^globs:(?: *\S|\s+- )") else ON_REQUEST
 
-    def hook_entry(self, kind: str, command: str) -> dict[str, Any]:
-        return {"command": command, "timeout": HOOK_SECONDS}
-
-    def hook_file_keys(self) -> dict[str, Any]:
-        return {"version": 1}
+    def hook_entries(self, kind: str, command: str) -> list[dict[str, Any]]:
+        return [{"command": command, "timeout": HOOK_SECONDS}]
 
     def claims(self, event_name: str) -> bool:
         return event_name in self.events
 
-    def answer(self, event: HostEvent, text: str, notice: str) -> dict[str, Any]:
+    def answer(self, event: HostEvent, text: str, notice: str, objection: str) -> dict[str, Any]:
+        if objection:
+            return {"permission": "ask", "user_message": objection, "agent_message": objection}
         carry_on = {"continue": True} if event.kind == PROMPT else {}
         return {**carry_on, "additional_context": text} if text else {}

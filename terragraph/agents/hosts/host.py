@@ -7,24 +7,33 @@ from typing import Any, ClassVar, NamedTuple
 
 import orjson
 
-START, PROMPT, TOOL, TOOL_FAILED = "start", "prompt", "tool", "tool failed"
+from terragraph.disk.program import Shell
+
+START, PROMPT, BEFORE_TOOL, TOOL, TOOL_FAILED = "start", "prompt", "before", "tool", "tool failed"
 TURN_END, COMPACTING, SUBAGENT, END = "turn end", "compacting", "subagent", "end"
 HOOK_SECONDS = 5
 # When a host loads a file of rules.
 ALWAYS, FOR_PATHS, ON_REQUEST = "always", "for paths", "on request"
+# The MCP tools that change nothing, and so may run without approval.
+READING_TOOLS = ("recall", "show", "commitments", "briefing")
 _FRONT_MATTER_BYTES = 10_000
+_FINISHED = ("completed", "done", "cancelled", "deleted")
 
 
 class HostFile(NamedTuple):
     """One of a host's files, with our hooks, our MCP `server` entry, or a `template` of ours.
 
-    A server entry goes into a JSON or a TOML file, as the name's ending says.
+    A server entry goes into a JSON or a TOML file, as the name's ending says. `allowed` has the
+    keys of a list of tools that need no approval, and our names for it. `frame` is what a JSON file
+    needs besides.
     """
 
     path: str
     has_hooks: bool = False
     server: dict[str, Any] | None = None
     template: str | None = None
+    allowed: tuple[tuple[str, str], list[str]] | None = None
+    frame: dict[str, Any] | None = None
 
 
 class Host:
@@ -42,27 +51,38 @@ class Host:
     events: ClassVar[dict[str, str]] = {
         "SessionStart": START,
         "UserPromptSubmit": PROMPT,
+        "PreToolUse": BEFORE_TOOL,
         "PostToolUse": TOOL,
         "Stop": TURN_END,
         "PreCompact": COMPACTING,
         "SubagentStart": SUBAGENT,
         "SessionEnd": END,
     }
-    # The tools after which the hook should run.
-    tools: str
-    shell_tools: tuple[str, ...] = ()
-    edit_tools: tuple[str, ...] = ()
+    shell_tools: tuple[str, ...]
+    edit_tools: tuple[str, ...]
+    read_tools: tuple[str, ...] = ()
+    plan_tools: tuple[str, ...] = ()
+    # Whether text from these events reaches the model. If not, it goes with the next event.
+    takes_text_at_start = takes_text_before_tools = True
+    # Whether a hook can have it ask the user about a command.
+    can_ask = False
+    windows_shell: Shell = "powershell"
+    servers_key = "mcpServers"
+    # Whether it runs a project's hooks when it is started in a subfolder.
+    finds_project_above = True
+    # What it will ask the user, once terragraph is installed.
+    approvals: str
     # Patterns of the rule files that it loads by itself, from its first folder and those above.
     own_files: tuple[str, ...]
     # By the end of these, it has also loaded the rule files that cover the tool's file.
     loading_tools: tuple[str, ...] = ()
-    # A second start within this time is the same one.
-    double_start_seconds = 0
-    after_install: str | None = None
 
     def user_folder(self) -> str:
         moved = os.environ.get(self.folder_variable or "")
-        return os.path.abspath(moved) if moved else os.path.expanduser(f"~/{self.folder}")
+        return os.path.abspath(moved) if moved else self.usual_folder()
+
+    def usual_folder(self) -> str:
+        return os.path.expanduser(f"~/{self.folder}")
 
     def loads(self, project_folder: str, file: str, *, start: str = "", tool: str = "") -> bool:
         """Whether it has this file of rules now. In doubt it has not, and is given the rules.
@@ -90,17 +110,28 @@ class Host:
         """Those to install into. `folder` is its settings folder, the project's or the user's."""
         raise NotImplementedError
 
-    def hook_entry(self, kind: str, command: str) -> dict[str, Any]:
-        matcher = {"matcher": self.tools} if kind in (TOOL, TOOL_FAILED) else {}
+    def hook_entries(self, kind: str, command: str) -> list[dict[str, Any]]:
         handler = {"type": "command", "command": command, "timeout": self.timeout(kind)}
-        return {**matcher, "hooks": [handler]}
+        groups = [{"matcher": each, "hooks": [handler]} for each in self.matchers(kind)]
+        return groups or [{"hooks": [handler]}]
+
+    def matchers(self, kind: str) -> list[str]:
+        """Each run costs the user a process, so a hook runs only for the tools that need it."""
+        early = self.takes_text_before_tools
+        before, after = (*self.read_tools, *self.edit_tools), (*self.edit_tools, *self.plan_tools)
+        others = {
+            BEFORE_TOOL: before if early else (),
+            TOOL: after if early else (*self.read_tools, *after),
+            TOOL_FAILED: (),
+        }
+        return ["|".join((*self.shell_tools, *others[kind]))] if kind in others else []
 
     def timeout(self, kind: str) -> int:
         return HOOK_SECONDS
 
-    def hook_file_keys(self) -> dict[str, Any]:
-        """What a file needs besides its hooks."""
-        return {}
+    def server_launch(self, entry: dict[str, Any]) -> tuple[list[str], dict[str, str]]:
+        """The command and the environment with which it starts an MCP server."""
+        return [entry["command"], *entry.get("args", ())], {**os.environ, **entry.get("env", {})}
 
     def claims(self, event_name: str) -> bool:
         """Whether this event is its own, though it came through another host's hook."""
@@ -109,23 +140,31 @@ class Host:
     def is_real_compaction(self, event: "HostEvent") -> bool:
         return True
 
-    def shows_failure(self, output: str) -> bool:
-        """For a host that tells of a failed command only in its output."""
+    def has_failed(self, event: "HostEvent", output: str) -> bool:
+        """For a host whose event does not say so."""
         return False
 
-    def edited_files(self, event: "HostEvent") -> list[str]:
-        is_edit = event.tool in self.edit_tools
-        return [text_in(event.input, "file_path", "notebook_path", "path")] if is_edit else []
+    def files_named(self, event: "HostEvent") -> list[str]:
+        if name := text_in(event.input, "file_path", "filePath", "notebook_path", "path"):
+            return [name]
+        given = event.data.get("tool_input")
+        patch = text_in(event.input, "command", "patch", "patchText", "input") or str(given)
+        return re.findall(r"(?m)^\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.+)$", patch)
 
-    def open_points(self, event: "HostEvent") -> list[str] | None:
-        return None
+    def plan(self, event: "HostEvent") -> object:
+        """The whole to-do list, after one of `plan_tools`."""
+        return event.input.get("todos", event.input.get("plan"))
 
-    def answer(self, event: "HostEvent", text: str, notice: str) -> dict[str, Any]:
-        addition = {"hookEventName": event.name, "additionalContext": text}
-        return {
-            **({"hookSpecificOutput": addition} if text else {}),
-            **({"systemMessage": notice} if notice else {}),
-        }
+    def answer(self, event: "HostEvent", text: str, notice: str, objection: str) -> dict[str, Any]:
+        addition = {**without_blanks(additionalContext=text), **self.decision(objection)}
+        specific = {"hookEventName": event.name, **addition} if addition else {}
+        return without_blanks(hookSpecificOutput=specific, systemMessage=notice)
+
+    def decision(self, objection: str) -> dict[str, str]:
+        """With no objection there is none, since "allow" would skip the user's own approval."""
+        verdict = "ask" if self.can_ask else "deny"
+        decision = {"permissionDecision": verdict, "permissionDecisionReason": objection}
+        return decision if objection else {}
 
 
 class HostEvent:
@@ -135,13 +174,16 @@ class HostEvent:
         self.name = text_in(data, "hook_event_name")
         self.host = host
         self.kind = self.host.events.get(self.name)
-        self.conversation = text_in(data, "conversation_id", "session_id") or "unnamed"
+        names = "conversation_id", "parent_agent_id", "session_id"
+        self.conversation = text_in(data, *names) or "unnamed"
         self.agent = text_in(data, "agent_id")
         self.source = text_in(data, "source")
-        self.prompt = text_in(data, "prompt")
+        self.prompt = _typed_part(text_in(data, "prompt"))
         self.reply = text_in(data, "last_assistant_message", "prompt_response")
         roots = data.get("workspace_roots")
         root = roots[0] if isinstance(roots, list) and roots and isinstance(roots[0], str) else ""
+        # Cursor writes a folder of Windows as /c:/Users.
+        root = root[1:] if root[:1] + root[2:3] == "/:" else root
         self.folder = root or text_in(data, "cwd") or os.getcwd()
         self.data = data
         self.tool = text_in(data, "tool_name")
@@ -149,11 +191,14 @@ class HostEvent:
 
     def has_loaded(self, project_folder: str, file: str) -> bool:
         start = os.environ.get(self.host.project_variable or "") or self.folder
-        tool = self.tool if self.kind == TOOL else ""
+        tool = self.tool if self.kind in (BEFORE_TOOL, TOOL) else ""
         return self.host.loads(project_folder, file, start=start, tool=tool)
 
     def command(self) -> str | None:
-        return text_in(self.input, "command", "cmd") if self.tool in self.host.shell_tools else None
+        if self.tool in self.host.shell_tools:
+            return text_in(self.input, "command", "cmd")
+        # Cursor has an event for commands alone.
+        return None if self.tool else text_in(self.data, "command") or None
 
     def failure(self) -> str | None:
         """The tool's output, if it failed. Not every host has an event for that."""
@@ -163,22 +208,47 @@ class HostEvent:
                 if self.data.get("is_interrupt")
                 else text_in(self.data, "error", "error_message")
             )
-        raw = self.data.get("tool_response", self.data.get("tool_output"))
+        raw = self.data.get(
+            "tool_response", self.data.get("tool_output", self.data.get("tool_result"))
+        )
         result = object_in(raw)
-        keys = ("llmContent", "output", "stdout", "stderr")
+        keys = ("llmContent", "text_result_for_llm", "output", "stdout", "stderr")
         output = "\n".join(text_in(result, key) for key in keys) if result else str(raw or "")
         if error := result.get("error"):
             message = error if isinstance(error, str) else text_in(object_in(error), "message")
             return f"{output}\n{message}"
         has_failed = result.get("exit_code") or result.get("exitCode")
-        return output if has_failed or self.host.shows_failure(output) else None
+        return output if has_failed or self.host.has_failed(self, output) else None
 
-    def edited_files(self) -> list[str]:
-        names = self.host.edited_files(self)
+    def files(self) -> list[str]:
+        """Those that the tool reads or changes."""
+        is_about_files = self.tool in (*self.host.read_tools, *self.host.edit_tools)
+        names = self.host.files_named(self) if is_about_files else []
         return [os.path.join(self.folder, name) for name in names if name and "\0" not in name]
 
-    def answer(self, text: str, notice: str) -> dict[str, Any]:
-        return self.host.answer(self, text, notice)
+    def open_points(self) -> list[str] | None:
+        plan = self.host.plan(self) if self.tool in self.host.plan_tools else None
+        if not isinstance(plan, list):
+            return None
+        left = (each for each in map(object_in, plan) if each.get("status") not in _FINISHED)
+        return [text_in(each, "content", "subject", "step", "description") for each in left]
+
+    def identity(self) -> str:
+        """The same for each hook that gets this event."""
+        call = self.command() or self.input, self.data.get("tool_use_id")
+        return repr((self.kind, self.source, self.agent, self.prompt, call))
+
+
+def _typed_part(prompt: str) -> str:
+    """Hosts also send their own notices as prompts, and put the text of hooks before one."""
+    for tag in ("hook_context", "task-notification", "system_notification"):
+        while prompt.lstrip().startswith(f"<{tag}>"):
+            prompt = prompt.partition(f"</{tag}>")[2].lstrip() if tag == "hook_context" else ""
+    return prompt
+
+
+def without_blanks(**values: Any) -> dict[str, Any]:
+    return {key: value for key, value in values.items() if value}
 
 
 def text_in(data: dict[str, Any], *keys: str) -> str:

@@ -1,0 +1,173 @@
+"""Which memories are about a shell command.
+
+A command has too few words for the ranker's threshold, and most of them are everyday ones. So a
+memory counts if one of its sentences names the command's own concepts together.
+"""
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from pyroaring import BitMap
+
+from terragraph.conversation.actions.shell import Step, program_name
+from terragraph.conversation.excerpts import with_passages
+from terragraph.graph import facets
+from terragraph.graph.answer import Hit
+from terragraph.graph.filters import RowFilter
+from terragraph.graph.index import Index, reading
+from terragraph.thesaurus.concept import LEARNED
+from terragraph.thesaurus.matcher import Matcher, key_of
+from terragraph.thesaurus.thesaurus import Thesaurus
+from terragraph.workspace.workspace import Workspace, operation
+
+_MAX_STEPS, _MAX_NAMES, _MAX_CANDIDATES, _MAX_HITS = 8, 4, 12, 3
+_MAX_CHARACTERS = 20_000
+# A longer text must quote the command, since it can have any two words by chance.
+_SHORT_CHARACTERS = 250
+_QUOTED = 5
+# A word that more memories have is the project's subject, and says little about one command.
+_MAX_WITH_A_LONE_WORD = 8
+# Weights in the `english` table. "make" and "apply" are below them, and "npm" and "push" are not.
+_MIN_PROGRAM_WEIGHT, _MIN_VERB_WEIGHT = 0.5, 0.4
+_GENERAL_PROGRAMS = "git gh just python python3 node ruby perl php java".split()
+_RUNNING_VERBS = ("run", "exec")
+_IS_A_RULE = (
+    r"(?i)\b(?:never|always|not|don.t|must|should|avoid|prefer|instead|only|use[sd]?|run|before"
+    r"|after|first|needs?|requires?|are|go(?:es)?)\b"
+)
+_SENTENCE_END = r"(?<=[.?!;])\s|\n"
+
+
+class _Word(NamedTuple):
+    """`keys` are its own and its synonyms'. There are none if it is no concept of the role."""
+
+    keys: frozenset[str] = frozenset()
+    weight: float = 0
+
+
+class _Action:
+    """A program and its verb, such as `git push`. `others` are the rest of its names."""
+
+    def __init__(self, step: Step, thesaurus: Thesaurus) -> None:
+        self._thesaurus = thesaurus
+        names = step.names[:_MAX_NAMES]
+        self._spelled = [step.program, *names]
+        # In `npm run lint` and `uv run pytest`, the verb says nothing.
+        verb_at = 1 if names[1:] and names[0] in _RUNNING_VERBS else 0
+        self._verb_text = "".join(names[verb_at : verb_at + 1])
+        self.name = " ".join(self._spelled[: verb_at + 2])
+        self._phrases = [
+            self._key(" ".join(self._spelled[:length]))
+            for length in range(verb_at + 2, len(self._spelled) + 1)
+        ]
+        self._program = self._word(step.program, wide=not verb_at)
+        self._verb = self._word(self._verb_text)
+        least = _MIN_VERB_WEIGHT if len(self._program.keys) > 1 else _MIN_PROGRAM_WEIGHT
+        is_general = step.program in _GENERAL_PROGRAMS
+        self._is_telling = not is_general and self._program.weight >= least
+        options = [each for each in step.arguments if re.fullmatch(r"--[\w-]{3,40}", each)]
+        others = [*names[verb_at + 1 :], *(each[2:] for each in options[:_MAX_NAMES])]
+        self._others = frozenset(k for each in others for k in self._word(each, wide=False).keys)
+        self._lone: frozenset[str] = frozenset()
+
+    def candidates(self, allowed: dict[Index, BitMap]) -> Iterator[tuple[Index, BitMap]]:
+        """The likeliest rows first."""
+
+        def rows(keys: frozenset[str]) -> dict[Index, BitMap]:
+            tokeniser = self._thesaurus.tokeniser
+            return {i: i.postings.holding(keys, tokeniser) & allowed[i] for i in allowed}
+
+        program, verb, others = rows(self._program.keys), rows(self._verb.keys), rows(self._others)
+        for index in allowed:
+            yield index, verb[index] & program[index] & others[index]
+            yield index, verb[index] & program[index]
+            yield index, (verb[index] | program[index]) & others[index]
+        for word, found, is_telling in (
+            (self._program, program, self._is_telling),
+            (self._verb, verb, self._verb.weight >= _MIN_VERB_WEIGHT),
+        ):
+            is_rare = sum(map(len, found.values())) <= _MAX_WITH_A_LONE_WORD
+            if is_telling and (is_rare or not self._verb_text):
+                self._lone |= word.keys
+                yield from found.items()
+
+    def closeness(self, text: str) -> int:
+        """0 if no sentence is about it. Call it after `candidates`."""
+        keys = {*self._phrases, *self._program.keys, *self._verb.keys, *self._others}
+        matcher, tokeniser = Matcher(keys), self._thesaurus.tokeniser
+        best = max(
+            self._score(sentence, matcher.keys_in(tokeniser.joined_tokens(sentence)))
+            for sentence in re.split(_SENTENCE_END, text[:_MAX_CHARACTERS])
+        )
+        return best if best >= _QUOTED or len(text) <= _SHORT_CHARACTERS else 0
+
+    def _score(self, sentence: str, held: set[str]) -> int:
+        if not held:
+            return 0
+        is_rule = bool(re.search(_IS_A_RULE, sentence))
+        has_other, has_verb = bool(held & self._others), bool(held & self._verb.keys)
+        has_program = self._is_telling and bool(held & self._program.keys)
+        if phrases := len(held.intersection(self._phrases)):
+            return _QUOTED + 2 * phrases + has_other + is_rule
+        if not is_rule or self._shows_another_use(sentence):
+            return 0
+        if has_verb + has_program + has_other > 1:
+            return 1 + has_verb + has_program + has_other
+        return int(bool(held & self._lone))
+
+    def _shows_another_use(self, sentence: str) -> bool:
+        """Such as `terraform apply` in a memory, when the command is `terraform plan`."""
+        spans = (each.split() for each in sentence.split("`")[1::2])
+        uses = [words for words in spans if words and program_name(words[0]) == self._spelled[0]]
+        return bool(uses and self._verb_text) and all(
+            words[1:] and self._verb_text not in words for words in uses
+        )
+
+    def _key(self, text: str) -> str:
+        return key_of(self._thesaurus.tokeniser.tokens(text))
+
+    def _word(self, text: str, *, wide: bool = True) -> _Word:
+        if not (key := self._key(text)):
+            return _Word()
+        concepts, table = self._thesaurus.named(text), self._thesaurus.table
+        synonyms = {k for each in concepts if wide and each.kind != LEARNED for k in each.keys}
+        if not table:
+            return _Word(frozenset({key, *synonyms}), 1) if concepts else _Word()
+        weight = sum(word.weight for word in table.words(key.split()).values())
+        return _Word(frozenset({key, *synonyms}), weight)
+
+
+@operation
+def about_command(workspace: Workspace, steps: list[Step], wanted: RowFilter) -> list[Hit]:
+    """The closest few, for each step that is not routine."""
+    if not (steps := [step for step in steps if not step.is_routine][:_MAX_STEPS]):
+        return []
+    view, indexes = workspace.upkeep.run_for(None)
+    hits: dict[str, Hit] = {}
+    with reading(indexes):
+        allowed = {
+            # A commit's note has the words of many commands, and is a rule for none.
+            index: wanted.rows(index) - index.postings.facet(facets.TYPE + "WorkflowEvent")
+            for index in reversed(indexes)
+        }
+        for step in steps:
+            hits |= {hit.memory.address: hit for hit in _closest(step, view.thesaurus, allowed)}
+    return list(hits.values())
+
+
+def _closest(step: Step, thesaurus: Thesaurus, allowed: dict[Index, BitMap]) -> list[Hit]:
+    action = _Action(step, thesaurus)
+    memories = dict.fromkeys(
+        memory
+        for index, rows in list(action.candidates(allowed))
+        if rows
+        for memory in index.records.newest(rows, _MAX_CANDIDATES)
+    )
+    scores = {memory: action.closeness(memory.content) for memory in memories}
+    # Of two that are as close, the shorter is more about the command.
+    least = max(1, max(scores.values(), default=0) // 2)
+    close = (memory for memory in scores if scores[memory] >= least)
+    best = sorted(close, key=lambda memory: (-scores[memory], len(memory.content)))
+    hits = (Hit(m, scores[m], (action.name,), "command", (), ()) for m in best[:_MAX_HITS])
+    return [with_passages(hit, action.closeness) for hit in hits]
