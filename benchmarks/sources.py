@@ -27,7 +27,7 @@ def start(terragraph, folder, change=None):
         if change:
             change.write_text(f"- Use port {number} for staging.\n")
         event = {"hook_event_name": "SessionStart", "session_id": str(number), "cwd": str(folder)}
-        return Piped([*terragraph, "hook", "--host", "gemini"], json.dumps(event))
+        return Piped([*terragraph, "hook", "--host", "codex"], json.dumps(event))
 
     return command
 

@@ -43,6 +43,7 @@ def test_a_conversation_starts_with_the_briefing(app, host):
 
 def test_a_prompt_recalls_only_what_bears_on_it_and_says_so(app, host, run):
     pnpm = app.capture("We use pnpm, never npm.")
+    host.start()
     assert host.prompt("Tell me about volcanic eruptions please.") == ""
     assert host.notice is None
     assert host.prompt("which package manager?") == app.apply("which package manager?").text != ""
