@@ -2,10 +2,12 @@
 
 import os
 import time
+from collections.abc import Iterable
 from contextlib import suppress
+from typing import NamedTuple
 
-from terragraph.conversation.extraction import durable_statements, statements_by_command
-from terragraph.conversation.own_words import asked_to_remember, sentences_of
+from terragraph.conversation.corrections import Outcome, corrected, settle, without_lead_in
+from terragraph.conversation.own_words import asked_to_remember, requests_first, sentences_of
 from terragraph.conversation.proposals import ASKED, propose
 from terragraph.conversation.session_note import SessionNote
 from terragraph.conversation.state import Conversations, State
@@ -28,6 +30,12 @@ _MIN_GOAL_WORDS = 4
 _GOAL_WIDTH = 200
 
 
+class _Found(NamedTuple):
+    said: str
+    item_type: str
+    corrects: Memory | None = None
+
+
 class Notes:
     """Each step can be repeated, since a hook that runs out of time is run again detached."""
 
@@ -41,15 +49,20 @@ class Notes:
         fields: Fields = {"provenance": ASKED}
         saved = [
             capture(self._workspace, Capture(fact, fields, None, None, (), False)).memory
-            for fact in facts
+            for fact in map(without_lead_in, facts)
         ]
         with self._states.changing(self._key) as state:
             state.decisions += [each.id for each in saved if each.id not in state.decisions]
         return saved
 
+    def settle(self, facts: list[str], saved: list[Memory]) -> list[Outcome]:
+        """After `remember`: what became of the older memories that the facts contradict."""
+        pairs = zip(saved, facts, strict=True)
+        return list(filter(None, (settle(self._workspace, *pair, saved) for pair in pairs)))
+
     def propose(self, facts: list[str]) -> int:
         """For a request that may be a line of pasted text. Returns the number of new proposals."""
-        return self._propose([(fact, "Experience") for fact in facts])
+        return self._propose(self._worth_proposing((fact, "Experience") for fact in facts))
 
     def record_commits(self, worktree: str) -> None:
         """Git says what was committed. The command's text cannot: it may have failed."""
@@ -95,28 +108,43 @@ class Notes:
     def catch_up(self) -> int:
         """Deal with the turns so far, and update the note. Returns the number of new proposals."""
         turns = self._states.read(self._key).turns if self._switches.extraction else []
-        by_rules = [each for turn in turns for each in durable_statements(turn)]
         by_command = self._switches.extraction and self._switches.extractor
-        count = self._propose([] if by_command else by_rules)
+        found = self._worth_proposing(each for turn in turns for each in _statements_in(turn))
+        # The command is shown no memories, so corrections are not left to it.
+        count = self._propose([each for each in found if each.corrects or not by_command])
         with self._states.changing(self._key) as state:
-            state.goal = state.goal or _goal_in(state.turns, [text for text, _ in by_rules])
+            state.goal = state.goal or _goal_in(state.turns, [each.said for each in found])
             # Taking them under the lock gives each turn to one run of the command.
             taken = [turn for turn in state.turns if by_command or turn in turns or not turns]
             state.turns = [turn for turn in state.turns if turn not in taken]
         self._update_note(is_due=count > 0)
         if by_command and taken:
+            from terragraph.conversation.extractor import statements_by_command
+
             # The command may be an agent with these very hooks.
             environment = {**os.environ, OFF_VARIABLE: "1"}
-            count = self._propose(
-                statements_by_command(self._switches.extractor, taken, environment)
-            )
+            said = statements_by_command(self._switches.extractor, taken, environment)
+            asked = [fact for turn in taken for fact in asked_to_remember(turn)]
+            unasked = (each for each in said if not any(fact in each[0] for fact in asked))
+            count += self._propose(self._worth_proposing(unasked))
             self._update_note(is_due=count > 0)
         return count
 
-    def _propose(self, statements: list[tuple[str, str]]) -> int:
+    def _worth_proposing(self, statements: Iterable[tuple[str, str | None]]) -> list[_Found]:
+        """A statement with no type is worth it only if it corrects a memory."""
+        found = []
+        for said, item_type in statements:
+            if old := corrected(self._workspace, said, is_lasting=item_type is not None):
+                found.append(_Found(said, old.memory.item_type, old.memory))
+            elif item_type:
+                found.append(_Found(said, item_type))
+        return found
+
+    def _propose(self, found: list[_Found]) -> int:
         session = self._key if self._switches.sessions else None
-        wanted = (each for each in statements if not asked_to_remember(each[0]))
-        if new := [i for each in wanted if (i := propose(self._workspace, *each, session))]:
+        worded = ((without_lead_in(said) if old else said, kind, old) for said, kind, old in found)
+        ids = (propose(self._workspace, text, kind, session, old) for text, kind, old in worded)
+        if new := list(filter(None, ids)):
             with self._states.changing(self._key) as state:
                 state.decisions += new
         return len(new)
@@ -158,10 +186,19 @@ def _save_commit(workspace: Workspace, memory_id: str, text: str) -> bool:
     return True
 
 
+def _statements_in(turn: str) -> list[tuple[str, str | None]]:
+    # The prompt hook uses this module too, and has no need of the fitted weights.
+    from terragraph.conversation.extraction import statements_in
+
+    return statements_in(turn)
+
+
 def _goal_in(turns: list[str], statements: list[str]) -> str:
     for turn in turns:
         rest = " ".join(
-            s for s in sentences_of(turn) if s not in statements and not asked_to_remember(s)
+            each
+            for each in sentences_of(requests_first(turn))
+            if each not in statements and not asked_to_remember(each)
         )
         if len(rest.split()) >= _MIN_GOAL_WORDS:
             return snippet(rest, _GOAL_WIDTH)

@@ -29,16 +29,32 @@ _ASKS_ABOUT_A_TEXT = (
 )
 _QUOTATION = r"\"[^\"\n]{25,}\"|“[^”]{25,}”|(?<!\w)'[^'\n]{25,}'(?!\w)"
 _SENTENCE_END = r"(?<=[.?!])(?<!\be\.g\.)(?<!\bi\.e\.)(?<!\betc\.)(?<!\bvs\.)\s+|\n+"
+_ITEM = r"^\s*(?:[-*]|\d+[.)]) +(.+)"
 _REMEMBER = (
-    r"(?i)(?:(?:ok|okay|also|and|oh|btw|please|pls|now),? )*"
+    r"(?i)(?:(?:ok|okay|also|and|oh|btw|please|pls|now|actually|no(?=,)|so|but),? )*"
     r"(?P<politely>(?:can|could) you (?:please )?)?"
-    r"remember(?: that\b:?| this:|:) *(?P<fact>.{0,2000})$"
+    r"remember(?P<joint> that\b:?| this:|:) *(?P<fact>.{0,2000})$"
 )
-# A reminder of something that happened, or an instruction for the moment.
-_NO_FACT = (
-    r"(?i)^(?:time|day|one|thing|bug|error|issue)\b|“…”"
-    r"|\b(?:yesterday|earlier|from before|last time|we (?:had|talked)|for now|yet)\b"
+# The request ends a sentence, or is a sentence of its own after the fact.
+_TRAILING = (
+    r"(?i)(?P<pause>^|[,;:(] ?| ?[-\u2013\u2014]{1,2} ?| )"
+    r"(?:(?:so|and(?! remember it)|please|pls|just|now|ok|okay),? ){0,3}"
+    r"(?:(?P<politely>(?:can|could|will|would) you (?:please )?)|i (?:want|need) you to )?"
+    r"remember (?:that|this|it)(?: one)?"
+    r"(?:,? (?:please|pls|too|thanks|next time|from now on|going forward|in (?:the )?future"
+    r"|for (?:later|next time|(?:the )?future(?: \w+)?))){0,3}(?P<tag>,? ok(?:ay)?)?[.!?) ]{0,9}$"
 )
+# With no comma before it, "remember that" may be the end of "I can't remember that".
+_GOVERNS_A_VERB = (
+    r"(?i)(?:\b(?:i|you|u|we|they|to|not|never|always|do|did|can|could|will|would|should|must|may"
+    r"|might|cannot|cant|dont|wont|didnt|doesnt|still|even|also|and|who|\w+ly|\w+(?:one|body))"
+    r"|['’](?:t|ll|d))$"
+)
+# "Remember that bug?" and the like remind the agent of something that happened.
+_REMINDER = (
+    r"(?i)^(?:time|day|one|thing|bug|error|issue)\b|\b(?:yesterday|earlier|from before|last time)\b"
+)
+_NO_FACT = r"(?i)“…”|\b(?:we (?:had|talked)|for now|yet)\b"
 _STOP = (
     r"(?<!n.t )(?<!not )(?<!never )"
     r"\b(?:ignore|disable|turn off|pause|(?:do not|don.t) use|stop using)"
@@ -108,7 +124,7 @@ def typed_in(prompt: str) -> str:
 
 def _without_quotations(line: str) -> str:
     """What the user asks to have remembered is theirs, quoted or not."""
-    if not any(sign in line for sign in "\"“'") or _request_in(line):
+    if not any(sign in line for sign in "\"“'") or _request_in(requests_first(line)):
         return line
     return re.sub(_QUOTATION, "“…”", line)
 
@@ -123,6 +139,9 @@ def _own_lines(lines: list[str]) -> list[str]:
             continue
         if not re.match(_FOREIGN_LINE, line):
             kept.append(line)
+        elif "remember" in "".join(lines[at + 1 : at + 2]).casefold():
+            # What "remember that" points to is gone, and the line before must not stand in for it.
+            kept.append("")
         following = next((later for later in lines[at + 1 : at + 4] if later.strip()), "")
         hands_over = re.search(_HANDS_OVER, line[-200:]) or re.search(
             _ASKS_ABOUT_A_TEXT, line[-200:]
@@ -136,26 +155,63 @@ def _request_in(sentence: str) -> re.Match[str] | None:
     return re.match(_REMEMBER, sentence) if "emember" in sentence.casefold() else None
 
 
+def requests_first(words: str) -> str:
+    """The words, with each "FACT, remember that" turned into a line "Remember: FACT"."""
+    if "remember" not in words.casefold():
+        return words
+    lines = [re.split(_SENTENCE_END, line) for line in words.splitlines()]
+    for number, line in enumerate(lines):
+        following = "".join(lines[number + 1]) if lines[number + 1 :] else ""
+        for at, sentence in enumerate(line):
+            if (fact := _fact_before_request(sentence)) is None:
+                continue
+            if fact:
+                line[at] = f"Remember: {fact}"
+            elif not (at == len(line) - 1 and re.match(_ITEM, following)):
+                line[at] = ""
+                if at or number:
+                    _ask_for(*((line, at - 1) if at else (lines[number - 1], -1)))
+    return "\n".join(sentence for line in lines for sentence in line)
+
+
+def _fact_before_request(sentence: str) -> str | None:
+    """It is empty if the request is the whole sentence, and None if there is no such request."""
+    found = re.search(_TRAILING, sentence) if "remember" in sentence.casefold() else None
+    if not found or ("?" in found[0] and not (found["politely"] or found["tag"])):
+        return None
+    fact = sentence[: found.start()].strip()
+    is_run_on = found["pause"] == " " and re.search(_GOVERNS_A_VERB, fact[-50:])
+    return None if is_run_on or _request_in(fact) else re.sub(_ITEM, r"\1", fact)
+
+
+def _ask_for(line: list[str], at: int) -> None:
+    sentence = line[at].strip()
+    if sentence and not (sentence.endswith(("?", ":")) or _request_in(sentence)):
+        line[at] = "Remember: " + re.sub(_ITEM, r"\1", sentence)
+
+
 def sentences_of(words: str) -> list[str]:
     found = (re.sub(r"^(?:[-*]|\d+[.)]) +", "", each) for each in re.split(_SENTENCE_END, words))
     return [each.strip() for each in found if each.strip()]
 
 
 def asked_to_remember(words: str) -> list[str]:
-    """What follows each "remember that": the rest of its sentence, or the items of a list."""
+    """What each "remember that" points to: its sentence, the one before, or a list's items."""
     if "remember" not in words.casefold():
         return []
     facts: list[str] = []
     is_in_list = False
-    for line in words.splitlines():
-        item = re.match(r"\s*(?:[-*]|\d+[.)]) +(.+)", line)
+    for line in requests_first(words).splitlines():
+        item = re.match(_ITEM, line)
         if is_in_list and item:
             facts.append(item[1].strip())
             continue
         for sentence in sentences_of(line):
             request = _request_in(sentence)
             is_in_list = request is not None and not request["fact"]
-            if request and (request["politely"] or not sentence.endswith("?")):
+            if not request or (sentence.endswith("?") and not request["politely"]):
+                continue
+            if ":" in request["joint"] or not re.search(_REMINDER, request["fact"]):
                 facts.append(request["fact"].removesuffix("?"))
     return [fact for fact in facts if len(fact.split()) > 1 and not re.search(_NO_FACT, fact)]
 
@@ -170,7 +226,9 @@ def is_plainly_own(prompt: str) -> bool:
         _BLOCK, "\n", without_private(prompt, hide_unclosed=True)[:MAX_CHARACTERS]
     ).strip()
     facts = asked_to_remember(text)
-    sentences = [each for each in sentences_of(text) if not re.match(_GREETING, each)]
+    sentences = [
+        each for each in sentences_of(requests_first(text)) if not re.match(_GREETING, each)
+    ]
     requests = [each for each in sentences if _request_in(each)]
     others = [s for s in sentences if s not in requests and not any(s in fact for fact in facts)]
     if not (requests and others):

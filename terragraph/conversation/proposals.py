@@ -1,16 +1,19 @@
 """Memories drawn from what a user said: proposed for review, or saved because they asked."""
 
 import uuid
+from contextlib import suppress
 from datetime import UTC, datetime, timedelta
+from typing import Any
 
 from terragraph.graph import facets
 from terragraph.graph.index import Index, reading
 from terragraph.memories.changes import cleaner_for, commit
-from terragraph.memories.correct import amend
-from terragraph.memories.find import show
+from terragraph.memories.correct import amend, supersede
+from terragraph.memories.find import locate, show
 from terragraph.memories.forget import Forgotten, forget
 from terragraph.memories.save import capture_event
 from terragraph.model.dates import today
+from terragraph.model.errors import MemoryNotFoundError
 from terragraph.model.events import timestamp
 from terragraph.model.fields import checked_proposal
 from terragraph.model.memory import Memory
@@ -30,16 +33,26 @@ _NEGATIONS = "no not never don doesn t without except only unless instead"
 
 @operation
 def propose(
-    workspace: Workspace, statement: str, item_type: str, session: str | None
+    workspace: Workspace,
+    statement: str,
+    item_type: str,
+    session: str | None,
+    corrects: Memory | None = None,
 ) -> str | None:
-    """Returns the new memory's id. A statement is proposed once, whatever becomes of it."""
+    """Returns the new memory's id. A statement is proposed once, whatever becomes of it.
+
+    A correction is proposed once for each memory that it `corrects`, since a fact can change back.
+    """
     tokeniser = tokeniser_for(DEFAULT_LANGUAGE)
     words = filter(is_word, without_parts(tokeniser.tokens(statement)))
-    memory_id = str(uuid.uuid5(_NAMESPACE, " ".join(words)))
+    memory_id = str(uuid.uuid5(_NAMESPACE, " ".join([*words, corrects.id] if corrects else words)))
     with reading(workspace.upkeep.run()) as indexes:
-        if any(i.records.by_id([memory_id]) or i.records.with_content(statement) for i in indexes):
+        is_known = not corrects and any(i.records.with_content(statement) for i in indexes)
+        if is_known or any(i.records.by_id([memory_id]) for i in indexes):
             return None
     fields = {"content": statement, "item_type": item_type, "distilled_from": session}
+    if corrects:
+        fields["supersedes"] = corrects.id
     fields = cleaner_for("auto").clean({**fields, "source": "auto", "status": "proposed"})
     with workspace.writing(workspace.context_for_writing(None)) as index:
         if not index.records.by_id([memory_id]):
@@ -78,11 +91,51 @@ def _latest_requests(index: Index) -> list[Memory]:
     return index.records.newest(rows, _RECENT_REQUESTS)
 
 
+@operation
+def replaced_by(workspace: Workspace, memory_id: str) -> Memory | None:
+    """What accepting a proposal would supersede: what it corrects, or that memory's successor."""
+    wanted, seen = checked_proposal(show(workspace, memory_id)).supersedes, set[str]()
+    with reading(workspace.upkeep.run()) as indexes, suppress(MemoryNotFoundError):
+        while wanted and wanted not in seen:
+            seen.add(wanted)
+            index, old, _ = locate(indexes, wanted)
+            if old.is_live:
+                return old if index.context.can_write else None
+            rows = index.postings.facet(facets.SUPERSEDES + old.id)
+            later = index.records.ids_at(rows - index.postings.facet(facets.STATUS + "proposed"))
+            wanted = later[-1] if later else None
+    return None
+
+
 def accept(workspace: Workspace, memory_id: str, content: str | None) -> Memory:
     workspace.check_is_user("accept a proposal")
     proposal = checked_proposal(show(workspace, memory_id))
-    fields = {"status": "active", "verified": today()}
-    return amend(workspace, proposal.address, content, fields, {}, False)
+    old = replaced_by(workspace, proposal.address)
+    fields: Any = {"status": "active", "verified": today()}
+    twin = _saved_twin(workspace, proposal)
+    new = twin or proposal
+    if old and old.address != new.address:
+        if content is not None:
+            amend(workspace, new.address, content, {}, {}, False)
+        if new.context != old.context:
+            from terragraph.memories.move import move_all
+
+            # Whoever had the old fact needs the new one.
+            new = move_all(workspace, (new.address,), old.context, allow_secrets=False)[0].memory
+        accepted = supersede(workspace, old.address, None, new.address, fields, False)
+    else:
+        accepted = amend(workspace, new.address, content, fields, {}, False)
+    if twin:
+        forget(workspace, (proposal.address,))
+    return accepted
+
+
+@operation
+def _saved_twin(workspace: Workspace, proposal: Memory) -> Memory | None:
+    """A correction that the user asked to remember is live already, and proposes only the swap."""
+    with reading(workspace.upkeep.run()) as indexes:
+        same = [each for i in indexes for each in i.records.with_content(proposal.content)]
+    return next((each for each in same if each.is_live and proposal.supersedes), None)
 
 
 def reject(workspace: Workspace, memory_id: str) -> Forgotten:

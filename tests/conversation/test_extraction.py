@@ -51,6 +51,19 @@ def test_other_peoples_text_and_passing_details_are_not(turn):
     assert extracted(turn) == []
 
 
+@pytest.mark.parametrize(
+    "turn",
+    [
+        "Shared fixtures belong in conftest, not in the test modules.",
+        "i dont like long replies, keep them short",
+        "We ended up going with Nomad for all our services.",
+        "Could you always put the summary first from now on?",
+    ],
+)
+def test_a_lasting_sentence_needs_no_set_phrase(turn):
+    assert extracted(f"Fix the login page. {turn}") == [turn]
+
+
 def test_only_a_real_request_is_remembered():
     assert asked_to_remember("Hi. Please remember that we ship on Mondays. Bye.") == [
         "we ship on Mondays."

@@ -1,0 +1,1 @@
+"""Judge whether a sentence is meant to outlast the task in hand."""
