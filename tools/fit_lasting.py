@@ -14,6 +14,7 @@ from scipy.special import expit, log_expit
 
 from terragraph.conversation.extraction import candidates_in
 from terragraph.conversation.lasting.judge import FITTED
+from terragraph.conversation.lasting.signs import FORMULA
 from terragraph.conversation.own_words import own_words
 
 TUNING = Path(__file__).parent.parent / "fixtures" / "turns" / "tuning.jsonl"
@@ -71,6 +72,7 @@ def main():
     for group in set(groups):
         out = groups == group
         odds[out] = table[out] @ fit(table[~out], is_lasting[~out], spreads)
+    odds[[FORMULA in each.signs for each in sentences]] = np.inf
     order = np.argsort(-odds)
     right = is_lasting[order].cumsum()
     last = np.flatnonzero(right >= PRECISION * np.arange(1, len(right) + 1))[-1]

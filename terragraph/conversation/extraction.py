@@ -9,8 +9,9 @@ _ASSERTS_NOTHING = {
     *(f"opening:{part}" for part in ("task", "do", "lets", "wh", "if", "can")),
     "cue:hearsay",
 }
-# A report of a fault, or an order, corrects a memory only if the user says that it does.
+# A report of a fault, an order, or a part of a long story corrects a memory only if it says so.
 _MAY_BE_PASSING = {"cue:trouble", "cue:moment", "opening:use", "opening:dont"}
+_FEW_SENTENCES = 4
 
 
 def durable_statements(words: str) -> list[tuple[str, str]]:
@@ -21,10 +22,10 @@ def durable_statements(words: str) -> list[tuple[str, str]]:
 def statements_in(words: str) -> list[tuple[str, str | None]]:
     """The durable statements and, with no type, the others that could correct a memory."""
     found = list[tuple[str, str | None]]()
-    for sentence in candidates_in(words):
+    for sentence in (candidates := candidates_in(words)):
         if sentence.is_lasting():
             found.append((sentence.text, type_of(sentence.text)))
-        elif _asserts_something(sentence):
+        elif _could_correct(sentence, is_in_long_turn=len(candidates) > _FEW_SENTENCES):
             found.append((sentence.text, None))
     return found
 
@@ -41,7 +42,8 @@ def type_of(statement: str) -> str:
     return "Decision" if "decided" in cues else "Fact" if "changed" in cues else "Preference"
 
 
-def _asserts_something(sentence: Sentence) -> bool:
-    return sentence.signs.isdisjoint(_ASSERTS_NOTHING) and (
-        sentence.signs.isdisjoint(_MAY_BE_PASSING) or is_correction(sentence.text)
-    )
+def _could_correct(sentence: Sentence, *, is_in_long_turn: bool) -> bool:
+    if not sentence.signs.isdisjoint(_ASSERTS_NOTHING):
+        return False
+    is_plain_fact = sentence.signs.isdisjoint(_MAY_BE_PASSING) and not is_in_long_turn
+    return is_plain_fact or is_correction(sentence.text)

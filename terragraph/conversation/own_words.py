@@ -38,23 +38,28 @@ _REMEMBER = (
 # The request ends a sentence, or is a sentence of its own after the fact.
 _TRAILING = (
     r"(?i)(?P<pause>^|[,;:(] ?| ?[-\u2013\u2014]{1,2} ?| )"
-    r"(?:(?:so|and(?! remember it)|please|pls|just|now|ok|okay),? ){0,3}"
+    r"(?:(?:so|and|please|pls|just|now|ok|okay),? ){0,3}"
     r"(?:(?P<politely>(?:can|could|will|would) you (?:please )?)|i (?:want|need) you to )?"
-    r"remember (?:that|this|it)(?: one)?"
+    r"remember (?P<what>that|this|it)(?: one)?"
     r"(?:,? (?:please|pls|too|thanks|next time|from now on|going forward|in (?:the )?future"
     r"|for (?:later|next time|(?:the )?future(?: \w+)?))){0,3}(?P<tag>,? ok(?:ay)?)?[.!?) ]{0,9}$"
 )
 # With no comma before it, "remember that" may be the end of "I can't remember that".
 _GOVERNS_A_VERB = (
     r"(?i)(?:\b(?:i|you|u|we|they|to|not|never|always|do|did|can|could|will|would|should|must|may"
-    r"|might|cannot|cant|dont|wont|didnt|doesnt|still|even|also|and|who|\w+ly|\w+(?:one|body))"
+    r"|might|cannot|cant|dont|wont|didnt|doesnt|still|even|also|who|\w+ly|\w+(?:one|body))"
     r"|['’](?:t|ll|d))$"
 )
 # "Remember that bug?" and the like remind the agent of something that happened.
 _REMINDER = (
     r"(?i)^(?:time|day|one|thing|bug|error|issue)\b|\b(?:yesterday|earlier|from before|last time)\b"
 )
-_NO_FACT = r"(?i)“…”|\b(?:we (?:had|talked)|for now|yet)\b"
+# An instruction for the moment, or agreement with the agent, whose words are then what is meant.
+_NO_FACT = (
+    r"(?i)“…”|\b(?:we (?:had|talked)|for now|yet)\b"
+    r"|^(?:(?:yes|yeah|no|ok|okay|good|great|nice|exactly|right|correct|wrong|true|point|catch|idea"
+    r"|thanks|thank|you|that.?s|that|is|it|i|repeat|mean|important|this|works|worked)\b\W*)+$"
+)
 _STOP = (
     r"(?<!n.t )(?<!not )(?<!never )"
     r"\b(?:ignore|disable|turn off|pause|(?:do not|don.t) use|stop using)"
@@ -178,6 +183,9 @@ def _fact_before_request(sentence: str) -> str | None:
     """It is empty if the request is the whole sentence, and None if there is no such request."""
     found = re.search(_TRAILING, sentence) if "remember" in sentence.casefold() else None
     if not found or ("?" in found[0] and not (found["politely"] or found["tag"])):
+        return None
+    # "The user picks a theme. Remember it." asks for a feature.
+    if found["what"].casefold() == "it" and not re.search(r"(?i)please|pls|you", found[0]):
         return None
     fact = sentence[: found.start()].strip()
     is_run_on = found["pause"] == " " and re.search(_GOVERNS_A_VERB, fact[-50:])

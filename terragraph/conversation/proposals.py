@@ -3,14 +3,13 @@
 import uuid
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from terragraph.graph import facets
 from terragraph.graph.index import Index, reading
 from terragraph.memories.changes import cleaner_for, commit
 from terragraph.memories.correct import amend, supersede
 from terragraph.memories.find import locate, show
-from terragraph.memories.forget import Forgotten, forget
 from terragraph.memories.save import capture_event
 from terragraph.model.dates import today
 from terragraph.model.errors import MemoryNotFoundError
@@ -20,6 +19,9 @@ from terragraph.model.memory import Memory
 from terragraph.thesaurus.stems import DEFAULT_LANGUAGE
 from terragraph.thesaurus.text import is_word, tokeniser_for, without_parts
 from terragraph.workspace.workspace import Workspace, operation
+
+if TYPE_CHECKING:
+    from terragraph.memories.forget import Forgotten
 
 ASKED = "asked to remember"
 
@@ -126,7 +128,7 @@ def accept(workspace: Workspace, memory_id: str, content: str | None) -> Memory:
     else:
         accepted = amend(workspace, new.address, content, fields, {}, False)
     if twin:
-        forget(workspace, (proposal.address,))
+        reject(workspace, proposal.address)
     return accepted
 
 
@@ -138,5 +140,7 @@ def _saved_twin(workspace: Workspace, proposal: Memory) -> Memory | None:
     return next((each for each in same if each.is_live and proposal.supersedes), None)
 
 
-def reject(workspace: Workspace, memory_id: str) -> Forgotten:
+def reject(workspace: Workspace, memory_id: str) -> "Forgotten":
+    from terragraph.memories.forget import forget
+
     return forget(workspace, (checked_proposal(show(workspace, memory_id)).address,))[0]

@@ -42,6 +42,8 @@ def test_a_durable_sentence_is_taken_word_for_word():
         f"Look.\nERROR: {RULE}\n    // {RULE}",
         f"Summarise this email\n\nHi team,\n{RULE}",
         "Always use the mock for now.",
+        "Tell me about volcanic eruptions please.",
+        "Add a signup form. All fields are required except notes.",
         "Always returns null on an empty list.",
         "Should we always run the linter first?",
         "The parser lives in src/parse.py and calls the lexer.",

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import orjson
 
-from terragraph.conversation.lasting.signs import cues_in, signs_around, signs_in, words_in
+from terragraph.conversation.lasting.signs import FORMULA, cues_in, signs_around, signs_in, words_in
 from terragraph.thesaurus.concept import ENGLISH
 from terragraph.thesaurus.english import SIZE, table_in
 from terragraph.thesaurus.role_finder import shipped_roles_folder
@@ -31,6 +31,8 @@ class Sentence(NamedTuple):
     meaning: bytes
 
     def is_lasting(self) -> bool:
+        if FORMULA in self.signs:
+            return True
         fitted = _fitted()
         nearness = cosines(self.meaning, bytes.fromhex(fitted["direction"]), SIZE)[0][0]
         odds = sum(fitted["signs"].get(sign, 0) for sign in self.signs)

@@ -6,10 +6,12 @@ from itertools import combinations, pairwise
 
 from terragraph.conversation.lasting import wording
 
+FORMULA = "cue:formula"
 _PIECE = re.compile(r"`[^`]*`|\w+(?:[./-]\w+)*|[,;:?]")
 _FILLERS = frozenset([*wording.FILLERS.split(), ","])
 _PARTS = {word: part for part, words in wording.PARTS.items() for word in words.split()}
 _CUES = {cue: frozenset(phrases.split()) for cue, phrases in wording.CUES.items()}
+_FORMULAS = tuple(f"{each}_" for each in wording.FORMULAS.split())
 _LONGEST_CUE = 3
 _VERB_PARTS = ("task", "do", "use", "other")
 _BREAKS = (",", ";", ":", "so", "but")
@@ -42,7 +44,7 @@ def signs_in(words: list[str]) -> set[str]:
         *(f"parts:{one} {other}" for one, other in pairwise(parts)),
         *(f"word:{word}" for word in words),
         *(f"words:{one} {other}" for one, other in pairwise(words)),
-        *(f"cue:{name}" for name in _formulas(next(_clauses(words), []))),
+        *([FORMULA] if _is_formula(next(_clauses(words), [])) else []),
         f"count:{min(5, len(words) // 6)} sixes of words",
         # A rule speaks of kinds of thing, and a task of particular ones.
         f"count:{min(3, sum(part in ('the', 'this', 'it') for part in parts))} particular",
@@ -61,14 +63,12 @@ def signs_around(before: list[list[str]], after: list[list[str]]) -> set[str]:
     return signs
 
 
-def _formulas(clause: list[str]) -> Iterator[str]:
-    """The plainest ways to open a rule or a decision."""
+def _is_formula(clause: list[str]) -> bool:
+    """Whether it opens in one of the plainest ways to state a rule or a decision."""
     first, second, *_ = [*clause, "", ""]
-    is_verb = second not in ("", "mind", "seen") and _part_of(second) in _VERB_PARTS
-    if first in ("always", "never") and is_verb:
-        yield "standing order"
-    if first in ("we", "weve", "ive") and "decided" in cues_in(clause[1:3]):
-        yield "announced decision"
+    if first in ("always", "never"):
+        return second not in ("", "mind", "seen") and _part_of(second) in _VERB_PARTS
+    return f"{'_'.join(clause)}_".startswith(_FORMULAS)
 
 
 def _openings(words: list[str]) -> list[list[str]]:

@@ -9,6 +9,11 @@ FILLERS = """
     ok okay also and but so oh btw fyi please kindly actually yeah yes um well hey right just
     basically seriously personally honestly plus then now anyway again nope ugh lol hmm sorry
 """
+# A sentence that opens so is meant to last, whatever else it has.
+FORMULAS = """
+    from_now_on going_forward in_future we_decided_on weve_decided we_have_decided we_settled_on
+    weve_settled_on weve_agreed
+"""
 # The part that a word plays. Any other word is known by its ending.
 PARTS = {
     "the": "the",
