@@ -207,6 +207,13 @@ def test_a_correction_outlives_the_memory_that_it_corrects(memory, fate):
     assert served(memory) == [NEW]
 
 
+def test_a_proposal_that_is_only_made_active_replaces_nothing(memory):
+    memory.capture(OLD)
+    say(memory, NEW)
+    memory.amend(memory.list(status="proposed")[0].id, status="active")
+    assert served(memory) == [OLD, NEW]
+
+
 def test_a_correction_stays_private_until_it_is_accepted(app, tmp_path):
     app.capture(OLD, context="global")
     say(app, NEW)
