@@ -424,10 +424,19 @@ class Terragraph:
         return Conversation(self._workspace, conversation_id, budget, is_loaded, catching_up)
 
     def accept(self, memory_id: str, content: str | None = None) -> terragraph.Memory:
-        """Make a proposal live, with other text if given. Raises ConflictError for no proposal."""
+        """Make a proposal live, with other text if given. Raises ConflictError for no proposal.
+
+        A correction supersedes the memory that `replaced_by` names, in that memory's context.
+        """
         from terragraph.conversation.proposals import accept
 
         return accept(self._workspace, memory_id, content)
+
+    def replaced_by(self, memory_id: str) -> terragraph.Memory | None:
+        """The memory that accepting a proposal would supersede. Raises as `accept` does."""
+        from terragraph.conversation.proposals import replaced_by
+
+        return replaced_by(self._workspace, memory_id)
 
     def reject(self, memory_id: str) -> terragraph.Forgotten:
         """Erase a proposed memory, which is then not proposed again. Raises as `accept` does."""

@@ -16,6 +16,7 @@ from terragraph.cli.terminal import print_lines
 from terragraph.memories.move import Moved
 from terragraph.model.errors import MemoryNotFoundError, TerragraphError
 from terragraph.model.fields import checked_proposal
+from terragraph.model.memory import Memory
 
 
 @command("forget", "memory forget 0b6f3c1e")
@@ -139,7 +140,8 @@ def review(
 
     def lines() -> Iterator[str]:
         yield from done()
-        yield from map(one_line, waiting)
+        for each in waiting:
+            yield from (one_line(each), *_replacing(session, each))
         yield from review_lines(found)
         if found.pairs or found.outdated:
             yield ADVICE
@@ -161,10 +163,16 @@ def review(
     )
 
 
+def _replacing(session: Session, proposal: Memory) -> list[str]:
+    old = session.handle.replaced_by(proposal.address)
+    return [f"  Accepting it puts it in {old.context}, in place of: {old.content}"] if old else []
+
+
 def _ask_about_each(session: Session, accepted: list[str], rejected: list[str]) -> bool:
     """False if the user quit."""
     for proposal in reversed(session.handle.list(status="proposed")):
-        print_lines(["", f"[{proposal.item_type}] {proposal.content}"], sys.stdout)
+        text = f"[{proposal.item_type}] {proposal.content}"
+        print_lines(["", text, *_replacing(session, proposal)], sys.stdout)
         choices = click.Choice(["a", "e", "r", "s", "q"])
         choice = click.prompt("accept, edit, reject, skip or quit?", "s", type=choices)
         if choice == "q":

@@ -258,7 +258,10 @@ class Conversation:
             if not self._workspace.settings().capture.remember:
                 return Injection(notice="terragraph: not saved, since capture.remember is off.")
             if is_plainly_own(prompt):
-                return self._saved(self._notes().remember(facts))
+                saved = self._notes().remember(facts)
+                outcomes = self._notes().settle(facts, saved)
+                told = (Injection(enclosed(text), notice) for text, notice in outcomes)
+                return _joined([self._saved(saved), *told])
             return _proposed(self._notes().propose(facts))
         except TerragraphError as error:
             text = "What the user asked to remember could not be saved. Tell them so.\n"

@@ -3,6 +3,8 @@
 from collections.abc import Callable
 from itertools import chain
 
+from pyroaring import BitMap
+
 from terragraph.graph import facets
 from terragraph.graph.index import Index
 from terragraph.graph.postings import union
@@ -53,7 +55,9 @@ def closest(
     """The live memory that is most like this one, if any is near-identical."""
     words = words_of(memory, tokeniser)
     telling = sorted(filter(is_content, words))[:_MAX_WORDS_LOOKED_UP]
-    others = chain.from_iterable(_sharing_most(index, telling, tokeniser) for index in indexes)
+    others = chain.from_iterable(
+        sharing_most(i, telling, tokeniser, i.postings.facet(facets.LIVE)) for i in indexes
+    )
     scored = [
         (likeness(words, words_of(other, tokeniser)), other.created_at, other)
         for other in others
@@ -63,9 +67,11 @@ def closest(
     return best if score >= NEAR_IDENTICAL else None
 
 
-def _sharing_most(index: Index, words: list[str], tokeniser: Tokeniser) -> list[Memory]:
+def sharing_most(
+    index: Index, words: list[str], tokeniser: Tokeniser, among: BitMap
+) -> list[Memory]:
     holders = [index.postings.holding([word], tokeniser) for word in words]
     factors = [(length**-0.5, rows) for length, rows in index.postings.lengths(tokeniser.language)]
-    rows = union(holders) & index.postings.facet(facets.LIVE)
+    rows = union(holders) & among
     best = Sums([(1, each) for each in holders], factors).best(rows, _CANDIDATES)
     return list(index.records.at([row for _, row, _ in best]).values())

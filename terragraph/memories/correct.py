@@ -90,7 +90,7 @@ def supersede(
 ) -> Memory:
     if (content is None) == (by is None):
         raise InvalidInputError("Give the replacement once: as text, or as a saved memory's id.")
-    saved = None if by is None else _saved_replacement(workspace, memory_id, by)
+    saved = None if by is None else _saved_replacement(workspace, memory_id, by, fields)
     cleaner = cleaner_for(fields.get("source"), allow_secrets=allow_secrets)
     cleaned = cleaner.clean(given({"content": content, **fields}))
     text = saved.content if saved else cleaned["content"]
@@ -113,10 +113,10 @@ def supersede(
     return new
 
 
-def _saved_replacement(workspace: Workspace, old_id: str, new_id: str) -> Memory:
+def _saved_replacement(workspace: Workspace, old_id: str, new_id: str, fields: Fields) -> Memory:
     with reading(workspace.upkeep.run()) as indexes:
         old, new = (locate(indexes, each)[1] for each in (old_id, new_id))
-    if not new.is_live:
+    if not (new.is_live or (new.status, fields.get("status")) == ("proposed", "active")):
         raise ConflictError(f"The replacement {new.id} is not live itself. Name a live memory.")
     if old.context != new.context:
         raise ConflictError(

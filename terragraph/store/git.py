@@ -1,7 +1,6 @@
 """The questions that only git itself can answer. A command that fails is never read as a no."""
 
 import os
-import subprocess
 
 from terragraph.model.errors import StorageError
 from terragraph.store.repository import SHARED_FOLDER, find_repository
@@ -28,6 +27,8 @@ def git_output(
     seconds: float | None = None,
 ) -> bytes:
     """What git prints. `no` is the exit status with which this command says "none"."""
+    import subprocess
+
     command = ["git", "--no-optional-locks", "-C", folder, *arguments]
     environment = {k: v for k, v in os.environ.items() if k not in _REDIRECTING_VARIABLES}
     try:

@@ -203,6 +203,17 @@ def overlap(one, other):
     return all(one[a] < other[a] + other[b] and other[a] < one[a] + one[b] for a, b in sides)
 
 
+def test_accepting_a_correction_supersedes_the_memory_shown_beside_it(page, memory):
+    old = memory.capture("Staging runs on port 6001.")
+    conversation = memory.conversation("one")
+    conversation.prompt("Actually staging moved to port 7001.")
+    conversation.turn_ended()
+    go(page, "/review")
+    expect(page.locator("form.card")).to_contain_text(old.content)
+    press(page, "Accept", "Accepted")
+    assert [hit.memory.supersedes for hit in memory.retrieve("staging port")] == [old.id]
+
+
 def test_a_proposal_is_rejected_or_reworded_and_accepted(page, memory):
     bad, good = (memory.capture(t, status="proposed", source="auto").id for t in ("Bad.", HOSTILE))
     go(page, "/review")

@@ -11,7 +11,9 @@ def review(visit: Visit) -> Response:
         status="proposed", limit=PAGE_SIZE, offset=visit.offset_within(total)
     )
     found = visit.handle.review(thorough=False)
-    return visit.render("review", memories=waiting, paging=visit.paging(total), found=found)
+    replaced = {each.address: visit.handle.replaced_by(each.address) for each in waiting}
+    paging = visit.paging(total)
+    return visit.render("review", memories=waiting, replaced=replaced, paging=paging, found=found)
 
 
 def accept(visit: Visit) -> Response:
