@@ -42,6 +42,8 @@ def test_a_durable_sentence_is_taken_word_for_word():
         f"Look.\nERROR: {RULE}\n    // {RULE}",
         f"Summarise this email\n\nHi team,\n{RULE}",
         "Always use the mock for now.",
+        "Tell me about volcanic eruptions please.",
+        "Add a signup form. All fields are required except notes.",
         "Always returns null on an empty list.",
         "Should we always run the linter first?",
         "The parser lives in src/parse.py and calls the lexer.",
@@ -49,6 +51,19 @@ def test_a_durable_sentence_is_taken_word_for_word():
 )
 def test_other_peoples_text_and_passing_details_are_not(turn):
     assert extracted(turn) == []
+
+
+@pytest.mark.parametrize(
+    "turn",
+    [
+        "Shared fixtures belong in conftest, not in the test modules.",
+        "i dont like long replies, keep them short",
+        "We ended up going with Nomad for all our services.",
+        "Could you always put the summary first from now on?",
+    ],
+)
+def test_a_lasting_sentence_needs_no_set_phrase(turn):
+    assert extracted(f"Fix the login page. {turn}") == [turn]
 
 
 def test_only_a_real_request_is_remembered():
