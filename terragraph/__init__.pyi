@@ -4,7 +4,7 @@ from terragraph.checks.review import Outdated as Outdated
 from terragraph.checks.review import Pair as Pair
 from terragraph.checks.review import Review as Review
 from terragraph.conversation.conversation import Conversation as Conversation
-from terragraph.conversation.conversation import Injection as Injection
+from terragraph.conversation.delivery import Injection as Injection
 from terragraph.conversation.hook_log import LogEntry as LogEntry
 from terragraph.conversation.injection import Applied as Applied
 from terragraph.formats.backup.archive import BackedUp as BackedUp

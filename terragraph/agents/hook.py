@@ -29,7 +29,8 @@ from terragraph.agents.hosts.host import (
     text_in,
 )
 from terragraph.agents.sightings import note_call
-from terragraph.conversation.conversation import Conversation, Injection, joined
+from terragraph.conversation.conversation import Conversation
+from terragraph.conversation.delivery import Injection, joined
 from terragraph.conversation.injection import enclosed
 from terragraph.conversation.own_words import asked_to_remember, own_words
 from terragraph.disk.files import BusyError, file_name_for, locked

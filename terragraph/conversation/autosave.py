@@ -1,7 +1,6 @@
-"""What is saved from a conversation without being asked: commits, its note, and proposals."""
+"""What is saved from a conversation without being asked: its note, and proposals."""
 
 import os
-import time
 from collections.abc import Iterable
 from contextlib import suppress
 from typing import NamedTuple
@@ -13,19 +12,15 @@ from terragraph.conversation.session_note import SessionNote
 from terragraph.conversation.state import Conversations, State
 from terragraph.memories.changes import apply_fields, cleaner_for, commit
 from terragraph.memories.find import show
-from terragraph.memories.save import Capture, capture, capture_event, live_twin
+from terragraph.memories.save import Capture, capture, capture_event
 from terragraph.model.errors import MemoryNotFoundError
-from terragraph.model.events import AUTOMATIC, derived_id, fold, is_forgotten
+from terragraph.model.events import AUTOMATIC, fold
 from terragraph.model.memory import Fields, Memory
 from terragraph.model.text import snippet
 from terragraph.store.git import GitError, git_output
 from terragraph.store.settings import OFF_VARIABLE
 from terragraph.workspace.workspace import Workspace, operation
 
-_MAX_COMMITS_AT_ONCE = 5
-_COMMIT_AGE_SECONDS = 600
-_MAX_MESSAGE_CHARACTERS = 600
-_MAX_FILES_OF_A_COMMIT = 15
 _MIN_GOAL_WORDS = 4
 _GOAL_WIDTH = 200
 
@@ -63,32 +58,6 @@ class Notes:
     def propose(self, facts: list[str]) -> int:
         """For a request that may be a line of pasted text. Returns the number of new proposals."""
         return self._propose(self._worth_proposing((fact, "Experience") for fact in facts))
-
-    def record_commits(self, worktree: str) -> None:
-        """Git says what was committed. The command's text cannot: it may have failed."""
-        state = self._states.read(self._key)
-        since = f"--since={int(time.time()) - _COMMIT_AGE_SECONDS}"
-        layout = ("--format=%x00%h%x00%ct%x00%B%x00", "--name-only", "--no-show-signature")
-        log = git_output(
-            worktree, "log", f"-{_MAX_COMMITS_AT_ONCE}", since, *layout, "--ignore-missing", "HEAD"
-        )
-        parts = log.decode(errors="replace").split("\0")[1:]
-        commits = list(zip(parts[::4], parts[1::4], parts[2::4], parts[3::4], strict=True))
-        summaries = []
-        for at, (short, moment, message, names) in reversed(list(enumerate(commits))):
-            if at and int(moment) <= state.started:
-                continue
-            message = cleaner_for("hook").text("content", message).strip()[:_MAX_MESSAGE_CHARACTERS]
-            files = ", ".join(filter(None, names.split("\n")[: _MAX_FILES_OF_A_COMMIT + 2]))
-            text = f"Commit {short}: {message}\nFiles: {files or 'none'}"
-            memory_id = derived_id("commit", f"{short[:7]} {moment}")
-            is_noted = any(each.partition(" ")[0] == short for each in state.commits)
-            if not is_noted and (
-                not self._switches.commits or _save_commit(self._workspace, memory_id, text)
-            ):
-                summaries.append(f"{short} {message}".partition("\n")[0])
-        with self._states.changing(self._key) as state:
-            state.commits += [summary for summary in summaries if summary not in state.commits]
 
     def record_changed_files(self, worktree: str) -> None:
         """Those that a shell command changed, of which no edit tool has told."""
@@ -151,8 +120,8 @@ class Notes:
 
     def _update_note(self, *, is_due: bool) -> None:
         state = self._states.read(self._key)
-        # A conversation that changed and proposed nothing leaves no note.
-        if self._switches.sessions and (is_due or state.files or state.commits):
+        # A conversation that changed, planned and proposed nothing leaves no note.
+        if self._switches.sessions and (is_due or state.has_plan or state.files or state.commits):
             _write_note(self._workspace, self._key, state)
             with self._states.changing(self._key) as state:
                 # From here on the note holds them, and forgetting it leaves no copy.
@@ -171,19 +140,6 @@ class Notes:
                 words = f"- {snippet(decision.content, 200)}\n" if decision.is_live else ""
             text = f"{text}\n".replace(f"- {memory_id}\n", words).rstrip("\n")
         return text
-
-
-@operation
-def _save_commit(workspace: Workspace, memory_id: str, text: str) -> bool:
-    """False if the user has forgotten this commit, which then stays out of notes too."""
-    fields = {"content": text, "source": "hook", "item_type": "WorkflowEvent", "provenance": "git"}
-    fields = cleaner_for("hook").clean(fields)
-    with workspace.writing(workspace.context_for_writing(None)) as index:
-        if history := index.records.events_of(memory_id):
-            return not is_forgotten(history)
-        if not live_twin(index, fields):
-            commit(workspace, index, ([], capture_event(index.context, fields, memory_id)))
-    return True
 
 
 def _statements_in(turn: str) -> list[tuple[str, str | None]]:

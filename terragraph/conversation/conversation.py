@@ -1,23 +1,17 @@
 """Memory for one conversation with a coding agent, whatever the host."""
 
 import os
-import time
 from collections.abc import Callable, Iterable
-from contextlib import suppress
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 
-from terragraph.checks.cautions import catch_up, with_cautions
+from terragraph.checks.cautions import catch_up
 from terragraph.checks.findings import FOR_START, PATIENT
-from terragraph.conversation.excerpts import passage_key, render
-from terragraph.conversation.hook_log import HookLog
+from terragraph.conversation.delivery import Delivery, Injection, joined
 from terragraph.conversation.injection import (
     Audience,
     enclosed,
-    for_briefing,
-    for_prompt,
     head_and_tail,
     query_of,
-    recall_budget,
 )
 from terragraph.conversation.own_words import (
     asked_to_remember,
@@ -28,12 +22,10 @@ from terragraph.conversation.own_words import (
 )
 from terragraph.conversation.state import Conversations
 from terragraph.disk.files import file_name_for, storage_error
-from terragraph.graph.answer import Hit
-from terragraph.memories.find import note_use
 from terragraph.model.errors import TerragraphError
 from terragraph.model.fields import FieldCleaner, is_blank
 from terragraph.model.memory import Memory
-from terragraph.model.text import MIN_BUDGET_BYTES, counted, snippet, visible
+from terragraph.model.text import counted, snippet, visible
 from terragraph.store.settings import OFF_VARIABLE
 from terragraph.workspace.workspace import Workspace
 
@@ -46,16 +38,7 @@ _MAX_TURNS_WAITING = 50
 _MAX_FILES = 500
 _MAX_SWITCH_CHARACTERS = 500
 _MAX_NOTICE_CHARACTERS = 1_000
-_MAX_NOTE_BYTES = 2_500
 _MAX_RUNNING_COMMITS = 10
-_SAME_EVENT_SECONDS = 10
-
-
-class Injection(NamedTuple):
-    """`text` is for the agent, and `notice` is one line for the user. Either can be empty."""
-
-    text: str = ""
-    notice: str = ""
 
 
 class Conversation:
@@ -82,7 +65,8 @@ class Conversation:
         folder = workspace.location.folder if isinstance(checkout, str) else checkout.common_folder
         self._key = self._states.key_of(f"{conversation_id} in {folder}")
         self._budget = budget
-        self._is_loaded = is_loaded
+        audience = Audience(budget, is_loaded=is_loaded)
+        self._delivery = Delivery(self._workspace, self._states, self._key, audience, catching_up)
         self._catching_up = catching_up
         self._is_checked = True
 
@@ -98,12 +82,8 @@ class Conversation:
 
     def claim(self, event: str, hook: str) -> bool:
         """False if another hook has just served this event, such as that of a plugin."""
-        key, now = file_name_for(event), time.time()
         with self._states.changing(self._switch_key) as state:
-            fresh = {k: by for k, by in state.served.items() if now - by[1] < _SAME_EVENT_SECONDS}
-            is_ours = fresh.get(key, (hook,))[0] == hook
-            state.served = {**fresh, key: (hook, now)} if is_ours else fresh
-        return is_ours
+            return state.claim(file_name_for(event), hook)
 
     def start(self, *, defer: bool = False) -> Injection:
         """At the start, on resuming, and after compaction: the briefing and the session's note.
@@ -117,7 +97,7 @@ class Conversation:
             with self._states.changing(self._key) as state:
                 state.owes_briefing = state.has_started = True
         self._is_checked = catch_up(self._workspace, PATIENT if self._catching_up else FOR_START)
-        briefing = Injection() if defer else self._brief("start", self._budget)
+        briefing = Injection() if defer else self._delivery.brief("start", self._budget)
         return joined([briefing, self._state_notice(), self._news()])
 
     def compacted(self) -> None:
@@ -132,9 +112,9 @@ class Conversation:
         if self.is_off:
             return Injection()
         is_new = agent not in self._states.read(self._key).given
-        pinned = self._pinned("subagent", agent, self._budget) if is_new else Injection()
+        pinned = self._delivery.pinned("subagent", agent, self._budget) if is_new else Injection()
         room = self._budget - len(pinned.text.encode())
-        return joined([pinned, self._recall("prompt", query_of(task), agent, room)])
+        return joined([pinned, self._delivery.recall("prompt", query_of(task), agent, room)])
 
     def prompt(self, text: str, *, is_from_user: bool = True) -> Injection:
         """Before the agent sees a prompt: save what it asks to remember, and recall for it.
@@ -165,11 +145,11 @@ class Conversation:
                     state.turns = [*state.turns, words][-_MAX_TURNS_WAITING:]
         parts = [self._remember(asked_to_remember(words), text)]
         if state.owes_briefing:
-            parts.append(self._brief("start", self._budget * 2 // 3))
+            parts.append(self._delivery.brief("start", self._budget * 2 // 3))
         elif state.prompts_since_pinned >= PINNED_EVERY_PROMPTS:
-            parts.append(self._pinned("reminder", "", self._budget * 2 // 3))
+            parts.append(self._delivery.pinned("reminder", "", self._budget * 2 // 3))
         room = self._budget - sum(len(part.text.encode()) for part in parts)
-        parts.append(self._recall("prompt", query_of(text), "", room))
+        parts.append(self._delivery.recall("prompt", query_of(text), "", room))
         return joined([*parts, self._news()])
 
     def command_starting(self, command: str, *, can_ask: bool = True) -> str:
@@ -182,7 +162,7 @@ class Conversation:
 
         if _is_off_everywhere():
             return ""
-        found = guards.guarding(self._workspace, list(shell.steps_of(command)))
+        found = guards.guarding(self._workspace, shell.steps_of(command))
         repository = self._workspace.location.repository
         if self._catching_up:
             return ""
@@ -193,31 +173,22 @@ class Conversation:
         if not found:
             return ""
         with self._states.changing(self._key) as state:
-            if all([state.refused.pop(each.id, False) for each in found]):  # noqa: C419
+            if state.lets_pass([each.id for each in found], is_refusal=not can_ask):
                 return ""
-            state.refused |= {} if can_ask else dict.fromkeys([each.id for each in found], False)
-        self._log("guard", {each.id: ", ".join(each.guards) for each in found})
+        self._delivery.log("guard", {each.id: ", ".join(each.guards) for each in found})
         return guards.objection(found, can_ask=can_ask)
 
     def rules_for_command(self, command: str, *, agent: str = "") -> Injection:
         """The memories that are about a shell command, or about the files that it opens."""
-        from terragraph.conversation.actions.command_rules import about_command
-        from terragraph.conversation.actions.shell import files_in, steps_of
-
         if self.is_off:
             return Injection()
-        steps, audience = list(steps_of(command)), self._audience(agent, self._budget)
-        hits = about_command(self._workspace, steps, audience.rows(self._workspace))
-        files = list(files_in(steps, self._workspace.location.folder))
-        return self._given(
-            "command", [*audience.lacking(hits), *self._covering(files, agent)], agent
-        )
+        return self._delivery.given("command", self._delivery.about(command, agent), agent)
 
     def rules_for_files(self, paths: Iterable[str], *, agent: str = "") -> Injection:
         """When files are read, or about to be changed: the memories whose `paths` cover them."""
-        return (
-            Injection() if self.is_off else self._given("file", self._covering(paths, agent), agent)
-        )
+        if self.is_off:
+            return Injection()
+        return self._delivery.given("file", self._delivery.covering(paths, agent), agent)
 
     def command_ended(
         self, command: str, error: str | None = None, *, agent: str = ""
@@ -236,7 +207,7 @@ class Conversation:
             return Injection()
         # Each line of output is judged alone, as a sentence would be.
         lines = [command[:500], *head_and_tail(error, _MAX_ERROR_CHARACTERS).splitlines()]
-        return self._recall("failed command", "\n\n".join(lines), agent, self._budget)
+        return self._delivery.recall("failed command", "\n\n".join(lines), agent, self._budget)
 
     def edited(self, paths: Iterable[str], *, agent: str = "") -> Injection:
         """After files were changed: the memories whose `paths` cover them."""
@@ -246,15 +217,12 @@ class Conversation:
         names = list(map(self._workspace.location.relative_name, paths))
         with self._states.changing(self._key) as state:
             state.files = list(dict.fromkeys(state.files + names))[-_MAX_FILES:]
-        return self._given("edit", self._covering(paths, agent), agent)
+        return self._delivery.given("edit", self._delivery.covering(paths, agent), agent)
 
     def planned(self, open_points: Iterable[str]) -> None:
         """The agent has listed what is still to do."""
         if not self.is_off:
-            cleaner = FieldCleaner("mask", hide_unclosed=True)
-            points = [cleaner.text("content", snippet(point, 300)) for point in open_points]
-            with self._states.changing(self._key) as state:
-                state.open_points = points
+            self._note_points(open_points, is_plan=True)
 
     def turn_ended(self, reply: str = "") -> Injection:
         """Propose what the user said that should last, and update the session's note.
@@ -266,7 +234,7 @@ class Conversation:
         from terragraph.conversation.session_note import open_points_in
 
         if (points := open_points_in(reply)) is not None:
-            self.planned(points)
+            self._note_points(points)
         return _proposed(self._notes().catch_up())
 
     def end(self, *, is_final: bool = True) -> None:
@@ -292,13 +260,19 @@ class Conversation:
         return not self._is_checked
 
     def _note_answer(self, prompt: str) -> None:
-        """An agreement holds only for the turn that it starts."""
         if self._states.read(self._key).refused:
             from terragraph.conversation.actions.guards import agrees
 
             with self._states.changing(self._key) as state:
-                waiting = [each for each, is_agreed in state.refused.items() if not is_agreed]
-                state.refused = dict.fromkeys(waiting if agrees(prompt) else (), True)
+                state.hear_answer(is_yes=agrees(prompt))
+
+    def _note_points(self, points: Iterable[str], *, is_plan: bool = False) -> None:
+        """A to-do list is worth a note by itself, while "next steps" end many a short answer."""
+        cleaner = FieldCleaner("mask", hide_unclosed=True)
+        cleaned = [cleaner.text("content", snippet(point, 300)) for point in points]
+        with self._states.changing(self._key) as state:
+            state.open_points = cleaned
+            state.has_plan |= is_plan and bool(cleaned)
 
     def _drop_words(self) -> None:
         with self._states.changing(self._key) as state:
@@ -339,7 +313,7 @@ class Conversation:
                 saved = self._notes().remember(facts)
                 outcomes = self._notes().settle(facts, saved)
                 told = (Injection(enclosed(text), notice) for text, notice in outcomes)
-                return _joined([self._saved(saved), *told])
+                return joined([self._saved(saved), *told])
             return _proposed(self._notes().propose(facts))
         except TerragraphError as error:
             text = "What the user asked to remember could not be saved. Tell them so.\n"
@@ -347,113 +321,16 @@ class Conversation:
             return Injection(enclosed(text), notice)
 
     def _saved(self, saved: list[Memory]) -> Injection:
-        self._note_given(
+        self._delivery.note_given(
             "remember", {m.id: (m.updated_at, "the user asked to save it") for m in saved}, ""
         )
         ids = ", ".join(memory.id for memory in saved[:10])
         text = f"What the user asked to remember is already saved, as {ids}.\n"
         return Injection(enclosed(text), f'terragraph: saved "{snippet(saved[0].content, 60)}".')
 
-    def _brief(self, event: str, budget: int) -> Injection:
-        state = self._states.read(self._key)
-        note = self._notes().text() if state.files or state.commits or state.decisions else ""
-        note = note.encode()[: min(_MAX_NOTE_BYTES, budget // 3)].decode(errors="ignore")
-        text, pinned = for_briefing(self._workspace, self._audience("", budget), note)
-        self._note_given(
-            event, {m.id: (m.updated_at, "pinned") for m in pinned}, "", is_briefing=True
-        )
-        return Injection(text)
-
-    def _pinned(self, event: str, agent: str, budget: int) -> Injection:
-        text, pinned = for_briefing(
-            self._workspace, self._audience(agent, budget), pinned_only=True
-        )
-        given = {memory.id: (memory.updated_at, "pinned") for memory in pinned}
-        self._note_given(event, given, agent, is_briefing=not agent)
-        return Injection(text)
-
-    def _recall(self, event: str, query: str, agent: str, budget: int) -> Injection:
-        if budget < MIN_BUDGET_BYTES or is_blank(query):
-            return Injection()
-        audience = self._audience(agent, recall_budget(self._workspace, budget))
-        applied = for_prompt(self._workspace, query, None, audience, is_typed=event == "prompt")
-        return self._delivered(event, applied.text, applied.hits, agent)
-
-    def _covering(self, paths: Iterable[str], agent: str) -> list[Hit]:
-        if not (names := list(map(self._workspace.location.relative_name, paths))):
-            return []
-        from terragraph.conversation.actions.file_rules import about_files
-
-        return about_files(self._workspace, names, self._audience(agent, self._budget))
-
-    def _given(self, event: str, hits: list[Hit], agent: str) -> Injection:
-        """After a compaction in mid-task, the pinned rules must not wait for the next prompt."""
-        is_owed = not agent and self._states.read(self._key).owes_briefing
-        briefing = self._brief("start", self._budget * 2 // 3) if is_owed else Injection()
-        if not hits:
-            return briefing
-        room = recall_budget(self._workspace, self._budget - len(briefing.text.encode()))
-        distinct = {hit.memory.address: hit for hit in hits}.values()
-        text, shown = render(with_cautions(self._workspace, distinct), room)
-        note_use(self._workspace, [hit.memory for hit in shown])
-        return joined([briefing, self._delivered(event, text, shown, agent)])
-
-    def _delivered(self, event: str, text: str, hits: tuple[Hit, ...], agent: str) -> Injection:
-        given = {
-            hit.memory.id: (
-                hit.memory.updated_at,
-                f"{', '.join(hit.matched_concepts[:8])} ({hit.rests_on})",
-            )
-            for hit in hits
-        }
-        parts = {passage_key(h, p): h.memory.updated_at for h in hits for p in h.passages}
-        if not (given and self._note_given(event, given, agent, parts=parts)):
-            return Injection()
-        subjects = ", ".join(dict.fromkeys(hit.matched_concepts[0] for hit in hits))
-        count = counted(len(given), "memory", "memories")
-        return Injection(text, f"terragraph: recalled {count} ({snippet(subjects, 60)}).")
-
-    def _audience(self, agent: str, budget: int) -> Audience:
-        return Audience(budget, self._states.read(self._key).given.get(agent, {}), self._is_loaded)
-
-    def _note_given(
-        self,
-        event: str,
-        given: dict[str, tuple[str, str]],
-        agent: str,
-        *,
-        is_briefing: bool = False,
-        parts: dict[str, str] | None = None,
-    ) -> bool:
-        """`given` has each memory's version and reason. False if a parallel hook was first.
-
-        `parts` has the version of each passage, where the memories may not have gone whole.
-        """
-        if self._catching_up:
-            return False
-        versions = parts or {memory_id: version for memory_id, (version, _) in given.items()}
-        with self._states.changing(self._key) as state:
-            is_new = not versions.items() <= state.given.setdefault(agent, {}).items()
-            state.given[agent].update(versions)
-            if is_briefing:
-                state.owes_briefing, state.prompts_since_pinned = False, 0
-        if is_new or is_briefing:
-            self._log(event, {memory_id: why for memory_id, (_, why) in given.items()})
-        return is_new
-
-    def _log(self, event: str, reasons: dict[str, str]) -> None:
-        location = self._workspace.location
-        with suppress(OSError):
-            HookLog(location.home).add(location.project_id(), event, reasons)
-
 
 def _is_off_everywhere() -> bool:
     return os.environ.get(OFF_VARIABLE, "0") not in ("", "0")
-
-
-def joined(parts: list[Injection]) -> Injection:
-    notices = " ".join(part.notice for part in parts if part.notice)
-    return Injection("".join(part.text for part in parts), notices.replace(". terragraph:", ";"))
 
 
 def _proposed(count: int) -> Injection:

@@ -10,6 +10,7 @@ import orjson
 from terragraph.disk.files import file_name_for, if_writable, locked, private_opener
 
 _KEPT_SECONDS = 30 * 24 * 3600
+_SAME_EVENT_SECONDS = 10
 _DRAFT_ENDING = ".new"
 _TYPES: dict[type, type | tuple[type, ...]] = {float: (float, int), type(None): list}
 
@@ -33,6 +34,7 @@ class State:
         self.files: list[str] = []
         self.commits: list[str] = []
         self.open_points: list[str] | None = None
+        self.has_plan = False
         self.told: list[str] = []
         # By a checksum of each event: which of our hooks served it, and when.
         self.served: dict[str, tuple[str, float]] = {}
@@ -40,6 +42,26 @@ class State:
         self.marks: dict[str, int] = {}
         # By the id of each guard that has refused a command: whether the user has since agreed.
         self.refused: dict[str, bool] = {}
+
+    def claim(self, event: str, hook: str) -> bool:
+        now = time.time()
+        self.served = {e: by for e, by in self.served.items() if now - by[1] < _SAME_EVENT_SECONDS}
+        if is_ours := self.served.get(event, (hook,))[0] == hook:
+            self.served[event] = hook, now
+        return is_ours
+
+    def lets_pass(self, guards: list[str], *, is_refusal: bool) -> bool:
+        """Whether the user has just agreed to all of them. An agreement is used up by that."""
+        agreements = [self.refused.pop(each, False) for each in guards]
+        if is_refusal and not all(agreements):
+            self.refused |= dict.fromkeys(guards, False)
+        return all(agreements)
+
+    def hear_answer(self, *, is_yes: bool) -> None:
+        """An agreement holds only for the turn that it starts."""
+        self.refused = {
+            each: True for each, agreed in self.refused.items() if is_yes and not agreed
+        }
 
     def words(self) -> list[str]:
         """All of it that someone said."""

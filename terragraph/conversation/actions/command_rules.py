@@ -139,9 +139,9 @@ class _Action:
 
 
 @operation
-def about_command(workspace: Workspace, steps: list[Step], wanted: RowFilter) -> list[Hit]:
+def about_command(workspace: Workspace, steps: tuple[Step, ...], wanted: RowFilter) -> list[Hit]:
     """The closest few, for each step that is not routine."""
-    if not (steps := [step for step in steps if not step.is_routine][:_MAX_STEPS]):
+    if not (notable := [step for step in steps if not step.is_routine][:_MAX_STEPS]):
         return []
     view, indexes = workspace.upkeep.run_for(None)
     hits: dict[str, Hit] = {}
@@ -151,7 +151,7 @@ def about_command(workspace: Workspace, steps: list[Step], wanted: RowFilter) ->
             index: wanted.rows(index) - index.postings.facet(facets.TYPE + "WorkflowEvent")
             for index in reversed(indexes)
         }
-        for step in steps:
+        for step in notable:
             hits |= {hit.memory.address: hit for hit in _closest(step, view.thesaurus, allowed)}
     return list(hits.values())
 

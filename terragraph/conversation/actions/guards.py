@@ -19,7 +19,7 @@ _TAKES_IT_BACK = r"(?i)\b(?:no|not|never|don.?t|stop|wait|instead|but)\b"
 
 
 @operation
-def guarding(workspace: Workspace, steps: list[Step]) -> list[Memory]:
+def guarding(workspace: Workspace, steps: tuple[Step, ...]) -> list[Memory]:
     """Cloning a repository must not stop any command, so its memories are no guards."""
     wanted, found = row_filter(workspace, {}, served_only=True).without(REPO), []
     with reading(workspace.upkeep.run()) as indexes:

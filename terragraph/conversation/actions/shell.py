@@ -3,7 +3,8 @@
 import os
 import re
 import shlex
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from functools import lru_cache
 from itertools import dropwhile, pairwise
 from typing import NamedTuple
 
@@ -70,8 +71,13 @@ class Step(NamedTuple):
         return all(any(fnmatchcase(form, part) for form in given) for part in needed)
 
 
-def steps_of(command: str, depth: int = 0) -> Iterator[Step]:
+@lru_cache(maxsize=1)
+def steps_of(command: str) -> tuple[Step, ...]:
     """Also those of a command inside it, as after `bash -c` or in `$(...)`."""
+    return tuple(_steps(command, 0))
+
+
+def _steps(command: str, depth: int) -> Iterator[Step]:
     text = command[:_MAX_CHARACTERS].replace("\\\n", " ")
     if "<<" in text:
         text = re.sub(_HERE_DOCUMENT, _without_document, text)
@@ -84,12 +90,12 @@ def steps_of(command: str, depth: int = 0) -> Iterator[Step]:
             yield Step(name, arguments, words)
         for word in words if depth < _MAX_NESTING else ():
             if name in _SHELLS and " " in word:
-                yield from steps_of(word, depth + 1)
+                yield from _steps(word, depth + 1)
             elif "$(" in word:
-                yield from steps_of(word.partition("$(")[2], depth + 1)
+                yield from _steps(word.partition("$(")[2], depth + 1)
 
 
-def files_in(steps: list[Step], folder: str) -> Iterator[str]:
+def files_in(steps: Iterable[Step], folder: str) -> Iterator[str]:
     """The paths that the steps read or write, if they start in that folder."""
     for program, arguments, _ in steps:
         if program == "cd" and arguments:
