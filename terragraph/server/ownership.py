@@ -14,8 +14,8 @@ from terragraph.model.names import (
     checked_word,
     split_name,
 )
-from terragraph.server import journal, schema
-from terragraph.server.rights import Caller
+from terragraph.server import audit, journal, schema
+from terragraph.server.rights import ADMINISTER, Caller, Holding, holdings, level_of, ranks_by_user
 from terragraph.sync.directory import ServerContext
 from terragraph.thesaurus.stems import DEFAULT_LANGUAGE
 
@@ -45,10 +45,12 @@ def unheard_of(caller: Caller, /, cursors: dict[str, str]) -> list[str]:
 
 
 def create_context(caller: Caller, /, context: str) -> str:
-    owner, name = split_name(context, caller.username)
-    _check_can_own(caller, owner, name)
-    _insert(caller, owner, name)
-    return f"{owner}/{name}"
+    new = Holding(*split_name(context, caller.username))
+    _check_can_own(caller, new.owner)
+    _check_is_free(caller, new)
+    _insert(caller, new.owner, new.name)
+    audit.record_for_context(caller, "create_context", new.full_name, new, new.teams)
+    return new.full_name
 
 
 def _insert(caller: Caller, owner: str, name: str) -> None:
@@ -56,18 +58,25 @@ def _insert(caller: Caller, owner: str, name: str) -> None:
     caller.connection.execute(insert(schema.contexts).values(row))
 
 
-def _replace_if_personal(caller: Caller, owner: str, name: str) -> None:
+def _replace_if_personal(caller: Caller, gone: Holding) -> None:
     """An agent that names no context must always have one to save into."""
-    if owner.startswith(USER_SIGN) and name == PERSONAL_CONTEXT:
-        _insert(caller, owner, name)
+    if gone.owner.startswith(USER_SIGN) and gone.name == PERSONAL_CONTEXT:
+        _insert(caller, gone.owner, gone.name)
+        caller.notes.append(f"A new, empty {gone.full_name} takes its place.")
 
 
 def share(caller: Caller, /, context: str, team: str) -> None:
-    key, name = caller.administered_id(context), caller.managed_team(team)
-    if _owner_and_name(caller, key)[0] == TEAM_SIGN + name:
-        raise ConflictError(f"{TEAM_SIGN}{name} owns that context, and so reads it already.")
-    _withdraw(caller, key, name)
-    caller.connection.execute(insert(schema.shares).values((key, name)))
+    key, name = caller.administered_id(context), _receiving_team(caller, team)
+    grant(caller, key, name, None if caller.user.is_admin else caller.username)
+
+
+def grant(caller: Caller, key: str, team: str, sponsor: str | None) -> None:
+    """Share a context, once both sides have agreed."""
+    if (held := caller.holding(key)).owner == TEAM_SIGN + team:
+        raise ConflictError(f"{TEAM_SIGN}{team} owns that context, and so reads it already.")
+    if team not in held.shared_with:
+        caller.connection.execute(insert(schema.shares).values((key, team, sponsor)))
+        audit.record(caller, "share", _share_in_words(held, team), held.parties(team))
 
 
 def unshare(caller: Caller, /, context: str, team: str) -> None:
@@ -75,49 +84,99 @@ def unshare(caller: Caller, /, context: str, team: str) -> None:
     key = caller.context_id(context)
     is_giver = caller.administers(context)
     name = checked_word("team's name", team, TEAM_SIGN) if is_giver else caller.managed_team(team)
-    if not _withdraw(caller, key, name):
+    if name not in (held := caller.holding(key)).shared_with:
         raise UnknownNameError(f"That context is not shared with {TEAM_SIGN}{name}.")
+    end_share(caller, key, held, name)
+
+
+def end_shares_of(caller: Caller, handle: str, team: str) -> list[str]:
+    """For someone who has left the team, and must no longer reach its agents. Returns the names.
+
+    Their own contexts go. So do those of other teams that they brought, unless someone who stays
+    administers them.
+    """
+    is_theirs = (_CONTEXTS.owner == USER_SIGN + handle) | (_SHARES.sponsor == handle)
+    brought = holdings(caller.connection, _SHARES.team == team, is_theirs)
+    ranks = ranks_by_user(caller.connection)
+    staying = [each for each in ranks if team in ranks[each]]
+    ended = []
+    for key, held in sorted(brought.items()):
+        if heirs := [each for each in staying if level_of(held, each, ranks[each]) == ADMINISTER]:
+            kept = update(schema.shares).filter_by(context_id=key, team=team)
+            caller.connection.execute(kept.values(sponsor=min(heirs)))
+        else:
+            end_share(caller, key, held, team)
+            ended.append(held.full_name)
+    return ended
 
 
 def transfer(caller: Caller, /, context: str, to: str) -> str:
     key, owner = caller.administered_id(context), checked_owner(to, caller.username)
-    giver, name = _owner_and_name(caller, key)
-    _check_can_own(caller, owner, name)
+    if owner.startswith(TEAM_SIGN):
+        _receiving_team(caller, owner)
+    else:
+        _check_can_own(caller, owner)
+        caller.check_can_take_charge(owner[1:])
+    return hand_over(caller, key, owner)
+
+
+def hand_over(caller: Caller, key: str, owner: str) -> str:
+    """Transfer a context, once both sides have agreed."""
+    old = caller.holding(key)
+    _check_is_free(caller, new := old._replace(owner=owner))
     caller.connection.execute(
         update(schema.contexts).where(_CONTEXTS.id == key).values(owner=owner)
     )
-    _replace_if_personal(caller, giver, name)
+    words = f"{old.full_name} to {owner}"
+    audit.record_for_context(caller, "transfer", words, old, old.teams | new.teams)
+    caller.notes.append(f"Its name becomes {new.full_name}. Its history and shares go with it.")
+    _replace_if_personal(caller, old)
     if owner.startswith(TEAM_SIGN):
         _withdraw(caller, key, owner[1:])
-    return f"{owner}/{name}"
+    return new.full_name
 
 
 def delete_context(caller: Caller, /, context: str) -> None:
-    key = caller.administered_id(context)
-    owner, name = _owner_and_name(caller, key)
+    held = caller.holding(key := caller.administered_id(context))
     caller.connection.execute(delete(schema.contexts).where(_CONTEXTS.id == key))
     caller.connection.execute(insert(schema.deleted_contexts).values(id=key))
-    _replace_if_personal(caller, owner, name)
+    audit.record_for_context(caller, "delete_context", held.full_name, held, held.teams)
+    caller.notes.append("All its memories are erased, for everyone. There is no way back.")
+    _replace_if_personal(caller, held)
 
 
-def _owner_and_name(caller: Caller, key: str) -> tuple[str, str]:
-    named = select(_CONTEXTS.owner, _CONTEXTS.name).where(_CONTEXTS.id == key)
-    owner, name = caller.connection.execute(named).one()
-    return owner, name
+def _share_in_words(context: Holding, team: str) -> str:
+    return f"{context.full_name} with {TEAM_SIGN}{team}"
 
 
-def _withdraw(caller: Caller, key: str, team: str) -> bool:
-    shared = delete(schema.shares).where(_SHARES.context_id == key, _SHARES.team == team)
-    return bool(caller.connection.execute(shared).rowcount)
+def end_share(caller: Caller, key: str, context: Holding, team: str) -> None:
+    _withdraw(caller, key, team)
+    audit.record(caller, "unshare", _share_in_words(context, team), context.parties(team))
 
 
-def _check_can_own(caller: Caller, owner: str, name: str) -> None:
+def _withdraw(caller: Caller, key: str, team: str) -> None:
+    caller.connection.execute(delete(schema.shares).filter_by(context_id=key, team=team))
+
+
+def _receiving_team(caller: Caller, name: str) -> str:
+    if not caller.manages(team := caller.team(name)):
+        raise AccessError(
+            f"Only the owners and admins of {TEAM_SIGN}{team} can give it a context. Offer it to "
+            "them, on the page or with `terragraph context offer`."
+        )
+    return team
+
+
+def _check_can_own(caller: Caller, owner: str) -> None:
     if owner.startswith(TEAM_SIGN):
         caller.managed_team(owner)
     elif caller.user.is_admin:
         caller.other_user(owner)
     elif owner != USER_SIGN + caller.username:
         raise AccessError("Only a server administrator can give another user a context.")
-    taken = select(_CONTEXTS.id).where(_CONTEXTS.owner == owner, _CONTEXTS.name == name)
+
+
+def _check_is_free(caller: Caller, new: Holding) -> None:
+    taken = select(_CONTEXTS.id).filter_by(owner=new.owner, name=new.name)
     if caller.connection.scalar(taken):
-        raise ConflictError(f"There is already a context {owner}/{name}.")
+        raise ConflictError(f"There is already a context {new.full_name}.")

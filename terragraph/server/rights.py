@@ -1,10 +1,12 @@
 """Who may do what. Every right follows from ownership, rank and sharing, as they are now."""
 
+from collections.abc import Mapping
 from functools import cached_property
+from typing import NamedTuple
 
-from sqlalchemy import Connection, or_, select
+from sqlalchemy import ColumnElement, Connection, or_, select
 
-from terragraph.model.errors import AccessError, UnknownNameError
+from terragraph.model.errors import AccessError, ConflictError, UnknownNameError
 from terragraph.model.names import TEAM_SIGN, USER_SIGN, checked_word, split_name
 from terragraph.server.journal import cursor_at
 from terragraph.server.schema import contexts, members, shares, teams, users
@@ -12,6 +14,75 @@ from terragraph.sync.directory import ADMIN, MAINTAINER, OWNER, Rank, ServerCont
 
 MANAGERS = (OWNER, ADMIN)
 WRITERS = (*MANAGERS, MAINTAINER)
+# Each level of rights to a context includes those below it.
+READ, WRITE, ADMINISTER = 1, 2, 3
+
+
+class Bearer(ServerUser):
+    """A user, and the token by which they came in."""
+
+    token_id: str
+
+
+class Deed(NamedTuple):
+    """One step of a change, in words that follow "You will" and "You"."""
+
+    proposed: str
+    done: str
+
+
+class Holding(NamedTuple):
+    """Who has a context. `owner` is `@user` or `+team`."""
+
+    owner: str
+    name: str
+    shared_with: frozenset[str] = frozenset()
+
+    @property
+    def full_name(self) -> str:
+        return f"{self.owner}/{self.name}"
+
+    @property
+    def teams(self) -> set[str]:
+        """All that read it."""
+        return self.parties(*self.shared_with)
+
+    def parties(self, *teams: str) -> set[str]:
+        """Those teams, and the one that owns it, if one does."""
+        return {*teams, self.owner[1:]} if self.owner.startswith(TEAM_SIGN) else set(teams)
+
+
+def holdings(connection: Connection, *conditions: ColumnElement[bool]) -> dict[str, Holding]:
+    """By the context's id."""
+    rows = select(contexts.c.id, contexts.c.owner, contexts.c.name, shares.c.team).outerjoin(shares)
+    found: dict[str, Holding] = {}
+    for key, owner, name, team in connection.execute(rows.where(*conditions)):
+        held = found.setdefault(key, Holding(owner, name))
+        if team:
+            found[key] = held._replace(shared_with=held.shared_with | {team})
+    return found
+
+
+def ranks_by_user(
+    connection: Connection, *conditions: ColumnElement[bool]
+) -> dict[str, dict[str, Rank]]:
+    found: dict[str, dict[str, Rank]] = {}
+    for team, handle, rank in connection.execute(select(members).where(*conditions)):
+        found.setdefault(handle, {})[team] = rank
+    return found
+
+
+def level_of(context: Holding, handle: str, ranks: Mapping[str, Rank]) -> int:
+    """Of a user who has those ranks. It is 0 if they cannot read the context."""
+    is_shared = any(team in ranks for team in context.shared_with)
+    return _level_by_owner(context.owner, handle, ranks) or (READ if is_shared else 0)
+
+
+def _level_by_owner(owner: str, handle: str, ranks: Mapping[str, Rank]) -> int:
+    if owner.startswith(USER_SIGN):
+        return ADMINISTER if owner[1:] == handle else 0
+    rank = ranks.get(owner[1:])
+    return ADMINISTER if rank in MANAGERS else WRITE if rank in WRITERS else READ if rank else 0
 
 
 class Caller:
@@ -24,6 +95,11 @@ class Caller:
         self.connection = connection
         self.user = user
         self.username = user.handle
+        self.token_id = user.token_id if isinstance(user, Bearer) else None
+        # What they have changed, and what they should know before they agree to it.
+        self.deeds: list[Deed] = []
+        self.notes: list[str] = []
+        self.is_signed_out = False
 
     @cached_property
     def ranks(self) -> dict[str, Rank]:
@@ -45,7 +121,8 @@ class Caller:
         )
         found: dict[str, ServerContext] = {}
         for key, owner, name, sequence, mark, role_version, team in rows:
-            rights = self._holds(owner, WRITERS), self._holds(owner, MANAGERS)
+            level = _level_by_owner(owner, self.username, self.ranks)
+            rights = level >= WRITE, level >= ADMINISTER
             cursor = cursor_at(sequence, mark)
             new = ServerContext(key, f"{owner}/{name}", *rights, (), cursor, role_version)
             known = found.setdefault(key, new)
@@ -74,6 +151,10 @@ class Caller:
             if found := self.connection.scalar(wanted):
                 return str(found)
         return self.context(name).id
+
+    def holding(self, context_id: str) -> Holding:
+        """It checks no right."""
+        return holdings(self.connection, contexts.c.id == context_id)[context_id]
 
     def administers(self, name: str) -> bool:
         return self.user.is_admin or self.context(name).administers
@@ -112,7 +193,6 @@ class Caller:
             return ServerUser(*row)
         raise UnknownNameError(f"There is no user {USER_SIGN}{handle}.")
 
-    def _holds(self, owner: str, ranks: tuple[str, ...]) -> bool:
-        if owner.startswith(USER_SIGN):
-            return owner[1:] == self.username
-        return self.ranks.get(owner[1:]) in ranks
+    def check_can_take_charge(self, handle: str) -> None:
+        if self.other_user(handle).is_disabled:
+            raise ConflictError(f"{USER_SIGN}{handle} is disabled, and so cannot be an owner.")

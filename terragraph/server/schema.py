@@ -73,11 +73,39 @@ contexts = Table(
 )
 # Like revoked tokens, these are remembered, to tell lost access from a restored database.
 deleted_contexts = Table("deleted_contexts", metadata, Column("id", Text, primary_key=True))
+# `sponsor` is the member who brought the context to the team, unless a server administrator did.
 shares = Table(
     "shares",
     metadata,
     _reference("context_id", "contexts.id", is_key=True),
     _reference("team", "teams.name", is_key=True),
+    Column("sponsor", Text),
+)
+offers = Table(
+    "offers",
+    metadata,
+    _reference("context_id", "contexts.id", is_key=True),
+    _reference("team", "teams.name", is_key=True),
+    _reference("handle", "users.handle"),
+    Column("is_transfer", Boolean, nullable=False),
+)
+# An entry outlives what it names. `memories` is JSON.
+audit = Table(
+    "audit",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("at", Text, nullable=False),
+    Column("handle", Text, nullable=False),
+    Column("action", Text, nullable=False),
+    Column("summary", Text, nullable=False),
+    Column("memories", Text, nullable=False),
+)
+# Whose managers can read an entry. A new team does not inherit the log of a deleted namesake.
+audit_teams = Table(
+    "audit_teams",
+    metadata,
+    _reference("team", "teams.name", is_key=True),
+    _reference("entry_id", "audit.id", is_key=True),
 )
 # The earlier versions of a memory that a user moved here on the page. Only that user sees them.
 pasts = Table(

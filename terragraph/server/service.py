@@ -14,8 +14,19 @@ from sqlalchemy import select
 from terragraph.disk.files import make_private_folder, storage_errors
 from terragraph.handle import Terragraph
 from terragraph.model.errors import InvalidInputError, UnknownNameError
-from terragraph.server import accounts, admission, carried_roles, journal, ownership, schema, teams
+from terragraph.server import (
+    accounts,
+    admission,
+    audit,
+    carried_roles,
+    journal,
+    offers,
+    ownership,
+    schema,
+    teams,
+)
 from terragraph.server.database import Database
+from terragraph.server.effects import Effect, UnconfirmedError, access_now, effect_since
 from terragraph.server.mirrors import MIRRORS_FOLDER, Mirrors
 from terragraph.server.rights import Caller
 from terragraph.sync.directory import ServerContext, ServerUser, Token
@@ -32,13 +43,30 @@ def _validated(*actions: Callable[..., Any]) -> dict[str, Callable[..., Any]]:
 READS = _validated(
     *(accounts.me, accounts.users, accounts.tokens, teams.teams),
     *(ownership.contexts, ownership.pull, ownership.unheard_of, carried_roles.role),
+    *(offers.offers, audit.audit_log),
 )
 WRITES = _validated(
     *(accounts.create_user, accounts.set_user, accounts.create_token, accounts.revoke_token),
     *(teams.create_team, teams.set_member, teams.remove_member, teams.delete_team),
     *(ownership.create_context, ownership.share, ownership.unshare, ownership.transfer),
     *(ownership.delete_context, carried_roles.set_role, carried_roles.teach),
+    *(offers.offer, offers.accept_offer, offers.decline_offer),
 )
+# These give nobody a right to what exists, and take none away.
+_HARMLESS = {
+    *("create_user", "create_token", "create_team", "create_context"),
+    *("set_role", "teach", "decline_offer"),
+}
+
+
+@contextmanager
+def _argument_errors(action: str) -> Iterator[None]:
+    try:
+        yield
+    except ValidationError as error:
+        problem = error.errors()[0]
+        place = ".".join(map(str, problem["loc"]))[:100]
+        raise InvalidInputError(f"{action}: {place}: {problem['msg']}.") from None
 
 
 class Service:
@@ -75,23 +103,41 @@ class Service:
             accounts.end_session(connection, session)
 
     def call(self, user: ServerUser, action: str, arguments: Mapping[str, Any]) -> Any:
-        try:
-            if action == "push":
+        if action == "push":
+            with _argument_errors(action):
                 return self._push(user, **arguments)
-            if action not in READS and action not in WRITES:
-                raise UnknownNameError(f"The server has no action {action[:40]!r}. Upgrade it.")
-            with self.database.transaction(writes=action in WRITES) as connection:
-                if action in WRITES:
-                    connection.execute(select(schema.installation).with_for_update())
-                result = (READS | WRITES)[action](Caller(connection, user), **arguments)
-        except ValidationError as error:
-            problem = error.errors()[0]
-            place = ".".join(map(str, problem["loc"]))[:100]
-            raise InvalidInputError(f"{action}: {place}: {problem['msg']}.") from None
+        with self._acting(user, action) as caller:
+            return (READS | WRITES)[action](caller, **arguments)
+
+    def change(
+        self, user: ServerUser, action: str, arguments: Mapping[str, Any], agreed: str
+    ) -> tuple[Any, Effect]:
+        """As `call`, but a change of access needs the digest of its effect as `agreed`.
+
+        Otherwise it raises UnconfirmedError, with the effect that the change would have now.
+        """
+        with self._acting(user, action) as caller:
+            before = access_now(caller.connection)
+            result = WRITES[action](caller, **arguments)
+            effect = effect_since(before, caller)
+            if effect.deeds and action not in _HARMLESS and effect.digest != agreed:
+                raise UnconfirmedError(effect)
+        return result, effect
+
+    @contextmanager
+    def _acting(self, user: ServerUser, action: str) -> Iterator[Caller]:
+        if action not in READS and action not in WRITES:
+            raise UnknownNameError(f"The server has no action {action[:40]!r}. Upgrade it.")
+        is_write = action in WRITES
+        with _argument_errors(action), self.database.transaction(writes=is_write) as connection:
+            if is_write:
+                connection.execute(select(schema.installation).with_for_update())
+            yield Caller(connection, user)
+            if is_write:
+                offers.drop_void(connection)
         if action == "delete_context":
             self.database.wipe_leftovers()
             self._remove_deleted_mirrors()
-        return result
 
     @contextmanager
     def memory(self, user: ServerUser) -> Iterator[Terragraph]:

@@ -1,9 +1,9 @@
 """What a team server says of its users, teams and contexts."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, Literal, NamedTuple, TypeAlias, TypeVar, get_args
 
-from terragraph.model.names import TEAM_SIGN
+from terragraph.model.names import TEAM_SIGN, USER_SIGN
 
 Record = TypeVar("Record")
 
@@ -26,21 +26,70 @@ class ServerUser(NamedTuple):
 
 
 class Token(NamedTuple):
-    """`secret` is there only when the token has just been made. The server keeps its hash."""
+    """`secret` is there only when the token has just been made. The server keeps its hash.
+
+    `is_current` marks the token with which you are logged in.
+    """
 
     id: str
     handle: str
     label: str
     created_at: str
     secret: str | None = None
+    is_current: bool = False
 
 
 class Team(NamedTuple):
-    """`members` maps each handle to its rank. `rank` is your own, if you are one of them."""
+    """`members` maps each handle to its rank. `rank` is your own, if you are one of them.
+
+    `disabled` are the members who are locked out. `contexts` are the names of those that the team
+    owns, and of those that are shared with it.
+    """
 
     name: str
     rank: Rank | None
     members: Mapping[str, Rank]
+    disabled: Sequence[str] = ()
+    contexts: Sequence[str] = ()
+
+
+class Offer(NamedTuple):
+    """A context that the user `by` wants to share with a team, or to transfer to it."""
+
+    context: str
+    team: str
+    by: str
+    is_transfer: bool
+
+    @property
+    def terms(self) -> str:
+        """What is offered, as in "to share @sam/tips with +platform"."""
+        verb, link = ("transfer", "to") if self.is_transfer else ("share", "with")
+        return f"to {verb} {self.context} {link} {TEAM_SIGN}{self.team}"
+
+
+class ErasedMemory(NamedTuple):
+    """All that the audit log keeps of a memory that was forgotten or moved."""
+
+    id: str
+    created_by: str
+    created_at: str
+
+
+class AuditEntry(NamedTuple):
+    """One change. `by` is a username, or empty for someone who ran `user appoint`."""
+
+    id: str
+    at: str
+    by: str
+    action: str
+    summary: str
+    memories: tuple[ErasedMemory, ...]
+
+    @property
+    def sentence(self) -> str:
+        """Who did what."""
+        return f"{USER_SIGN + self.by if self.by else 'The operator'} {self.summary}."
 
 
 class ServerContext(NamedTuple):

@@ -35,7 +35,9 @@ class Names(NamedTuple):
 REAL = Names(RULES, "m-fact", "m-proposal", "m-promise", "quokka")
 # As with "quokka", the table of `english` lacks the word, so only a leak could tell them apart.
 MADE_UP = Names("+crew/nulls", "m-void", "m-nonesuch", "m-phantom", "zorbat")
-TEAMS_SECRETS = ("quokka", "rottnest", "crew/rules", "setonix", "m-fact")
+TEAMS_SECRETS = ("quokka", "rottnest", "crew/rules", "setonix", "m-fact", "m-gone")
+# A server administrator is shown the names of teams' contexts, and nothing in them.
+CONTENTS = tuple(each for each in TEAMS_SECRETS if each != "crew/rules")
 OWNERS_SECRETS = ("zebrafinch", "owner/diary")
 
 
@@ -54,6 +56,9 @@ def actions(n):
         "pull": (READERS, context),
         "role": (READERS, context),
         "push": (WRITERS, {**context, "changes": change(n)}),
+        "offers": (USERS, {}),
+        "audit_log": (MANAGERS | ROOT, {}),
+        "audit_log of a team": (MANAGERS | ROOT, {"team": "crew"}),
         "users": (ROOT, {}),
         "tokens": (ROOT, {"handle": "spare"}),
         "tokens own": (USERS, {}),
@@ -74,6 +79,13 @@ def actions(n):
         "share": (OWNERS | ROOT, {**context, "team": "others"}),
         "transfer": (OWNERS | ROOT, {**context, "to": "+others"}),
         "unshare": (MANAGERS | ROOT, {**context, "team": "guests"}),
+        "offer": (OWNERS, {**context, "team": "others"}),
+        "offer own": (CREW, {"context": "@me/notes", "team": "crew", "transfer": "true"}),
+        "accept_offer": (MANAGERS | ROOT, {"context": "@member/notes", "team": "crew"}),
+        "decline_offer": (
+            MANAGERS | ROOT | {"member"},
+            {"context": "@member/notes", "team": "crew"},
+        ),
         "delete_context": (MANAGERS | ROOT, context),
         "set_role": (WRITERS, {**context, "markdown": "# Fern\nsynonyms:: frond"}),
         "teach": (WRITERS, {**context, "markdown": "# Fern\nsynonyms:: frond"}),
@@ -105,6 +117,8 @@ def pages(n):
         "GET /teams": (USERS, {}),
         "GET /account": (USERS, {}),
         "GET /users": (ROOT, {}),
+        "GET /audit": (MANAGERS | ROOT, {}),
+        "GET /audit of a team": (MANAGERS | ROOT, {"team": "crew"}),
         "POST /new": (WRITERS, {**form, "context": n.context}),
         "POST /new own": (USERS, form),
         "POST /edit": (WRITERS, {**form, **memory}),
@@ -159,13 +173,16 @@ class World:
         server.call("root", "set_member", team="guests", handle="guest")
         server.call("root", "share", context=RULES, team="guests")
         server.call("owner", "create_context", context="@me/diary")
+        server.call("member", "offer", context="@me/notes", team="crew")
         rows = [
             {"id": "m-fact", "content": "The quokka lives on Rottnest.", "pinned": False},
+            {"id": "m-gone", "content": "No quokka lives here."},
             {"id": "m-proposal", "content": "Rottnest again.", "status": "proposed"},
             {"id": "m-promise", "content": "Count each quokka.", "item_type": "Commitment"},
         ]
         with server.memory("owner") as memory:
             memory.import_from(write_rows(server.folder / "rows", rows), context=RULES)
+            memory.forget("m-gone")
             memory.roles.teach(RULES, "Setonix", ["quokka"])
             memory.capture("My zebrafinch met a fern.", context="@me/diary", pinned=True)
         self.sessions = {who: server.service.start_session(t) for who, t in server.tokens.items()}
@@ -205,7 +222,13 @@ class World:
         return reply.status_code < 400, reply
 
     def forms(self, who, name, arguments):
-        return self.pages(who, f"POST /do/{name}", arguments)
+        is_done, reply = self.pages(who, f"POST /do/{name}", arguments)
+        if not (asked := re.search(r'name="agreed" value="(\w+)"', reply.text)):
+            return is_done, reply
+        assert self.server.dump() == self.start
+        is_done, answer = self.pages(who, f"POST /do/{name}", {**arguments, "agreed": asked[1]})
+        assert answer.status_code == 303
+        return is_done, reply
 
     def tools(self, who, name, arguments):
         call = {"jsonrpc": "2.0", "id": 1, "method": "tools/call"}
@@ -219,7 +242,8 @@ class World:
 
 def without(names, text):
     for name in (*names, names.memory[:5]):
-        text = re.sub(f"{re.escape(name)}|{re.escape(quote(name, safe=''))}", "NAME", text)
+        quoted = quote(name, safe="")
+        text = re.sub("|".join(map(re.escape, (name, quoted, quote(quoted)))), "NAME", text)
     return text
 
 
@@ -234,7 +258,8 @@ def test_each_user_can_do_just_what_their_rights_allow_and_learns_nothing_else(s
             assert is_done == (who in allowed), (case, who, reply.text)
             assert reply.status_code < 500
             assert (reply.status_code == 401) == (who in STRANGERS)
-            hidden = OWNERS_SECRETS * (who != "owner") + TEAMS_SECRETS * (who not in READERS)
+            hidden = OWNERS_SECRETS * (who != "owner")
+            hidden += CONTENTS if who in ROOT else TEAMS_SECRETS * (who not in READERS)
             told = f"{reply.text} {reply.headers}".casefold()
             assert [s for s in hidden if s in told and s not in str(arguments)] == [], (case, who)
             made_up = table(MADE_UP)[case][1]
@@ -278,6 +303,6 @@ def test_the_tables_leave_nothing_out(server):
         for method in set(getattr(route, "methods", ["GET"])) - {"HEAD"}
     }
     tabled = {"POST /api/{action}", "POST /do/{action}", "POST /mcp"}
-    open_to_all = {"GET /static", "GET /health", "POST /sign-in", "POST /sign-out"}
+    open_to_all = {"GET /static", "GET /health", "GET /sign-in", "POST /sign-in", "POST /sign-out"}
     assert routes == {" ".join(case.split()[:2]) for case in pages(REAL)} | tabled | open_to_all
     assert server.http().get("/health").text == "ok"
