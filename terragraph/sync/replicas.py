@@ -155,10 +155,16 @@ def send_promptly(workspace: Workspace, contexts: set[Context]) -> bool:
 
 
 def drop(workspace: Workspace, name: str) -> str | None:
-    """Remove one replica, and return its current name."""
+    """Remove one replica, and return its current name.
+
+    To drop a name from before a transfer leaves the replica, if the settings have a later name.
+    """
     with storage_errors("remove a replica"), locked(workspace.location.account.lock_path):
         account = workspace.location.account.current()
         replica = account.find(name)
+        still_named = account.named(workspace.settings().server_contexts)
+        if replica and replica.names[0] != name and replica in still_named:
+            return None
         keep_replicas(
             workspace,
             account._replace(replicas=tuple(h for h in account.replicas if h != replica)),
