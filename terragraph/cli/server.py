@@ -8,8 +8,9 @@ import click
 from terragraph.cli.commands import command
 from terragraph.cli.session import Session
 from terragraph.cli.terminal import print_lines
+from terragraph.model.names import USER_SIGN, checked_word
 from terragraph.model.text import applicable
-from terragraph.sync.directory import MEMBER, RANKS, Rank, ServerUser, Token
+from terragraph.sync.directory import RANKS, AuditEntry, Rank, ServerUser, Token
 
 _DATABASE_HELP = "sqlite:///FILE or postgresql://USER@HOST/NAME. By default TERRAGRAPH_DATABASE."
 user_option = click.option(
@@ -68,13 +69,15 @@ def reply_token(session: Session, token: Token) -> None:
 
 @command("list", "team list")
 def list_teams(session: Session) -> None:
-    """List your teams and their members. A server administrator sees all."""
+    """List your teams, with their members and contexts. A server administrator sees all."""
     teams = session.handle.server.teams()
 
     def lines() -> Iterator[str]:
         for team in teams:
             yield f"+{team.name}"
-            yield from (f"  @{handle}: {rank}" for handle, rank in team.members.items())
+            for handle, rank in team.members.items():
+                yield f"  @{handle}: {rank}{', disabled' if handle in team.disabled else ''}"
+            yield from (f"  reads {name}" for name in team.contexts)
         yield from [] if teams else ["You are in no team."]
 
     session.reply(lambda: {"count": len(teams), "teams": teams}, lines())
@@ -96,13 +99,12 @@ def create_team(session: Session, team: str, owner: str | None) -> None:
     "--as",
     "rank",
     type=click.Choice(RANKS, case_sensitive=False),
-    default=MEMBER,
     metavar="RANK",
-    help="owner, admin or maintainer, who write; or by default member, who reads.",
+    help="owner, admin or maintainer, who write; or member, who reads. A newcomer is a member.",
 )
-def add_member(session: Session, team: str, handle: str, rank: Rank) -> None:
-    """Add a user to a team, or change their rank."""
-    session.handle.server.set_member(team, handle, rank)
+def add_member(session: Session, team: str, handle: str, rank: Rank | None) -> None:
+    """Add a user to a team, or with --as change their rank."""
+    rank = session.handle.server.set_member(team, handle, rank)
     data = {"team": team, "handle": handle, "rank": rank}
     session.reply(lambda: data, [f"{handle} is in {team} as {rank}."])
 
@@ -111,9 +113,32 @@ def add_member(session: Session, team: str, handle: str, rank: Rank) -> None:
 @click.argument("team")
 @click.argument("handle", metavar="USER")
 def remove_member(session: Session, team: str, handle: str) -> None:
-    """Take a user out of a team, or with @me leave it."""
-    session.handle.server.remove_member(team, handle)
-    session.reply(lambda: {"team": team, "handle": handle}, [f"{handle} has left {team}."])
+    """Take a user out of a team, or with @me leave it. Their shares with the team end."""
+    ended = session.handle.server.remove_member(team, handle)
+    lines = [
+        f"{handle} has left {team}.",
+        *(f"{each} is no longer shared with it." for each in ended),
+    ]
+    session.reply(lambda: {"team": team, "handle": handle, "unshared": ended}, lines)
+
+
+@command("log", "team log platform")
+@click.argument("team", required=False)
+@click.option(
+    "--limit", type=click.IntRange(1), default=50, metavar="N", help="How many. By default 50."
+)
+def audit_log(session: Session, team: str | None, limit: int) -> None:
+    """Show who changed access or deleted memories, in one team that you manage or in all."""
+    entries = session.handle.server.audit_log(team, limit=limit)
+    lines = [line for each in entries for line in _entry_lines(each)]
+    data = {"count": len(entries), "entries": entries}
+    session.reply(lambda: data, lines or ["Nothing has been recorded."])
+
+
+def _entry_lines(entry: AuditEntry) -> Iterator[str]:
+    yield f"{entry.at[:10]} {entry.at[11:16]} UTC  {entry.sentence}"
+    for each in entry.memories:
+        yield f"  {each.id}, saved by {each.created_by} on {each.created_at[:10]}"
 
 
 @command("delete", "team delete platform")
@@ -144,12 +169,20 @@ def add_user(session: Session, handle: str, admin: bool) -> None:
     reply_token(session, session.handle.server.create_user(handle, admin=admin))
 
 
+def _is_self(session: Session, handle: str) -> bool:
+    login = session.handle.server.current()
+    return login is not None and checked_word("username", handle, USER_SIGN) == login.handle
+
+
 @command("set", "user set sam --disable")
 @click.argument("handle", metavar="USER")
 @click.option("--admin/--no-admin", default=None, help="Make them a server administrator, or not.")
 @click.option("--disable/--enable", "disabled", default=None, help="Lock them out, or let them in.")
 def set_user(session: Session, handle: str, admin: bool | None, disabled: bool | None) -> None:
     """Change a user. For server administrators."""
+    if session.can_ask and (disabled or admin is False) and _is_self(session, handle):
+        question = "That is you, and only another administrator can undo it. Go on?"
+        click.confirm(question, abort=True)
     user = session.handle.server.set_user(handle, admin=admin, disabled=disabled)
     session.reply(user._asdict, [_user_line(user)])
 
@@ -157,12 +190,19 @@ def set_user(session: Session, handle: str, admin: bool | None, disabled: bool |
 @command("list", "token list")
 @user_option
 def list_tokens(session: Session, handle: str | None) -> None:
-    """List your tokens."""
+    """List your tokens. The one that you are logged in with is marked, as is a last one."""
     tokens = session.handle.server.tokens(handle)
-    session.reply(
-        lambda: {"count": len(tokens), "tokens": tokens},
-        (f"{each.id}  {each.created_at[:10]}  {each.label}" for each in tokens),
-    )
+
+    def lines() -> Iterator[str]:
+        for each in tokens:
+            marks = (f"  ({mark})" for mark in _token_marks(each, tokens))
+            yield f"{each.id}  {each.created_at[:10]}  {each.label}{''.join(marks)}"
+
+    session.reply(lambda: {"count": len(tokens), "tokens": tokens}, lines())
+
+
+def _token_marks(token: Token, tokens: tuple[Token, ...]) -> list[str]:
+    return applicable({"in use here": token.is_current, "the last token": len(tokens) == 1})
 
 
 @command("create", "token create laptop")
@@ -177,5 +217,12 @@ def create_token(session: Session, label: str, handle: str | None) -> None:
 @click.argument("token_id", metavar="ID")
 def revoke_token(session: Session, token_id: str) -> None:
     """End a token, and the page's sessions that began with it."""
+    tokens, key = session.handle.server.tokens(), checked_word("token's id", token_id)
+    marks = [mark for each in tokens if each.id == key for mark in _token_marks(each, tokens)]
+    step = "Ask an administrator for a new one" if len(tokens) == 1 else "Log in with another"
+    if marks and session.can_ask:
+        question = f"It is {' and '.join(marks)}, so you will be locked out. Revoke it?"
+        click.confirm(question, abort=True)
     session.handle.server.revoke_token(token_id)
-    session.reply(lambda: {"id": token_id}, [f"Revoked {token_id}."])
+    notes = [f"It was {' and '.join(marks)}. {step}."] if marks else []
+    session.reply(lambda: {"id": token_id}, [f"Revoked {token_id}."], notes)

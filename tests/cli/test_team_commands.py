@@ -1,7 +1,8 @@
+import json
 import subprocess
 
 import pytest
-from conftest import PROGRAM, all_bytes
+from conftest import PROGRAM, all_bytes, shown_on_terminal
 from servers import RULES, serving
 
 import terragraph
@@ -75,6 +76,7 @@ def test_a_spare_token_is_made_and_revoked(team, says, server):
 def test_a_disabled_user_is_still_listed(team, says):
     assert "disabled" in says("root", "user set sam --disable")
     assert "@sam" in says("root", "user list")
+    assert "@sam: member, disabled" in says("root", "team list")
 
 
 def test_a_team_is_wound_up(team, says):
@@ -83,3 +85,49 @@ def test_a_team_is_wound_up(team, says):
     says("root", "team remove crew sam")
     says("root", "team delete crew")
     assert "crew" not in says("root", "team list")
+
+
+def test_adding_someone_again_keeps_their_rank(team, says):
+    says("root", "team add crew sam --as admin")
+    assert "as admin" in says("root", "team add crew sam")
+
+
+def test_a_member_offers_a_context_and_its_share_ends_with_the_membership(team, says):
+    says("sam", "context offer @me/notes +crew --transfer")
+    assert "@sam offers to transfer @sam/notes to +crew." in says("root", "context offers")
+    says("root", "context decline @sam/notes +crew")
+    assert "No offer" in says("sam", "context offers")
+    says("sam", "context offer @me/notes +crew")
+    says("root", "context accept @sam/notes +crew")
+    assert "reads @sam/notes" in says("root", "team list")
+    assert "@sam/notes is no longer shared" in says("root", "team remove crew sam")
+
+
+def test_the_log_says_who_deleted_a_memory(team, says, server):
+    says("root", f"context create {RULES}")
+    with server.memory("root") as memory:
+        gone = memory.forget(memory.capture("A heron.", context=RULES).id)
+    first, second = says("root", "team log crew --limit 1").splitlines()
+    assert first.endswith(f"UTC  @root deleted 1 memory from {RULES}.")
+    assert second.startswith(f"  {gone.id}, saved by root on ")
+    (entry,) = json.loads(says("root", "team log --limit 1 --json"))["entries"]
+    assert entry["memories"][0]["id"] == gone.id
+
+
+def test_the_current_and_the_last_token_are_marked(team, says, run, tmp_path):
+    assert says("sam", "token list").endswith("(in use here)  (the last token)\n")
+    says("sam", "token create spare")
+    current, spare = says("sam", "token list").splitlines()
+    assert current.endswith("(in use here)")
+    assert spare.endswith("spare")
+    revoked = run("--data", tmp_path / "sam", "token", "revoke", current.split()[0])
+    assert "Log in with another" in revoked.err
+
+
+def test_a_terminal_asks_before_you_lock_yourself_out(team, says, server, tmp_path):
+    says("root", "user set sam --admin")
+    before, token_id = server.dump(), says("sam", "token list").split()[0]
+    for line in (f"token revoke {token_id}", "user set sam --disable"):
+        arguments = ["--data", tmp_path / "sam", *line.split()]
+        assert "[y/N]" in shown_on_terminal(arguments, "n\n", timeout=60)
+    assert server.dump() == before
