@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from hashlib import sha256
-from itertools import product
 from typing import NamedTuple
 
 from sqlalchemy import Connection, select
@@ -79,9 +78,11 @@ def effect_since(before: Access, caller: Caller) -> Effect:
 
 def _shifts(before: Access, after: Access, caller: Caller) -> Iterator[Shift]:
     contexts_of: dict[tuple[str, int, int], list[str]] = {}
-    for handle, key in _candidates(before, after):
-        if (old := before.level(handle, key)) != (new := after.level(handle, key)):
-            contexts_of.setdefault((handle, old, new), []).append(before.contexts[key].full_name)
+    for handles, keys in _candidates(before, after):
+        names = [before.contexts[key].full_name for key in keys]
+        for handle in handles:
+            if (old := before.level(handle, keys[0])) != (new := after.level(handle, keys[0])):
+                contexts_of.setdefault((handle, old, new), []).extend(names)
     people_of: dict[tuple[bool, tuple[str, ...], tuple[str, ...]], list[str]] = {}
     for (handle, old, new), names in sorted(contexts_of.items()):
         alike = new > old, _ABILITIES[min(old, new) : max(old, new)], tuple(sorted(names))
@@ -97,11 +98,17 @@ def _shifts(before: Access, after: Access, caller: Caller) -> Iterator[Shift]:
         yield Shift(known, len(people) - len(known), *alike)
 
 
-def _candidates(before: Access, after: Access) -> set[tuple[str, str]]:
-    """The users and contexts between which a right may have changed."""
+def _candidates(before: Access, after: Access) -> Iterator[tuple[set[str], list[str]]]:
+    """Groups of contexts that are held alike, each with the users whose rights may have changed."""
     everyone = before.ranks.keys() | after.ranks.keys()
-    users = [each for each in everyone if before.ranks.get(each) != after.ranks.get(each)]
-    changed = [key for key, held in before.contexts.items() if held != after.contexts.get(key)]
-    # To disable a user must not reveal the names of their private contexts.
-    in_teams = [key for key, held in before.contexts.items() if held.teams]
-    return {*product(everyone, changed), *product(users, in_teams)}
+    changed = {each for each in everyone if before.ranks.get(each) != after.ranks.get(each)}
+    alike: dict[tuple[Holding, Holding | None], list[str]] = {}
+    for key, old in before.contexts.items():
+        new = after.contexts.get(key)
+        alike.setdefault((old._replace(name=""), new and new._replace(name="")), []).append(key)
+    for (old, new), keys in alike.items():
+        if old != new:
+            yield everyone, keys
+        # To disable a user must not reveal the names of their private contexts.
+        elif old.teams:
+            yield changed, keys
