@@ -80,6 +80,9 @@ from terragraph.roles.roles import RoleInfo as RoleInfo
 from terragraph.roles.roles import Roles as Roles
 from terragraph.sync.client import Login as Login
 from terragraph.sync.client import Server as Server
+from terragraph.sync.directory import AuditEntry as AuditEntry
+from terragraph.sync.directory import ErasedMemory as ErasedMemory
+from terragraph.sync.directory import Offer as Offer
 from terragraph.sync.directory import Rank as Rank
 from terragraph.sync.directory import ServerContext as ServerContext
 from terragraph.sync.directory import ServerUser as ServerUser

@@ -57,10 +57,13 @@ memory_group = LazyGroup(
 context_group = LazyGroup(
     "context",
     help="See where memories live, and share them through a server.",
-    modules={"projects": "list link create use share unshare transfer role delete"},
+    modules={
+        "projects": "list link create use share unshare transfer role delete",
+        "offering": "offer offers accept decline",
+    },
 )
 team_group = LazyGroup(
-    "team", help="Manage a server's teams.", modules={"server": "list create add remove delete"}
+    "team", help="Manage a server's teams.", modules={"server": "list create add remove delete log"}
 )
 user_group = LazyGroup(
     "user", help="Manage a server's users.", modules={"server": "list add set appoint"}

@@ -6,7 +6,7 @@ from sqlalchemy import Connection, select, update
 
 from terragraph.model.errors import ConflictError, InvalidInputError, UnknownNameError
 from terragraph.model.fields import FieldCleaner
-from terragraph.server import journal
+from terragraph.server import audit, journal
 from terragraph.server.rights import Caller
 from terragraph.server.schema import contexts
 from terragraph.thesaurus.concept import AUTHORED, SUPPLIED, Concept, name_key
@@ -53,6 +53,7 @@ def set_role(
     values |= {"language": checked_language(language)} if language else {}
     changed = update(contexts).where(contexts.c.id == key)
     caller.connection.execute(changed.values(**values, role_version=secrets.token_hex(6)))
+    audit.record_role_change(caller, key)
     return len(concepts)
 
 

@@ -17,7 +17,7 @@ from terragraph.model.errors import TerragraphError, UnknownNameError
 from terragraph.model.events import Event
 from terragraph.model.names import GLOBAL, PERSONAL_CONTEXT, PROJECT, USER_SIGN, full_name
 from terragraph.model.progress import no_progress
-from terragraph.server import carried_roles, journal
+from terragraph.server import audit, carried_roles, journal
 from terragraph.server.database import Database
 from terragraph.server.rights import Caller
 from terragraph.store.contexts import Context, Remote
@@ -157,6 +157,7 @@ class DatabaseWriter:
 
     def erase(self, ids: list[str], *, moved: bool = False, **marks: str) -> None:
         with self._mirrors.caller(writes=True) as caller:
+            audit.record_erasure(caller, self._id, ids, moved=moved)
             journal.forget(caller.connection, self._id, ids, moved=moved)
             self._mirrors.has_erased = True
 

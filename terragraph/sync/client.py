@@ -1,6 +1,6 @@
 """`memory.server`: the library's calls on a team server."""
 
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 from terragraph.disk.documents import set_toml_values
 from terragraph.disk.files import PathLike, Watch, locked, storage_errors
@@ -9,9 +9,11 @@ from terragraph.model.fields import checked_text
 from terragraph.model.names import PROJECT, USER_SIGN, full_name, split_name
 from terragraph.store.account import Account
 from terragraph.store.settings import read_settings
+from terragraph.sync.audit import audit_entries
 from terragraph.sync.connection import Connection, checked_url, is_in_clear
 from terragraph.sync.directory import (
-    MEMBER,
+    AuditEntry,
+    Offer,
     Rank,
     ServerContext,
     ServerUser,
@@ -158,6 +160,24 @@ class Server(HasWorkspace):
         self.sync()
         return name
 
+    def offer(self, context: str, team: str, *, transfer: bool = False) -> None:
+        """Ask the managers of a team that you are in to accept a share, or a transfer."""
+        self._call("offer", context=context, team=team, transfer=transfer)
+
+    def offers(self) -> tuple[Offer, ...]:
+        """Those that you have made, and those to the teams that you manage."""
+        return tuple(record_of(Offer, each) for each in self._call("offers"))
+
+    def accept_offer(self, context: str, team: str) -> str:
+        """For the team's managers. Returns the context's name, which a transfer changes."""
+        name = str(self._call("accept_offer", context=context, team=team))
+        self.sync()
+        return name
+
+    def decline_offer(self, context: str, team: str) -> None:
+        """The team's managers can, and so can whoever made the offer."""
+        self._call("decline_offer", context=context, team=team)
+
     def delete_context(self, context: str) -> None:
         """Erase it and its memories, on the server and from every replica."""
         self._call("delete_context", context=context)
@@ -179,13 +199,17 @@ class Server(HasWorkspace):
         """For server administrators. You are its owner, unless you name another."""
         self._call("create_team", team=team, owner=owner)
 
-    def set_member(self, team: str, handle: str, rank: Rank = MEMBER) -> None:
-        """Add a user, or change their rank: owner, admin, maintainer or member."""
-        self._call("set_member", team=team, handle=handle, rank=rank)
+    def set_member(self, team: str, handle: str, rank: Rank | None = None) -> Rank:
+        """Add a user, by default as a member, or give them another rank. Returns their rank."""
+        return cast(Rank, self._call("set_member", team=team, handle=handle, rank=rank))
 
-    def remove_member(self, team: str, handle: str) -> None:
-        """Anyone can leave, except the last owner."""
-        self._call("remove_member", team=team, handle=handle)
+    def remove_member(self, team: str, handle: str) -> tuple[str, ...]:
+        """Anyone can leave, except the last owner. Returns the contexts whose shares this ends."""
+        return tuple(self._call("remove_member", team=team, handle=handle))
+
+    def audit_log(self, team: str | None = None, *, limit: int = 50) -> tuple[AuditEntry, ...]:
+        """The newest entries of a team that you manage, or of all such teams."""
+        return audit_entries(connection_of(self._workspace), team, limit)
 
     def delete_team(self, team: str) -> None:
         """It must have no contexts left."""

@@ -10,21 +10,20 @@ from starlette.datastructures import FormData
 from starlette.exceptions import HTTPException
 from starlette.middleware import Middleware
 from starlette.requests import Request
-from starlette.responses import HTMLResponse, PlainTextResponse, RedirectResponse, Response
+from starlette.responses import HTMLResponse, PlainTextResponse, Response
 from starlette.routing import BaseRoute, Mount, Route
 from starlette.staticfiles import StaticFiles
 
 from terragraph.model.errors import LoginError, TerragraphError
-from terragraph.server.accounts import SESSION_SECONDS
 from terragraph.server.service import Service
 from terragraph.sync.directory import ServerUser
 from terragraph.web.guard import HEALTH_PATH, Guard
 from terragraph.web.pages import admin, ask, concepts, files, memories, queues
+from terragraph.web.sign_in import Sessions, ask_to_sign_in, check_form_owner, with_owned_forms
 from terragraph.web.sites import Site, fit_for_team, for_page, service_of, status_of
-from terragraph.web.visit import Page, Visit, local_path, templates
+from terragraph.web.visit import Page, Visit, templates
 
 MAX_REQUEST_BYTES = 64_000_000
-_MAX_SIGN_IN_BYTES = 10_000
 _PAGES = (memories, ask, concepts, queues, files)
 
 
@@ -43,8 +42,7 @@ def build_app(site: Site, port: int, url: str | None = None) -> Starlette:
         lifespan = api.lifespan
         routes += [
             *api.routes,
-            Route("/sign-in", pages.sign_in, methods=["POST"], max_body_size=_MAX_SIGN_IN_BYTES),
-            Route("/sign-out", partial(pages.sign_out, service), methods=["POST"]),
+            *pages.sessions.team_routes(),
             Route(HEALTH_PATH, partial(_health, service)),
         ]
     return Starlette(
@@ -65,18 +63,13 @@ class _Pages:
     def __init__(self, site: Site, port: int, url: str | None) -> None:
         self._site = site
         self._url = url
-        self._is_secure = bool(url and url.startswith("https:"))
-        # A browser sends a cookie to every port of a host, and sites on two ports must not clash.
-        self._cookie = "terragraph" if url else f"terragraph-{port}"
-        if self._is_secure:
-            self._cookie = f"__Host-{self._cookie}"
+        self.sessions = Sessions(site, port, url)
 
     def endpoint(self, page: Page) -> Callable[[Request], Awaitable[Response]]:
         async def respond(request: Request) -> Response:
             if (token := request.query_params.get("token")) and not service_of(self._site):
-                return self._signed_in(self._site.start_session(token), request.url.path)
-            session = request.cookies.get(self._cookie, "")
-            user = await run_in_threadpool(self._site.user_of_session, session)
+                return self.sessions.start(token, request.url.path)
+            user = await run_in_threadpool(self.sessions.user_of, request)
             async with request.form(max_part_size=MAX_REQUEST_BYTES) as form:
                 return await run_in_threadpool(self._answer, page, request, form, user)
 
@@ -84,40 +77,19 @@ class _Pages:
 
     def _answer(self, page: Page, request: Request, form: FormData, user: ServerUser) -> Response:
         request.state.url = self._url or str(request.base_url).rstrip("/")
+        check_form_owner(form, user)
         with self._site.memory(user) as handle:
-            return page(Visit(request, form, user, handle, service_of(self._site)))
-
-    async def sign_in(self, request: Request) -> Response:
-        async with request.form() as form:
-            session = await run_in_threadpool(
-                self._site.start_session, str(form.get("token")).strip()
-            )
-            return self._signed_in(session, str(form.get("back")))
-
-    def sign_out(self, service: Service, request: Request) -> Response:
-        service.end_session(request.cookies.get(self._cookie, ""))
-        response = RedirectResponse("/", 303)
-        response.delete_cookie(self._cookie, secure=self._is_secure)
-        return response
-
-    def _signed_in(self, session: str, back: str) -> Response:
-        response = RedirectResponse(local_path(back), 303)
-        response.set_cookie(
-            self._cookie, session, SESSION_SECONDS, secure=self._is_secure, httponly=True
-        )
-        return response
+            response = page(Visit(request, form, user, handle, service_of(self._site)))
+        return with_owned_forms(response, user)
 
     def failure(self, request: Request, error: Exception) -> Response:
         is_team = bool(service_of(self._site))
+        if is_team and isinstance(error, LoginError):
+            return ask_to_sign_in(request, error)
         if isinstance(error, TerragraphError):
             error = fit_for_team(error) if is_team else error
             status, message = status_of(error), for_page(error)
         else:
             assert isinstance(error, HTTPException)
             status, message = error.status_code, f"{error.detail}."
-        is_asking = is_team and isinstance(error, LoginError)
-        back = f"{request.url.path}?{request.url.query}" if request.method == "GET" else "/"
-        html = templates.get_template("sign_in.html" if is_asking else "error.html").render(
-            message=message, back=back.rstrip("?"), is_retry=request.method == "POST"
-        )
-        return HTMLResponse(html, status)
+        return HTMLResponse(templates.get_template("error.html").render(message=message), status)

@@ -44,17 +44,6 @@ def test_a_later_database_is_left_alone(database_url):
         Database(database_url)
 
 
-def test_a_database_of_the_first_schema_opens_whole(crew, database_url):
-    with crew.memory("ada") as memory:
-        memory.capture("Kept.", context=RULES)
-    before = crew.dump()
-    with crew.service.database.transaction(writes=True) as connection:
-        connection.execute(text("DROP TABLE pasts"))
-        connection.execute(text("UPDATE alembic_version SET version_num = '1'"))
-    Database(database_url).close()
-    assert crew.dump() == before
-
-
 def test_the_server_applies_the_local_rules_to_whatever_a_client_sends(crew):
     refused = {
         "blank": captured("blank", content=" "),

@@ -324,14 +324,15 @@ def test_a_team_gets_a_member_and_a_context_on_the_page(admin, server):
     server.add(sam=None)
     go(admin, "/teams")
     admin.get_by_label("Name").fill("crew")
-    press(admin, "Create", "Done")
-    admin.get_by_label("Handle").fill("sam")
-    press(admin, "Add or change")
+    press(admin, "Create", "You created the team +crew")
+    admin.get_by_label("New member's handle").fill("sam")
+    press(admin, "Add")
+    press(admin, "Confirm")
     expect(admin.locator(".lines")).to_contain_text("@sam member")
     go(admin, "/contexts")
     admin.get_by_label("Owner").select_option("+crew")
     admin.get_by_label("Name").fill("rules")
-    press(admin, "Create", "Done")
+    press(admin, "Create", f"You created {RULES}")
     assert RULES in [each.name for each in server.call("sam", "contexts")]
 
 
