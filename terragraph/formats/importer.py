@@ -120,10 +120,9 @@ def _store(
 ) -> ImportReport:
     with reading(workspace.upkeep.run(follow=False)) as indexes:
         for name, batch in plan.batches.items():
-            for index in sorted(indexes, key=lambda index: index.context.name != name):
-                batch.reconcile(index.records, is_target=index.context.name == name)
-            for index in indexes if batch.rename_moved_away() else ():
-                batch.reconcile(index.records, is_target=index.context.name == name)
+            _reconcile(batch, name, indexes, is_named=following.is_context_named)
+            if batch.rename_moved_away():
+                _reconcile(batch, name, indexes, is_named=following.is_context_named)
             _check_pinned(batch, next((i for i in indexes if i.context.name == name), None), name)
             if batch.readings and dry_run:
                 following.run(batch, name, indexes)
@@ -155,6 +154,16 @@ def _store(
         for index in targets:
             _write(workspace, index, plan.batches[index.context.name], followers.get(index))
     return report
+
+
+def _reconcile(batch: Batch, name: str, indexes: list[Index], *, is_named: bool) -> None:
+    """A copy that only the user can read is no reason to keep a memory from those they named."""
+    for index in sorted(indexes, key=lambda index: index.context.name != name):
+        is_target = index.context.name == name
+        if is_named and is_shared(name) and not is_target:
+            batch.drop_forgotten(index.records)
+        else:
+            batch.reconcile(index.records, is_target=is_target)
 
 
 def _write(workspace: Workspace, index: Index, batch: Batch, follower: Follower | None) -> None:

@@ -81,6 +81,7 @@ class Batch:
         self.tombstones: set[str] = set()
         self.moved_away: set[str] = set()
         self.unnamed: set[str] = set()
+        self.exported: set[str] = set()
         self.updated: set[str] = set()
         self.counts: Counter[str] = Counter()
         # The ids that the context has already, and each memory's concepts by role.
@@ -108,6 +109,12 @@ class Batch:
                 del self.lines[memory_id]
                 self.counts[there] += 1
                 self.present += [twin.id for twin in twins if is_target]
+
+    def drop_forgotten(self, records: Records) -> None:
+        """For a context that is not the target: what was erased there stays out of an export."""
+        for memory_id, record in records.by_id(self.exported.intersection(self.lines)).items():
+            if is_forgotten(record.events) and not was_moved(record.events):
+                self._reconcile_known(memory_id, record, "elsewhere")
 
     def _reconcile_known(self, memory_id: str, record: Record, there: str) -> None:
         events, have = self.events(memory_id), {event["id"] for event in record.events}
@@ -331,6 +338,8 @@ class Plan:
                 # Without its history, it would start to retire again.
                 history.append(following_event(history, AMENDED, self._author, {}))
         batch.lines[memory_id] = b"".join(map(line_of, history))
+        if item.is_own:
+            batch.exported.add(memory_id)
         if wordings:
             batch.wordings[memory_id] = wordings
 
