@@ -2,7 +2,12 @@
 
 from terragraph.checks.review import Outdated as Outdated
 from terragraph.checks.review import Pair as Pair
+from terragraph.checks.review import Proposals as Proposals
 from terragraph.checks.review import Review as Review
+from terragraph.checks.usefulness import Unhelpful as Unhelpful
+from terragraph.conversation.activity import Activity as Activity
+from terragraph.conversation.activity import Given as Given
+from terragraph.conversation.activity import Occasion as Occasion
 from terragraph.conversation.conversation import Conversation as Conversation
 from terragraph.conversation.conversation import Injection as Injection
 from terragraph.conversation.hook_log import LogEntry as LogEntry
@@ -34,6 +39,7 @@ from terragraph.memories.commitments import Commitment as Commitment
 from terragraph.memories.contexts import ContextInfo as ContextInfo
 from terragraph.memories.contexts import Contexts as Contexts
 from terragraph.memories.contexts import Linked as Linked
+from terragraph.memories.contexts import Readers as Readers
 from terragraph.memories.correct import Version as Version
 from terragraph.memories.doctor import Checkup as Checkup
 from terragraph.memories.doctor import Finding as Finding
@@ -72,6 +78,7 @@ from terragraph.roles.authored import Taught as Taught
 from terragraph.roles.evaluation import Evaluation as Evaluation
 from terragraph.roles.evaluation import Miss as Miss
 from terragraph.roles.evaluation import Question as Question
+from terragraph.roles.lessons import Effect as Effect
 from terragraph.roles.removal import Removed as Removed
 from terragraph.roles.roles import Association as Association
 from terragraph.roles.roles import Learned as Learned

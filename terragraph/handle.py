@@ -7,6 +7,7 @@ fresh process. For the same reason, annotations name their types through `terrag
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable
+from contextlib import AbstractContextManager
 from typing import TYPE_CHECKING, Self, Unpack
 
 import terragraph
@@ -206,6 +207,26 @@ class Terragraph:
         remove = {"tags": as_texts(remove_tags), "paths": as_texts(remove_paths)}
         return amend(self._workspace, memory_id, content, fields, remove, allow_secrets)
 
+    def amend_all(
+        self, ids: Iterable[str], **fields: Unpack[terragraph.Fields]
+    ) -> tuple[terragraph.Memory, ...]:
+        """Set the same fields on several memories. If one is refused, none is changed."""
+        from terragraph.memories.correct import amend_all
+
+        return amend_all(self._workspace, as_texts(ids), fields)
+
+    def as_seen(
+        self, memory_id: str, updated_at: str, *, is_judged: bool = False
+    ) -> AbstractContextManager[terragraph.Memory]:
+        """Gives the version that you read. Within it, you cannot overwrite a later change.
+
+        Writing a field that has changed since raises ConflictError. If the memory `is_judged`, as
+        when it is accepted or erased, so does any change since to its text or its standing.
+        """
+        from terragraph.memories.seen import as_seen
+
+        return as_seen(self._workspace, memory_id, updated_at, is_judged=is_judged)
+
     def supersede(
         self,
         memory_id: str,
@@ -271,7 +292,7 @@ class Terragraph:
     def resolve(
         self, memory_id: str, note: str | None = None, *, allow_secrets: bool = False
     ) -> terragraph.Memory:
-        """Close a commitment or a blocker. Raises InvalidInputError for any other type."""
+        """Close a commitment, a blocker or what has a due date. Else raises InvalidInputError."""
         from terragraph.memories.correct import resolve
 
         return resolve(self._workspace, memory_id, note, allow_secrets=allow_secrets)
@@ -284,12 +305,18 @@ class Terragraph:
         all: bool = False,
         all_projects: bool = False,
     ) -> tuple[terragraph.Commitment, ...]:
-        """Open commitments and blockers, the soonest first. `all` adds those of other statuses."""
+        """Open commitments, blockers and dated memories, the soonest first. `all` adds the rest."""
         from terragraph.memories.commitments import commitments
 
         return commitments(
             self._workspace, overdue=overdue, stale=stale, every=all, all_projects=all_projects
         )
+
+    def count_commitments(self) -> int:
+        """How many `commitments` would give. It reads none of them."""
+        from terragraph.memories.commitments import count_open
+
+        return count_open(self._workspace)
 
     def pinned_budgets(self) -> tuple[terragraph.PinnedBudget, ...]:
         """How full each context in view is of pinned memories."""
@@ -323,7 +350,7 @@ class Terragraph:
         return status(self._workspace)
 
     def review(self, *, thorough: bool = True) -> terragraph.Review:
-        """Duplicates, likely contradictions, and memories that name what the checkout has lost.
+        """Duplicates, likely contradictions, and memories that are unhelpful or name what is gone.
 
         Unless it is `thorough`, it leaves over 10,000 new memories unchecked, and says so.
         """
@@ -331,18 +358,26 @@ class Terragraph:
 
         return review(self._workspace, thorough=thorough)
 
-    def keep(self, memory_id: str, other_id: str | None = None) -> None:
-        """Keep both of a pair, or one that names what is gone, and stop asking about that text.
+    def proposals(self, *, limit: int | None = None, offset: int = 0) -> terragraph.Proposals:
+        """The proposals in contexts that you can write to, the newest first."""
+        from terragraph.checks.review import proposals
 
-        Raises ConflictError for a single memory that names nothing that is gone.
+        return proposals(self._workspace, limit, offset)
+
+    def keep(self, memory_id: str, other_id: str | None = None) -> None:
+        """Keep both of a pair, or one that is outdated or unhelpful, and stop asking.
+
+        Raises ConflictError for a single memory that is neither.
         """
         from terragraph.checks.review import keep
 
         keep(self._workspace, memory_id, other_id)
 
     def show(self, memory_id: str) -> terragraph.Memory:
-        """The memory with this id, or unique prefix of one. Raises MemoryNotFoundError."""
-        return find.show(self._workspace, memory_id)
+        """The memory with this id, or unique prefix of one, even if it has moved since."""
+        from terragraph.memories.whereabouts import show
+
+        return show(self._workspace, memory_id)
 
     def list(
         self, *, limit: int | None = None, offset: int = 0, **filters: Unpack[terragraph.Filters]
@@ -381,7 +416,17 @@ class Terragraph:
             use_threshold=not all,
             explain=explain,
         )
-        return cautioned(self._workspace, answer)
+        if answer.reason in (None, "past_end"):
+            return cautioned(self._workspace, answer)
+        from terragraph.memories.withheld import explained
+
+        return explained(self._workspace, answer, query, role, filters)
+
+    def withheld(self, query: str, role: PathLike | None = None) -> tuple[terragraph.Hit, ...]:
+        """The best hits among the memories that are not served, such as disabled ones."""
+        from terragraph.memories.withheld import withheld
+
+        return withheld(self._workspace, query, role, {})
 
     def apply(
         self,
@@ -448,6 +493,18 @@ class Terragraph:
         from terragraph.conversation.hook_log import entries_here
 
         return entries_here(self._workspace, limit)
+
+    def activity(self, *, limit: int = 20, offset: int = 0) -> terragraph.Activity:
+        """The hook log's entries that gave something or failed, with the memories themselves."""
+        from terragraph.conversation.activity import activity
+
+        return activity(self._workspace, limit, offset)
+
+    def mark_useless(self, memory_id: str, at: str, *, is_useless: bool = True) -> None:
+        """Record that a memory was of no use on the occasion `at`, or take that back."""
+        from terragraph.conversation.activity import mark_useless
+
+        mark_useless(self._workspace, memory_id, at, is_useless=is_useless)
 
     def log_hook_error(self, event: str, error: str) -> None:
         """Note a hook's failure, for `doctor`. It waits for nothing."""

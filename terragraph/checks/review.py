@@ -7,15 +7,18 @@ from typing import Literal, NamedTuple
 from pyroaring import BitMap
 
 from terragraph.checks.findings import PATIENT, THOROUGH, Findings, mark_of
+from terragraph.checks.usefulness import Unhelpful, is_unhelpful, unhelpful
 from terragraph.graph import facets
 from terragraph.graph.index import reading
 from terragraph.memories.changes import commit
 from terragraph.memories.correct import amend
-from terragraph.memories.find import locate
+from terragraph.memories.find import locate, newest
 from terragraph.memories.save import capture_event
+from terragraph.model.dates import today
 from terragraph.model.errors import ConflictError, InvalidInputError
 from terragraph.model.memory import Memory
 from terragraph.store.contexts import Context
+from terragraph.store.usage import Usage
 from terragraph.workspace.workspace import Workspace, operation
 
 MAX_LISTED = 100
@@ -51,6 +54,22 @@ class Review(NamedTuple):
     outdated: tuple[Outdated, ...] = ()
     has_more: bool = False
     warnings: tuple[str, ...] = ()
+    unhelpful: tuple[Unhelpful, ...] = ()
+
+
+class Proposals(NamedTuple):
+    """A page of the proposals that you can accept or reject, and their `total`."""
+
+    total: int
+    memories: tuple[Memory, ...]
+
+
+@operation
+def proposals(workspace: Workspace, limit: int | None, offset: int) -> Proposals:
+    with reading(workspace.upkeep.run()) as indexes:
+        writable = (each for each in indexes if each.context.can_write)
+        rows = {each: each.postings.facet(facets.STATUS + "proposed") for each in writable}
+        return Proposals(sum(map(len, rows.values())), newest(workspace, rows, limit, offset))
 
 
 @operation
@@ -61,8 +80,10 @@ def review(workspace: Workspace, *, thorough: bool) -> Review:
     with reading(indexes):
         pairs = tuple(islice(_pairs(findings), MAX_LISTED + 1))
         outdated = tuple(islice(_outdated(findings), MAX_LISTED + 1))
-    has_more = max(len(pairs), len(outdated)) > MAX_LISTED
-    return Review(pairs[:MAX_LISTED], outdated[:MAX_LISTED], has_more, _problems(findings))
+        idle = tuple(islice(unhelpful(indexes), MAX_LISTED + 1))
+    has_more = max(len(pairs), len(outdated), len(idle)) > MAX_LISTED
+    problems = _problems(findings)
+    return Review(pairs[:MAX_LISTED], outdated[:MAX_LISTED], has_more, problems, idle[:MAX_LISTED])
 
 
 def _problems(findings: Findings) -> tuple[str, ...]:
@@ -112,16 +133,21 @@ def keep(workspace: Workspace, memory_id: str, other_id: str | None) -> None:
     if other_id is None:
         findings = Findings(workspace, indexes, PATIENT)
         with reading(indexes):
-            gone = findings.gone_from(memories[0])
+            gone, is_idle = findings.gone_from(memories[0]), is_unhelpful(*located[0][:2])
+        if is_idle:
+            usage = Usage(located[0][0].context.folder)
+            usage.clear_marks(memories[0].id)
+            usage.note(memories[0].id, today().isoformat())
         marks = [mark_of(memories[0].content, str(each.thing)) for each in gone]
-        if not marks:
+        if not (marks or is_idle):
             nothing = f"The memory {memories[0].id} names nothing that is gone."
             raise ConflictError(" ".join(_problems(findings)) or nothing)
     elif len(contexts) == 1:
         raise InvalidInputError("Those are one memory. Name the two that should both be kept.")
     else:
         marks = [mark_of(*(memory.content for memory in memories))]
-    _record(workspace, contexts, marks)
+    if marks:
+        _record(workspace, contexts, marks)
 
 
 def _record(workspace: Workspace, contexts: dict[Memory, Context], marks: list[str]) -> None:

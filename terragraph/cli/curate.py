@@ -89,7 +89,7 @@ def _move_line(moved: Moved) -> str:
 @click.option("--content", metavar="TEXT", help="The text to accept it with, in place of its own.")
 @click.option("--reject", multiple=True, metavar="ID", help="Erase a proposal. It does not return.")
 @click.option("--keep-both", nargs=2, metavar="ID ID", help="Keep a pair, and stop asking.")
-@click.option("--keep", metavar="ID", help="Keep a memory that names what is gone.")
+@click.option("--keep", metavar="ID", help="Keep a memory that is outdated or of little use.")
 def review(
     session: Session,
     accept: tuple[str, ...],
@@ -98,7 +98,7 @@ def review(
     keep_both: tuple[str, str] | None,
     keep: str | None,
 ) -> None:
-    """Settle proposals, duplicates, contradictions, and memories that name what is gone.
+    """Settle proposals, duplicates, contradictions, and outdated or unhelpful memories.
 
     On a terminal it asks about each in turn.
     """
@@ -135,13 +135,13 @@ def review(
         if not (accepted or rejected or kept):
             raise
         raise type(error)(f"{' '.join(done())} Then the review stopped: {error}") from error
-    waiting, found = handle.list(status="proposed"), handle.review()
+    waiting, found = handle.proposals().memories, handle.review()
 
     def lines() -> Iterator[str]:
         yield from done()
         yield from map(one_line, waiting)
         yield from review_lines(found)
-        if found.pairs or found.outdated:
+        if found.pairs or found.outdated or found.unhelpful:
             yield ADVICE
         elif not waiting:
             yield "Nothing is waiting for review."
@@ -155,6 +155,7 @@ def review(
             "kept": kept,
             "pairs": found.pairs,
             "outdated": found.outdated,
+            "unhelpful": found.unhelpful,
         },
         lines(),
         found.warnings,
@@ -163,7 +164,7 @@ def review(
 
 def _ask_about_each(session: Session, accepted: list[str], rejected: list[str]) -> bool:
     """False if the user quit."""
-    for proposal in reversed(session.handle.list(status="proposed")):
+    for proposal in reversed(session.handle.proposals().memories):
         print_lines(["", f"[{proposal.item_type}] {proposal.content}"], sys.stdout)
         choices = click.Choice(["a", "e", "r", "s", "q"])
         choice = click.prompt("accept, edit, reject, skip or quit?", "s", type=choices)

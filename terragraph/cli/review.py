@@ -6,6 +6,7 @@ from collections.abc import Iterator
 import click
 
 from terragraph.checks.review import Outdated, Pair, Review
+from terragraph.checks.usefulness import Unhelpful
 from terragraph.cli.lines import one_line
 from terragraph.cli.terminal import print_lines
 from terragraph.handle import Terragraph
@@ -22,6 +23,10 @@ def review_lines(found: Review) -> Iterator[str]:
     for pair in found.pairs:
         yield from _pair_lines(pair)
     yield from outdated_lines(found)
+    if found.unhelpful:
+        yield f"Of little use: {len(found.unhelpful)}"
+    for each in found.unhelpful:
+        yield from _outdated_lines(each)
     if found.has_more:
         yield "More are listed once these are settled."
 
@@ -37,7 +42,7 @@ def _pair_lines(pair: Pair) -> list[str]:
     return [_HEADINGS[pair.kind], one_line(pair.older, "older"), one_line(pair.newer, "newer")]
 
 
-def _outdated_lines(outdated: Outdated) -> list[str]:
+def _outdated_lines(outdated: Outdated | Unhelpful) -> list[str]:
     return [one_line(outdated.memory), *(f"  {reason}" for reason in outdated.reasons)]
 
 
@@ -46,8 +51,9 @@ def ask_about_findings(handle: Terragraph) -> None:
     asked: set[tuple[str, ...]] = set()
     while True:
         found = handle.review()
-        waiting: dict[tuple[str, ...], Pair | Outdated] = {
+        waiting: dict[tuple[str, ...], Pair | Outdated | Unhelpful] = {
             **{(each.older.address, each.newer.address): each for each in found.pairs},
+            **{(each.memory.address,): each for each in found.unhelpful},
             **{(each.memory.address,): each for each in found.outdated},
         }
         if not (key := next((each for each in waiting if each not in asked), None)):
@@ -81,7 +87,7 @@ def _ask_pair(handle: Terragraph, pair: Pair) -> str:
     return choice
 
 
-def _ask_gone(handle: Terragraph, outdated: Outdated) -> str:
+def _ask_gone(handle: Terragraph, outdated: Outdated | Unhelpful) -> str:
     memory = outdated.memory
     print_lines(["", memory.content, *(f"  {each}" for each in outdated.reasons)], sys.stdout)
     choice = _choice("edit, retire, keep, skip or quit?", "erksq")

@@ -64,9 +64,9 @@ def _entries_in(path: str) -> Iterator[LogEntry]:
 
 
 @operation
-def entries_here(workspace: Workspace, limit: int) -> tuple[LogEntry, ...]:
+def entries_here(workspace: Workspace, limit: int | None) -> tuple[LogEntry, ...]:
     here = workspace.location.project_id()
     entries = HookLog(workspace.location.home).entries()
     # A hook that failed may not have got as far as knowing its project.
     shown = [each for each in entries if each.project == here or (each.error and not each.project)]
-    return tuple(shown[::-1][: checked_count("limit", limit)])
+    return tuple(shown[::-1][: None if limit is None else checked_count("limit", limit)])

@@ -1,4 +1,4 @@
-"""Commitments and blockers: what is open, overdue, or has gone quiet."""
+"""Commitments, blockers and whatever has a due date: what is open, overdue, or has gone quiet."""
 
 from collections.abc import Iterable
 from datetime import date
@@ -27,15 +27,31 @@ class Commitment(NamedTuple):
     stale: bool
     project: str | None = None
 
+    @property
+    def status(self) -> str:
+        """That of a commitment or blocker. Any other type is open until it has a resolution."""
+        return _standing(self.memory)
 
-def commitment_rows(index: Index, statuses: Iterable[str] = COMMITMENT_STATUSES) -> BitMap:
-    return union([index.postings.facet(facets.STATUS + status) for status in statuses])
+
+def _standing(memory: Memory) -> str:
+    if memory.status != "active":
+        return memory.status
+    return "resolved" if memory.resolution else "open"
+
+
+def commitment_rows(index: Index, statuses: Iterable[str] | None = None) -> BitMap:
+    """By default all, except that a resolved memory of another type is an ordinary one again."""
+    if statuses is None:
+        done = index.postings.facet(facets.DATED + "resolved")
+        return commitment_rows(index, COMMITMENT_STATUSES) - done
+    names = (prefix + status for status in statuses for prefix in (facets.STATUS, facets.DATED))
+    return union(list(map(index.postings.facet, names)))
 
 
 def assessed(memory: Memory, as_of: date, project: str | None = None) -> Commitment:
-    is_open = memory.status == "open"
+    is_open = _standing(memory) == "open"
     overdue = is_open and memory.due is not None and memory.due < as_of.isoformat()
-    stale = is_open and memory.updated_at[:10] <= days_ago(STALE_DAYS, as_of)
+    stale = memory.status == "open" and memory.updated_at[:10] <= days_ago(STALE_DAYS, as_of)
     return Commitment(memory, overdue, stale, project)
 
 
@@ -43,7 +59,14 @@ def urgency(commitment: Commitment) -> tuple[bool, str, bool, str]:
     """The soonest due first, then blockers, then the oldest."""
     memory = commitment.memory
     is_blocker = memory.item_type == "Blocker"
-    return memory.status == "resolved", memory.due or "~", not is_blocker, memory.created_at
+    return commitment.status == "resolved", memory.due or "~", not is_blocker, memory.created_at
+
+
+@operation
+def count_open(workspace: Workspace) -> int:
+    with reading(workspace.upkeep.run()) as indexes:
+        rows = (commitment_rows(i, ["open"]) & i.postings.facet(facets.LIVE) for i in indexes)
+        return sum(map(len, rows))
 
 
 @operation

@@ -7,7 +7,7 @@ from terragraph.disk.files import write_text
 from terragraph.graph import facets
 from terragraph.graph.index import reading
 from terragraph.model.errors import InvalidInputError
-from terragraph.model.names import PROJECT, REPO
+from terragraph.model.names import PROJECT, REPO, is_server_name
 from terragraph.store.contexts import Context
 from terragraph.store.repository import SHARED_FOLDER, Repository
 from terragraph.workspace.workspace import HasWorkspace, Workspace, operation
@@ -46,6 +46,17 @@ class Linked(NamedTuple):
     previous_id: str | None
 
 
+class Readers(NamedTuple):
+    """The `@user` and each `+team` that read a server's context. A private one has no `names`.
+
+    Unless it `is_whole`, others read it too: teams that are hidden from you, or for `repo`
+    everyone who has the repository.
+    """
+
+    names: frozenset[str]
+    is_whole: bool
+
+
 class Contexts(HasWorkspace):
     """`memory.contexts`: the calls on contexts and projects."""
 
@@ -75,6 +86,15 @@ class Contexts(HasWorkspace):
             # Its folder is made by the first capture.
             found.insert(1, ContextInfo(PROJECT, location.repository.name, None, 0, "", True, True))
         return tuple(found)
+
+    @operation
+    def readers(self, context: str) -> Readers:
+        """Who can read a context in view. For a replica it asks, and may raise ServerError."""
+        location = self._workspace.location
+        if not is_server_name(name := location.checked_name(context)):
+            return Readers(frozenset(), name != REPO)
+        names, is_whole = self._workspace.writer(_named(self._workspace, name)).readers()
+        return Readers(frozenset(names), is_whole)
 
     @operation
     def link(self, project: str) -> Linked:
@@ -110,6 +130,10 @@ class Contexts(HasWorkspace):
             if not os.path.lexists(path := os.path.join(folder, name)):
                 write_text(path, text, private=False)
         return folder
+
+
+def _named(workspace: Workspace, name: str) -> Context:
+    return next(each for each in workspace.location.contexts() if each.name == name)
 
 
 def _repository(workspace: Workspace) -> Repository:

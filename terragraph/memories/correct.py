@@ -1,11 +1,19 @@
 """Change a memory that is already saved, and list its versions."""
 
 from collections.abc import Iterable, Mapping
+from contextlib import ExitStack
 from typing import Any, Literal, NamedTuple
 
 from terragraph.graph import facets
 from terragraph.graph.index import Index, reading
-from terragraph.memories.changes import apply_fields, changing, cleaner_for, commit
+from terragraph.memories.changes import (
+    apply_fields,
+    changing,
+    checked,
+    cleaner_for,
+    commit,
+    event_for,
+)
 from terragraph.memories.find import locate, with_unexamined
 from terragraph.memories.save import capture_event, given, link_to_session
 from terragraph.model.dates import today
@@ -21,6 +29,8 @@ from terragraph.model.events import (
 )
 from terragraph.model.fields import changes_to, with_settled_status
 from terragraph.model.memory import COMMITMENT_TYPES, FIELD_TYPES, STORED_FIELDS, Fields, Memory
+from terragraph.store.contexts import Context
+from terragraph.store.log import line_of
 from terragraph.store.past import with_past
 from terragraph.workspace.workspace import Workspace, operation
 
@@ -77,6 +87,31 @@ def amend(
         removed = {name: members for name, members in held.items() if members}
         memory = apply_fields(workspace, index, memory, history, cleaned, removed)
     return with_unexamined(workspace, [memory])[0]
+
+
+@operation
+def amend_all(workspace: Workspace, names: tuple[str, ...], fields: Fields) -> tuple[Memory, ...]:
+    """Every context is locked, and every change checked, before any is written."""
+    if not (cleaned := cleaner_for(None).clean(given(fields))):
+        raise InvalidInputError("There is nothing to amend. Give a field to change.")
+    link_to_session(workspace, cleaned)
+    wanted: dict[Context, dict[str, None]] = {}
+    with reading(workspace.upkeep.run()) as indexes:
+        for index, memory, _ in (locate(indexes, name) for name in names):
+            index.context.check_can_write()
+            wanted.setdefault(index.context, {})[memory.id] = None
+    planned, amended = {}, dict[str, Memory]()
+    with ExitStack() as locks:
+        for context in sorted(wanted, key=lambda each: each.name):
+            index, author = locks.enter_context(workspace.writing(context)), context.author
+            found = [locate([index], each)[1:] for each in wanted[context]]
+            changes = [(h, e) for m, h in found if (e := event_for(m, h, cleaned, author))]
+            after = (*(memory for memory, _ in found), *checked(workspace, index, changes))
+            amended |= {memory.address: memory for memory in after}
+            planned[context] = [line_of(event) for _, event in changes]
+        for context in filter(planned.get, planned):
+            workspace.writer(context).append(planned[context], all_or_none=True)
+    return with_unexamined(workspace, amended.values())
 
 
 @operation
@@ -171,10 +206,14 @@ def resolve(
     fields = cleaner.clean(given({"status": "resolved", "resolution": note}))
     with changing(workspace, memory_id) as (index, memory, history):
         if memory.item_type not in COMMITMENT_TYPES:
-            raise InvalidInputError(
-                f"The memory {memory.id} is of type {memory.item_type}, and only commitments and "
-                "blockers can be resolved. To put it away, amend its status to retired."
-            )
+            if not memory.due:
+                raise InvalidInputError(
+                    f"The memory {memory.id} is of type {memory.item_type}, and only commitments "
+                    "and blockers can be resolved, or what has a due date. To put it away, amend "
+                    "its status to retired."
+                )
+            # Its type has no such status, so the note alone says that it is done.
+            fields = {"resolution": fields.get("resolution") or memory.resolution or "Done."}
         return apply_fields(workspace, index, memory, history, fields)
 
 

@@ -99,6 +99,12 @@ def _planned(
     if names and not plans:
         which = f"The memory {memory.id} is" if len(found) == 1 else "They are"
         raise ConflictError(f"{which} already in {target.name}.")
+    pinned = {m: histories[m] for m in found if m.pinned and found[m] != target}
+    with reading(workspace.caches.current(target)) as there:
+        # An earlier try may have left a copy, which has its room already.
+        copies = [fold(i.records.arrival(events)[1]) for i in there for events in pinned.values()]
+        arriving = [memory._replace(context=target.name) for memory in pinned]
+        check_room(next(iter(there), None), filter(None, copies), arriving)
     return plans
 
 

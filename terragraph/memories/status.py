@@ -81,7 +81,7 @@ def context_status(index: Index, settings: Settings) -> ContextStatus:
         len(live),
         _sizes(postings.facets_starting(facets.TYPE)),
         _sizes(postings.facets_starting(facets.STATUS)),
-        len((unchecked & live) - commitment_rows(index, ["resolved"])),
+        len((unchecked & live) - postings.facet(facets.STATUS + "resolved")),
         sum(map(len, postings.facets_starting(facets.REINFORCED).values())),
         sum(assessed(memory, today()).overdue for memory in still_open),
         pinned_budget(index),

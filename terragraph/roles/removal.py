@@ -2,8 +2,9 @@
 
 import os
 import re
+from collections.abc import Callable
 from contextlib import ExitStack
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from terragraph.disk.files import Watch, check_in_worktree, locked, read_text, write_text
 from terragraph.model.errors import AccessError, InvalidInputError, UnknownNameError
@@ -32,15 +33,22 @@ class Removed(NamedTuple):
     files: tuple[str, ...]
 
 
+def own_folders(workspace: Workspace, role: Role, *, with_files: bool) -> set[str]:
+    """Where what people teach the role is kept: with a project, or in the role's own files."""
+    contexts = workspace.location.contexts()
+    own = {workspace.views.gathered(role, context, AUTHORED).path for context in contexts}
+    return own | {role.path} if with_files and role.path and role.origin != SHIPPED else own
+
+
 def remove_taught(
     workspace: Workspace, role: Role, given: Concept, *, from_own_files: bool
 ) -> Removed:
-    if role.origin == SERVER or not workspace.location.roles_folder:
+    if not workspace.location.roles_folder:
         raise AccessError("A role on a server is changed with `terragraph context role`.")
+    if role.origin == SERVER:
+        return _remove_through_replica(workspace, role, given)
     contexts, views = workspace.location.contexts(), workspace.views
-    own = {views.gathered(role, context, AUTHORED).path for context in contexts}
-    if from_own_files and role.path and role.origin != SHIPPED:
-        own.add(role.path)
+    own = own_folders(workspace, role, with_files=from_own_files)
     with locked(os.path.join(workspace.location.home, ROLES_LOCK)), ExitStack() as locks:
         # Captures add to the supplied concepts under their context's lock.
         for context in contexts:
@@ -54,7 +62,8 @@ def remove_taught(
         if not places or going - written.keys():
             raise _not_taught(role, given, folders, going - written.keys())
         # Every edit is worked out first, so that a refusal changes nothing.
-        edits = {c.file: _edited(c, going) for _, c in places if not going or _has(c, going)}
+        changing = (each for _, each in places if not going or _has(each, going))
+        edits = {each.file: _edited_file(each, going) for each in changing}
         for path in edits:
             if role.path and path.startswith(role.path):
                 check_in_worktree(path, role.worktree)
@@ -65,6 +74,31 @@ def remove_taught(
                 os.remove(path)
     terms = tuple(term for key, term in written.items() if not going or key in going)
     return Removed(role.name, places[0][1].name, terms, tuple(edits))
+
+
+def _remove_through_replica(workspace: Workspace, role: Role, given: Concept) -> Removed:
+    from terragraph.sync.pull import take_role
+    from terragraph.sync.replicas import connection_of
+
+    context, server = workspace.location.context_for_writing(role.name), connection_of(workspace)
+    removed = remove_carried(server.call, role.name, given)
+    take_role(workspace, context, server.call("role", context=context.server_id))
+    return removed
+
+
+def remove_carried(call: Callable[..., Any], context: str, given: Concept) -> Removed:
+    """From the role that a server's context carries. `call` runs one of the server's actions."""
+    carried, going = call("role", context=context), set(map(name_key, given.synonyms))
+    concepts = read_concepts(carried[AUTHORED], f"The role of {context}", None)
+    places = [each for each in concepts if name_key(each.name) == name_key(given.name)]
+    written = {name_key(term): term for each in places for term in each.terms}
+    if not places or going - written.keys():
+        named = next((t for t in given.synonyms if name_key(t) not in written), given.name)
+        raise UnknownNameError(f"Nobody has taught {named!r} to the role of {context}.")
+    text = _edited(carried[AUTHORED], None, places[0], going)
+    call("set_role", context=context, markdown=text, version=carried["version"])
+    terms = tuple(term for key, term in written.items() if not going or key in going)
+    return Removed(context, places[0].name, terms, (context,))
 
 
 def _has(concept: Concept, keys: set[str]) -> bool:
@@ -84,20 +118,33 @@ def _not_taught(
     return UnknownNameError(f"{message} `terragraph role show` lists its concepts.")
 
 
-def _edited(concept: Concept, going: set[str]) -> str:
-    """The file less those terms, or less the concept if there are none.
+def _edited_file(concept: Concept, going: set[str]) -> str:
+    path = concept.file
+    stem = os.path.splitext(os.path.basename(path))[0] if concept.kind == AUTHORED else None
+    if not path.casefold().endswith(".md"):
+        raise _needs_a_person(concept)
+    return _edited(read_text(path, MAX_FILE_BYTES), stem, concept, going)
+
+
+def _needs_a_person(concept: Concept) -> InvalidInputError:
+    return InvalidInputError(
+        f"{concept.file}, line {concept.line}: this cannot be removed without changing more, for "
+        "example because the file's name is a term too. Edit, rename or delete the file."
+    )
+
+
+def _edited(markdown: str, stem: str | None, concept: Concept, going: set[str]) -> str:
+    """The text less those terms, or less the concept if there are none.
 
     People write lists in many ways, so the reader itself judges each change.
     """
     path, name = concept.file, name_key(concept.name)
-    stem = os.path.splitext(os.path.basename(path))[0] if concept.kind == AUTHORED else None
 
     def read(lines: list[str]) -> list[Concept]:
         text = "".join(lines)
         return read_concepts(text, path, stem) if text.strip() else []
 
-    lines = re.findall(_LINE, read_text(path, MAX_FILE_BYTES))
-    before = read(lines) if path.casefold().endswith(".md") else []
+    before = read(lines := re.findall(_LINE, markdown))
     unwanted = {p for p in _pairs(before) if p[0] == name and (not going or p[1] in going)}
     wanted = _pairs(before) - unwanted
     if not going and len(before) == 1 and _has_no_notes(lines, concept):
@@ -113,10 +160,7 @@ def _edited(concept: Concept, going: set[str]) -> str:
                 changed[number] = "" if is_heading and not going else line
     after = read(changed)
     if not unwanted or _pairs(after) & unwanted or not wanted <= _pairs(after):
-        raise InvalidInputError(
-            f"{path}, line {concept.line}: this cannot be removed without changing more, for "
-            "example because the file's name is a term too. Edit, rename or delete the file."
-        )
+        raise _needs_a_person(concept)
     for number, line in enumerate(lines):
         # A line of prose or code that only looks like a list of terms stays.
         if changed[number] != line and (going or "::" not in line):

@@ -24,6 +24,7 @@ from terragraph.graph.index import reading
 from terragraph.graph.passage_index import BY_MODEL
 from terragraph.graph.picture import Picture, overview, surroundings
 from terragraph.graph.query import term_matches
+from terragraph.memories.correct import amend
 from terragraph.memories.find import newest
 from terragraph.model.errors import (
     InvalidInputError,
@@ -166,6 +167,35 @@ class Roles(HasWorkspace):
         given = checked_concept(concept, as_texts(terms), found)
         project = project_for(workspace, found, everywhere or _is_named_place(role, found))
         return write_concept(workspace, found, is_new, given, project)
+
+    @operation
+    def preview(
+        self,
+        role: PathLike | None,
+        concept: str,
+        terms: Iterable[str] = (),
+        *,
+        filed: str | None = None,
+        limit: int = 10,
+    ) -> terragraph.Effect:
+        """What the terms would lead to after `teach`, and with the memory `filed` under them."""
+        from terragraph.roles.lessons import effect_of
+
+        given = checked_concept(concept, as_texts(terms), self._workspace.views.role(role))
+        return effect_of(self._workspace, role, given, filed, limit)
+
+    def file(self, memory_id: str, concept: str, *, is_filed: bool = True) -> terragraph.Memory:
+        """Put a memory under a concept that its text does not name, or take it out again."""
+        change = {"concepts": [concept]}
+        added, removed = (change, {}) if is_filed else ({}, change)
+        return amend(self._workspace, memory_id, None, added, removed, False)
+
+    @operation
+    def taught(self, role: PathLike | None = None) -> tuple[Concept, ...]:
+        """The concepts that people gave the role itself, here or in its own files, by name."""
+        from terragraph.roles.lessons import taught_to
+
+        return taught_to(self._workspace, role)
 
     @operation
     def remove(
@@ -333,7 +363,7 @@ class Roles(HasWorkspace):
             written = [c for folder in view.thesaurus.folders for c in folder.concepts(centre.name)]
             terms = {name_key(term): term for each in written for term in each.synonyms}
             rows = dict(zip(graph.indexes, graph.holders(centre).rows, strict=True))
-            found = surroundings(graph, centre, size)
+            found = surroundings(graph, view.lexicon, centre, size)
             memories = newest(self._workspace, rows, limit, offset)
         return found._replace(terms=tuple(terms.values()), memories=memories)
 

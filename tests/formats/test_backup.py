@@ -126,7 +126,8 @@ def test_what_was_forgotten_stays_so_on_the_new_machine(restored, tmp_path):
 def test_settings_and_the_record_of_use_return(restored, tmp_path):
     settings = tmp_path / "new-home/.config/terragraph/settings.toml"
     assert "stale_after_days = 7" in settings.read_text()
-    assert len(list((tmp_path / "new-home").rglob("used/*"))) == 1
+    old, new = ({e.name for e in (tmp_path / h).rglob("used/*")} for h in ("home", "new-home"))
+    assert new == old != set()
 
 
 def test_a_second_restore_changes_nothing(restored, tmp_path, backup):

@@ -1,8 +1,11 @@
 """Corrections and moves that are refused, and what they leave."""
 
+import errno
+
 import pytest
 
 from terragraph import ConflictError, InvalidInputError, TerragraphError
+from terragraph.workspace.local_writer import LocalWriter
 
 
 def test_a_retired_memory_cannot_replace_a_live_one(memory):
@@ -42,10 +45,16 @@ def test_moving_a_memory_to_where_it_is_does_not_erase_it(app):
     assert app.show(saved.id).content == "We use pnpm."
 
 
-def test_a_move_that_stops_midway_says_how_far_it_got_and_loses_nothing(app):
-    for number in range(14):
-        app.capture(f"{number:02}".ljust(256, "x"), context="global", pinned=True)
-    first, second = (app.capture(text.ljust(256, "x"), pinned=True).id for text in "ab")
+def test_a_move_that_stops_midway_says_how_far_it_got_and_loses_nothing(app, monkeypatch):
+    first, second = (app.capture(text).id for text in ("One.", "Two."))
+    append = LocalWriter.append
+
+    def append_until_full(writer, lines):
+        if second.encode() in (line := b"".join(lines)):
+            raise OSError(errno.ENOSPC, "No space left on device")
+        append(writer, [line])
+
+    monkeypatch.setattr(LocalWriter, "append", append_until_full)
     with pytest.raises(TerragraphError, match=f"Moved 1 of 2, and stopped at {second}"):
         app.move_all([first, second], "global")
     assert [app.show(each).context for each in (first, second)] == ["global", "project"]
