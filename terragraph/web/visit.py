@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from functools import cached_property
 from typing import Any, NamedTuple, TypeAlias
 from urllib.parse import quote, unquote, urlencode
@@ -15,15 +16,18 @@ from terragraph.disk.files import file_name_for
 from terragraph.graph.answer import TermMatch
 from terragraph.handle import Terragraph
 from terragraph.memories.contexts import ContextInfo
-from terragraph.model.errors import InvalidInputError
-from terragraph.model.memory import CHOICES, LISTED_FIELDS, STORED_FIELDS
+from terragraph.model.errors import AccessError, InvalidInputError, UnknownNameError
+from terragraph.model.fields import has_private_part
+from terragraph.model.memory import CHOICES, LISTED_FIELDS, STORED_FIELDS, Memory
 from terragraph.model.text import as_text, counted, snippet
 from terragraph.server.service import Service
 from terragraph.sync.directory import RANKS, ServerUser
+from terragraph.web.texts import Texts
 
 PAGE_SIZE = 25
 _NOTICE_COOKIE = "terragraph-notice"
 _MAX_NOTICE_CHARACTERS = 400
+_SAVED_TEXTS = (*STORED_FIELDS, "note", "concept", "terms", "markdown")
 
 templates = Environment(
     loader=FileSystemLoader(os.path.join(os.path.dirname(__file__), "templates")),
@@ -37,6 +41,10 @@ templates = Environment(
 
 def link(path: str, /, **values: object) -> str:
     return f"{path}?{urlencode({key: value for key, value in values.items() if value})}".rstrip("?")
+
+
+def page_of(memory: Memory, **values: object) -> str:
+    return link("/memory", id=memory.address, **values)
 
 
 def pieces(text: str, matches: Iterable[TermMatch]) -> list[tuple[str, str]]:
@@ -57,6 +65,7 @@ def pieces(text: str, matches: Iterable[TermMatch]) -> list[tuple[str, str]]:
 
 GLOBALS: dict[str, Any] = {
     "link": link,
+    "page_of": page_of,
     "counted": counted,
     "item_types": CHOICES["item_type"],
     "statuses": CHOICES["status"],
@@ -105,6 +114,7 @@ class Visit:
         self.user = user
         self.handle = handle
         self.service = service
+        self.texts = Texts(handle)
 
     def given(self, name: str) -> str:
         """From the form or the address. A browser sends each line break as CRLF."""
@@ -112,6 +122,25 @@ class Visit:
             name
         )
         return value.replace("\r\n", "\n") if isinstance(value, str) else ""
+
+    def given_all(self, name: str) -> list[str]:
+        sent = self.form if self.request.method == "POST" else self.request.query_params
+        return [each for each in sent.getlist(name) if isinstance(each, str)]
+
+    def as_seen(
+        self, name: str = "id", seen: str = "seen", *, is_judged: bool = False
+    ) -> AbstractContextManager[Memory]:
+        """The memory that a field names, in the version that its form showed."""
+        if not self.given(seen):
+            return nullcontext(self.handle.show(self.given(name)))
+        return self.handle.as_seen(self.given(name), self.given(seen), is_judged=is_judged)
+
+    def check_can_write(self, context: str) -> None:
+        """Before a form is offered, so that nobody fills in one that will be refused."""
+        if context not in (each.name for each in self.contexts):
+            raise UnknownNameError(f"You can read no context {context[:130]}.")
+        if context not in self.writable:
+            raise AccessError(f"You can read {context}, but not write to it.")
 
     def call(self, action: str, /, **arguments: object) -> Any:
         assert self.service
@@ -172,8 +201,8 @@ class Visit:
             visit=self,
             notice=notice,
             warnings=() if self.service else self.handle.warnings(),
-            proposals=self.handle.count(status="proposed"),
-            open_commitments=self.handle.count(status="open", enabled=True),
+            proposals=self.handle.proposals(limit=0).total,
+            open_commitments=self.handle.count_commitments(),
             **values,
         )
         response = HTMLResponse(html)
@@ -184,7 +213,10 @@ class Visit:
     def redirect(self, notice: str, to: str | None = None) -> Response:
         """By default, back to the page that the form was on."""
         response = RedirectResponse(to or local_path(self.given("back")), 303)
-        text = quote(notice[:_MAX_NOTICE_CHARACTERS])
+        notice = notice[:_MAX_NOTICE_CHARACTERS]
+        if any(has_private_part(self.given(name)) for name in _SAVED_TEXTS):
+            notice += " Its private parts were removed."
+        text = quote(notice)
         response.set_cookie(_NOTICE_COOKIE, text, max_age=30, httponly=True, samesite="strict")
         return response
 

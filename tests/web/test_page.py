@@ -1,57 +1,17 @@
 """The page in headless Chromium, and its guard over plain HTTP."""
 
 import os
-import re
 
 import httpx2
 import pytest
+from browsing import HOSTILE, PORTS, go, link, page, press, sign_in, tab
 from conftest import commit_all, git, texts, write_rows
 from playwright.sync_api import expect
 from servers import RULES, serving
 
 import terragraph
 
-HOSTILE = "<script>window.hacked=1</script><img src=x onerror=window.hacked=1></textarea>\"'>&amp;"
-
-
-@pytest.fixture
-def link(memory, root):
-    memory.init()
-    with serving(data=root) as (_, url):
-        yield url
-
-
-@pytest.fixture
-def tab(browser):
-    """Fails the test if a script ran or broke, or anything was loaded from another host."""
-    context = browser.new_context()
-    page, faults = context.new_page(), []
-    page.set_default_timeout(20_000)
-    expect.set_options(timeout=20_000)
-    page.on("pageerror", lambda error: faults.append(error))
-    page.on("console", lambda line: "Content Security" in line.text and faults.append(line.text))
-    page.on("request", lambda sent: sent.url.startswith("http://127.0.0.1:") or faults.append(sent))
-    page.on("dialog", lambda dialog: dialog.accept())
-    yield page
-    assert faults == []
-    assert page.evaluate("window.hacked") is None
-    context.close()
-
-
-@pytest.fixture
-def page(tab, link):
-    tab.goto(link)
-    return tab
-
-
-def go(page, path):
-    return page.goto(re.match(r"http://[^/]+", page.url)[0] + path)
-
-
-def press(page, name, says=None):
-    page.get_by_role("button", name=name, exact=True).first.click()
-    if says:
-        expect(page.locator("#toast")).to_contain_text(says)
+__all__ = ["link", "page", "tab"]
 
 
 def test_a_new_memory_is_refused_with_its_text_kept_until_it_is_fit_to_save(page, memory):
@@ -162,17 +122,6 @@ def test_asking_shows_why_a_memory_was_found(page, memory):
     expect(page.locator(".asked mark")).to_have_text(["package manager"])
     expect(page.locator(".hit mark")).to_have_text(["pnpm"])
     expect(page.locator(".evidence")).to_contain_text("100%Package manager: you said")
-
-
-def test_a_missing_synonym_is_taught_on_the_spot(page, memory):
-    memory.capture(f"We use pnpm. {HOSTILE}")
-    go(page, "/ask")
-    page.get_by_label("Question").fill("fetcher")
-    press(page, "Ask")
-    expect(page.locator(".empty")).to_contain_text("names no concept")
-    page.get_by_label("Means the concept").fill("pnpm")
-    press(page, "Teach", "fetcher")
-    expect(page.locator(".hit mark")).to_have_text(["pnpm"])
 
 
 def test_a_path_is_refused_as_a_role(page):
@@ -295,13 +244,6 @@ def test_the_guard_refuses_strangers_foreign_hosts_and_other_sites(link, memory)
     assert http.post("/api/me", headers={"Origin": own}).status_code == 404
 
 
-def sign_in(tab, server, token):
-    tab.goto(f"{server.url}/account")
-    tab.get_by_label("Token").fill(token)
-    press(tab, "Sign in")
-    expect(tab.locator("h1")).to_contain_text("@")
-
-
 @pytest.fixture
 def admin(tab, server):
     sign_in(tab, server, server.tokens["root"])
@@ -401,9 +343,6 @@ def test_an_uploaded_export_returns_to_the_contexts_that_it_came_from(
         "global": "global",
         "project": "project",
     }
-
-
-PORTS = [f"Staging listens on port {port}. {HOSTILE}" for port in (6001, 7001)]
 
 
 @pytest.mark.parametrize(

@@ -65,7 +65,12 @@ def test_several_are_not_changed_until_an_action_is_chosen(app, page):
 
 @pytest.mark.parametrize(
     ("path", "advice"),
-    [("/many", "Tick some"), ("/import", "Choose a file"), ("/teach", "Give the wording")],
+    [
+        ("/many", "Tick some"),
+        ("/import", "Choose a file"),
+        ("/teach", "Give the wording"),
+        ("/unteach", "Give the wording"),
+    ],
 )
 def test_an_empty_form_says_what_it_lacks(page, path, advice):
     reply = page.post(path)
@@ -111,9 +116,54 @@ def test_an_unknown_address_gets_the_error_page(page):
     assert reply.headers["content-type"].startswith("text/html")
 
 
-def test_disabling_several_goes_past_one_that_was_deleted_and_says_so(app, page):
+def test_disabling_several_disables_none_if_one_was_deleted(app, page):
     ticked = [app.capture(text).id for text in ("One.", "Two.", "Three.")]
     app.forget(ticked[1])
-    said = notice(page, "/many", id=ticked, do="disable")
-    assert said == f"Disabled 2 of 3 memories. The memory {ticked[1]!r} was forgotten."
-    assert [memory.enabled for memory in app.list()] == [False, False]
+    said = page.post("/many", data={"id": ticked, "do": "disable"}).text
+    assert "None was disabled" in said
+    assert "was forgotten" in said
+    assert [memory.enabled for memory in app.list()] == [True, True]
+
+
+@pytest.mark.parametrize("path", ["/edit", "/accept", "/resolve"])
+def test_every_form_says_that_private_parts_were_removed(app, page, path):
+    fields = {"/accept": {"status": "proposed"}, "/resolve": {"due": "2031-01-01"}}.get(path, {})
+    saved, text = app.capture("Old.", **fields), "New.<private>zq9zq9</private>"
+    form = form_of(saved, **{"note" if path == "/resolve" else "content": text})
+    assert "private parts were removed" in notice(page, path, **form)
+    assert "New." in app.export("jsonl")
+    assert "zq9zq9" not in app.export("jsonl")
+
+
+def test_a_form_from_before_a_move_changes_nothing(app, page):
+    saved = app.capture("Mine alone.")
+    app.move(saved.id, "repo")
+    reply = page.post("/edit", data=form_of(saved, id=saved.address, content="A private word."))
+    assert (reply.status_code, "It is now in repo" in reply.text) == (409, True)
+    assert contexts(app) == {"Mine alone.": "repo"}
+
+
+@pytest.mark.parametrize(
+    ("source", "to", "gaining", "losing"),
+    [
+        ("project", "repo", "Everyone who has the repository", "Nobody"),
+        ("global", "project", "Nobody", "Your agents in all your other projects"),
+    ],
+)
+def test_a_move_on_this_machine_says_who_gains_and_loses(app, page, source, to, gaining, losing):
+    saved = app.capture("One.", context=source)
+    shown = page.get("/move", params={"id": saved.id, "to": to}).text
+    gains, _, loses = shown.partition("Will gain")[2].partition("Will lose")
+    assert gaining in gains
+    assert losing in loses
+    assert contexts(app) == {"One.": source}
+
+
+def test_no_form_is_offered_for_an_unknown_context(page):
+    assert page.get("/new", params={"context": "+crew/rules"}).status_code == 404
+
+
+def test_a_move_that_would_do_nothing_is_not_offered(app, page):
+    saved = app.capture("One.")
+    assert "already in" in page.get("/move", params={"id": saved.id, "to": "project"}).text
+    assert "Tick some" in page.get("/move", params={"to": "repo"}).text

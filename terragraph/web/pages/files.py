@@ -35,16 +35,20 @@ def import_(visit: Visit) -> Response:
         with open(path := os.path.join(folder, name), "wb") as file:
             shutil.copyfileobj(upload.file, file)
         try:
-            report = visit.handle.import_from(path, context=context)
+            report = visit.handle.import_from(
+                path, context=context, again=bool(visit.given("again"))
+            )
         except (InvalidInputError, ConflictError) as error:
             raise type(error)(str(error).replace(path, name)) from None
     notes = [f"Imported {counted(report.imported, 'memory', 'memories')}."]
     counts = {
-        "Already there": report.unchanged + report.elsewhere,
+        "Already there": report.unchanged,
+        "Left out, since they are in another context": report.elsewhere,
         "Updated": report.updated,
         "Reworded": report.reworded,
         "Retired, since the file no longer has them": report.retired,
-        "Forgotten earlier": report.forgotten,
+        "Left out, since they were deleted earlier": report.forgotten,
+        "With private parts removed": report.redacted,
         "With credentials masked": len(report.masked),
         "Skipped": len(report.skipped),
     }

@@ -1,6 +1,7 @@
-"""List, show, create, change, move and delete memories."""
+"""List, show, create, change and delete memories."""
 
 import re
+from contextlib import suppress
 from typing import Any
 
 from starlette.responses import Response
@@ -12,8 +13,8 @@ from terragraph.model.errors import (
     MemoryNotFoundError,
 )
 from terragraph.model.memory import STORED_FIELDS, Memory
-from terragraph.model.text import counted
-from terragraph.web.visit import PAGE_SIZE, Visit, link
+from terragraph.model.text import counted, snippet
+from terragraph.web.visit import PAGE_SIZE, Visit, page_of
 
 _SHOWN: dict[str, dict[str, bool]] = {
     "enabled": {"enabled": True},
@@ -23,6 +24,7 @@ _SHOWN: dict[str, dict[str, bool]] = {
 }
 _FILTERS = ("search", "item_type", "status", "source", "context", "tag")
 _MAX_CHARACTERS_MATCHED = 20_000
+_QUOTED_CHARACTERS = 80
 _LINES = (
     *(name for name in STORED_FIELDS if STORED_FIELDS[name].label),
     "item_type",
@@ -47,7 +49,8 @@ def memories(visit: Visit) -> Response:
         "memories",
         memories=visit.handle.list(limit=PAGE_SIZE, offset=visit.offset_within(total), **filters),
         paging=visit.paging(total),
-        is_filtered=bool(filters),
+        is_filtered=bool(filters.keys() - {"context"}),
+        context=visit.given("context"),
         budgets=visit.handle.pinned_budgets(),
     )
 
@@ -55,9 +58,15 @@ def memories(visit: Visit) -> Response:
 def one_memory(visit: Visit) -> Response:
     found = visit.handle.show(visit.given("id"))
     matches = visit.handle.roles.matches(None, found.searchable_text[:_MAX_CHARACTERS_MATCHED])
+    left, _, rest = visit.given("id").partition(":")
+    similar = None
+    with suppress(MemoryNotFoundError):
+        similar = visit.handle.show(visit.given("like")) if visit.given("like") else None
     return visit.render(
         "memory",
         memory=found,
+        has_moved=bool(rest) and left != found.context and not found.id.startswith(left),
+        similar=similar if similar and similar.is_live else None,
         history=visit.handle.history(found.address),
         concepts=list({each.concept.casefold(): each.concept for each in matches}.values()),
         budgets=[each for each in visit.handle.pinned_budgets() if each.context == found.context],
@@ -89,13 +98,11 @@ def _changes(visit: Visit, memory: Memory) -> dict[str, Any]:
     }
 
 
-def _page_of(memory: Memory) -> str:
-    return link("/memory", id=memory.address)
-
-
 def new(visit: Visit) -> Response:
     values = _in_form(Memory("", ""))
     values["item_type"] = visit.given("item_type") or values["item_type"]
+    if context := visit.given("context"):
+        visit.check_can_write(context)
     return visit.render("edit", memory=None, values=values)
 
 
@@ -103,35 +110,29 @@ def create(visit: Visit) -> Response:
     fields = {"content": "", **_changes(visit, Memory("", ""))}
     receipt = visit.handle.save(**fields, context=visit.given("context") or None)
     notes = ["Saved." if receipt.created else "That text was already saved.", *receipt.changes]
-    if receipt.redacted:
-        notes.append("Its private parts were removed.")
-    if receipt.similar:
-        notes.append("It is close to another memory.")
-    return visit.redirect(" ".join((*notes, *receipt.warnings)), _page_of(receipt.memory))
+    if similar := receipt.similar:
+        notes.append(f"It is close to “{snippet(similar.content, _QUOTED_CHARACTERS)}”")
+    saved = page_of(receipt.memory, like=similar and similar.address)
+    return visit.redirect(" ".join((*notes, *receipt.warnings)), saved)
 
 
 def edit(visit: Visit) -> Response:
     memory = visit.handle.show(visit.given("id"))
+    visit.check_can_write(memory.context)
     return visit.render("edit", memory=memory, values=_in_form(memory))
 
 
 def amend(visit: Visit) -> Response:
-    memory = visit.handle.show(visit.given("id"))
-    # Only what was changed in the form is written, so what others changed meanwhile stays.
-    versions = [each.memory for each in visit.handle.history(memory.address)]
-    seen = next((m for m in versions[::-1] if m.updated_at == visit.given("seen")), memory)
-    changes = _changes(visit, seen)
-    if "content" in changes and memory.content not in (seen.content, changes["content"]):
-        raise ConflictError(
-            f"{memory.updated_by} changed the text while you were editing. Copy yours, and reload."
-        )
-    if memory.conflicted:
-        changes.setdefault("content", memory.content)
-    if len(changes) == 1:
-        return visit.redirect("Nothing was changed.", _page_of(memory))
-    for name in set(_LISTS).intersection(changes):
-        changes[f"remove_{name}"] = set(getattr(seen, name)).difference(changes[name])
-    return visit.redirect("Saved.", _page_of(visit.handle.amend(memory.address, **changes)))
+    """Only what was changed in the form is written, so what others changed meanwhile stays."""
+    with visit.as_seen() as seen:
+        changes = _changes(visit, seen)
+        if seen.conflicted:
+            changes.setdefault("content", seen.content)
+        if len(changes) == 1:
+            return visit.redirect("Nothing was changed.", page_of(seen))
+        for name in set(_LISTS).intersection(changes):
+            changes[f"remove_{name}"] = set(getattr(seen, name)).difference(changes[name])
+        return visit.redirect("Saved.", page_of(visit.handle.amend(visit.given("id"), **changes)))
 
 
 def switch(visit: Visit) -> Response:
@@ -144,23 +145,20 @@ def switch(visit: Visit) -> Response:
 
 
 def verify(visit: Visit) -> Response:
-    visit.handle.verify(visit.given("id"))
+    with visit.as_seen(is_judged=True):
+        visit.handle.verify(visit.given("id"))
     return visit.redirect("Marked as checked today.")
 
 
-def move(visit: Visit) -> Response:
-    moved = visit.handle.move(visit.given("id"), visit.given("to"))
-    notice = " ".join((f"Moved to {moved.memory.context}.", *moved.warnings))
-    return visit.redirect(notice, _page_of(moved.memory))
-
-
 def forget(visit: Visit) -> Response:
-    forgotten = visit.handle.forget(visit.given("id"))
+    with visit.as_seen(is_judged=True):
+        forgotten = visit.handle.forget(visit.given("id"))
     return visit.redirect(" ".join(("Deleted, with its history.", *forgotten.warnings)))
 
 
 def change_many(visit: Visit) -> Response:
-    if not (ids := [str(each) for each in visit.form.getlist("id")]):
+    """Each action changes all of the memories, or none."""
+    if not (ids := visit.given_all("id")):
         raise InvalidInputError("Tick some memories first.")
     verb, count = visit.given("do"), counted(len(ids), "memory", "memories")
     if verb == "delete":
@@ -172,18 +170,11 @@ def change_many(visit: Visit) -> Response:
         return visit.redirect(" ".join((f"Moved {len(moves)} of {count}.", *notes)))
     if verb not in ("enable", "disable"):
         raise InvalidInputError("Choose what to do with them.")
-    # One that was deleted meanwhile, or may not be changed, does not hold up the others.
-    refusals = []
-    for memory_id in ids:
-        try:
-            visit.handle.amend(memory_id, enabled=verb == "enable")
-        except (AccessError, ConflictError, MemoryNotFoundError) as error:
-            refusals.append(error)
-    if len(refusals) == len(ids):
-        raise refusals[0]
-    if refusals:
-        count = f"{len(ids) - len(refusals)} of {count}"
-    return visit.redirect(" ".join((f"{verb.capitalize()}d {count}.", *map(str, refusals[:1]))))
+    try:
+        visit.handle.amend_all(ids, enabled=verb == "enable")
+    except (AccessError, ConflictError, MemoryNotFoundError) as error:
+        raise type(error)(f"None was {verb}d. {error}") from None
+    return visit.redirect(f"{verb.capitalize()}d {count}.")
 
 
 ROUTES = {
@@ -195,7 +186,6 @@ ROUTES = {
     "POST /edit": amend,
     "POST /switch": switch,
     "POST /verify": verify,
-    "POST /move": move,
     "POST /delete": forget,
     "POST /many": change_many,
 }

@@ -1,41 +1,57 @@
 """What waits for a person: proposed memories, what the checks found, and open commitments."""
 
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+
 from starlette.responses import Response
 
 from terragraph.web.visit import PAGE_SIZE, Visit
 
 
 def review(visit: Visit) -> Response:
-    total = visit.handle.count(status="proposed")
-    waiting = visit.handle.list(
-        status="proposed", limit=PAGE_SIZE, offset=visit.offset_within(total)
-    )
+    total = visit.handle.proposals(limit=0).total
+    waiting = visit.handle.proposals(limit=PAGE_SIZE, offset=visit.offset_within(total)).memories
     found = visit.handle.review(thorough=False)
     return visit.render("review", memories=waiting, paging=visit.paging(total), found=found)
 
 
+@contextmanager
+def _judging(visit: Visit, other: str = "other") -> Iterator[None]:
+    """An answer holds only for the memories as they were shown: one, or both of a pair."""
+    with ExitStack() as shown:
+        shown.enter_context(visit.as_seen(is_judged=True))
+        if visit.given(other):
+            shown.enter_context(visit.as_seen(other, "other_seen", is_judged=True))
+        yield
+
+
 def accept(visit: Visit) -> Response:
-    visit.handle.accept(visit.given("id"), visit.given("content") or None)
+    with _judging(visit):
+        visit.handle.accept(visit.given("id"), visit.given("content") or None)
     return visit.redirect("Accepted.")
 
 
 def reject(visit: Visit) -> Response:
-    visit.handle.reject(visit.given("id"))
+    with _judging(visit):
+        visit.handle.reject(visit.given("id"))
     return visit.redirect("Rejected. It will not be proposed again.")
 
 
 def keep(visit: Visit) -> Response:
-    visit.handle.keep(visit.given("id"), visit.given("other") or None)
-    return visit.redirect("Kept. You will be asked again only if the text changes.")
+    with _judging(visit):
+        visit.handle.keep(visit.given("id"), visit.given("other") or None)
+    return visit.redirect("Kept. You will be asked again only for a new reason.")
 
 
 def retire(visit: Visit) -> Response:
-    visit.handle.amend(visit.given("id"), status="retired")
+    with _judging(visit):
+        visit.handle.amend(visit.given("id"), status="retired")
     return visit.redirect("Retired. It is no longer served.")
 
 
 def supersede(visit: Visit) -> Response:
-    visit.handle.supersede(visit.given("id"), by=visit.given("by"))
+    with _judging(visit, "by"):
+        visit.handle.supersede(visit.given("id"), by=visit.given("by"))
     return visit.redirect("Superseded.")
 
 
@@ -46,7 +62,8 @@ def commitments(visit: Visit) -> Response:
 
 
 def resolve(visit: Visit) -> Response:
-    visit.handle.resolve(visit.given("id"), visit.given("note") or None)
+    with _judging(visit):
+        visit.handle.resolve(visit.given("id"), visit.given("note") or None)
     return visit.redirect("Resolved.")
 
 

@@ -30,19 +30,48 @@ function restore(draft) {
   }
 }
 
+function tickBoxes() {
+  return [...document.querySelectorAll("[form=many]")];
+}
+
+function ticked() {
+  return tickBoxes().filter((box) => box.checked).map((box) => box.value);
+}
+
+function countTicks() {
+  const count = document.getElementById("ticked");
+  if (count) count.textContent = `${ticked().length} selected`;
+}
+
 function replacePage(fresh, url, form) {
   const focused = document.activeElement;
   const unsaved = drafts(form);
+  const ticks = form.matches("#many") ? [] : ticked();
   const isElsewhere = new URL(url).pathname !== location.pathname;
   if (url !== location.href) history.pushState(null, "", url);
   document.title = fresh.title;
   document.getElementById("page").replaceWith(fresh.getElementById("page"));
   unsaved.forEach(restore);
   if (isElsewhere) scrollTo(0, 0);
+  else tickBoxes().forEach((box) => (box.checked = ticks.includes(box.value)));
+  countTicks();
   const target = document.getElementById(focused.id) ?? document.getElementById("main");
   target?.focus({ preventScroll: true });
+  if (form.matches("[data-live]") && focused.id === "preview") {
+    document.querySelector("[data-preview]")?.scrollIntoView({ block: "nearest" });
+  }
   if (target?.type === "search") target.setSelectionRange(target.value.length, target.value.length);
   showNotice();
+}
+
+// A proxy answers with a page of its own, and may or may not have passed the request on.
+function failureOf(response, text, fresh) {
+  const own = fresh.getElementById("failure")?.textContent;
+  if (own) return own;
+  const isSentence = response.headers.get("content-type")?.startsWith("text/plain") && text.trim();
+  if (isSentence && response.status < 500) return text.slice(0, 200);
+  if (response.status === 413) return "That is too large for the server.";
+  return `The server gave no proper answer (${response.status}), so this may not have been done. What you typed is still here.`;
 }
 
 async function send(form, submitter) {
@@ -59,8 +88,8 @@ async function send(form, submitter) {
     const fresh = new DOMParser().parseFromString(text, "text/html");
     // The parser takes them for content, since it runs no scripts itself.
     fresh.querySelectorAll("noscript").forEach((each) => each.remove());
-    if (!response.ok) {
-      toast(fresh.getElementById("failure")?.textContent ?? text.slice(0, 200), true);
+    if (!response.ok || !fresh.getElementById("page")) {
+      toast(failureOf(response, text, fresh), true);
     } else if (request === latestRequest) {
       replacePage(fresh, isChange && !response.redirected ? location.href : response.url, form);
     }
@@ -74,6 +103,7 @@ async function send(form, submitter) {
 document.addEventListener("submit", (event) => {
   const form = event.target;
   if (!form.matches("[method=post]:not([data-plain]), [data-live]")) return;
+  if (event.submitter?.getAttribute("formmethod") === "get") return;
   event.preventDefault();
   if (form.ariaBusy && form.matches("[method=post]")) return;
   const question = event.submitter?.dataset.confirm ?? form.dataset.confirm;
@@ -84,7 +114,8 @@ document.addEventListener("click", (event) => {
   // By the second click of a double click, the next item's button is under the pointer.
   if (event.detail > 1 && event.target.closest("button")) event.preventDefault();
   if (event.target.matches("[data-select-all]")) {
-    document.querySelectorAll("[form=many]").forEach((box) => (box.checked = true));
+    tickBoxes().forEach((box) => (box.checked = true));
+    countTicks();
   }
   if (event.target.matches(".skip")) {
     event.preventDefault();
@@ -93,14 +124,21 @@ document.addEventListener("click", (event) => {
 });
 
 document.addEventListener("change", ({ target }) => {
+  countTicks();
   if (target.matches("[data-live] :is(select, [type=radio], [type=checkbox])")) {
     target.form.requestSubmit();
   }
 });
 
+// A preview is true only of what the form said when it was made.
+document.addEventListener("input", () => document.querySelector("[data-preview]")?.remove());
+
 document.addEventListener("keydown", (event) => {
   const { key, target } = event;
-  if (key === "Enter" && (event.ctrlKey || event.metaKey)) return target.form?.requestSubmit();
+  if (key === "Enter" && (event.ctrlKey || event.metaKey) && target.form) {
+    event.preventDefault();
+    return target.matches("button") ? target.click() : target.form.requestSubmit();
+  }
   const isTyping = target.matches("textarea, select, input:not([type=radio], [type=checkbox])");
   if (key === "Escape" && isTyping) {
     event.preventDefault();
@@ -128,4 +166,5 @@ for (const type of ["pointerover", "focusin"]) {
 }
 
 addEventListener("popstate", () => location.reload());
+addEventListener("pageshow", countTicks);
 showNotice();

@@ -1,0 +1,37 @@
+"""A memory's text as a person should read it."""
+
+import re
+from contextlib import suppress
+
+from terragraph.handle import Terragraph
+from terragraph.model.errors import MemoryNotFoundError
+from terragraph.model.memory import Memory
+from terragraph.model.text import snippet
+
+_LISTED_ID = re.compile(r"(?m)(?<=^- )([\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12})$")
+_DECISION_CHARACTERS = 200
+
+
+class Texts:
+    """A session note keeps only the ids of its decisions, so that forgetting one leaves no copy."""
+
+    def __init__(self, handle: Terragraph) -> None:
+        self._handle = handle
+        self._decisions: dict[str, tuple[str, Memory | None]] = {}
+
+    def linked(self, memory: Memory) -> list[tuple[str, Memory | None]]:
+        """The text in pieces, each with the memory that it stands for, if any."""
+        is_note = memory.item_type == "Session"
+        parts = _LISTED_ID.split(memory.content) if is_note else [memory.content]
+        return [self._decision(part) if at % 2 else (part, None) for at, part in enumerate(parts)]
+
+    def plain(self, memory: Memory) -> str:
+        return "".join(text for text, _ in self.linked(memory))
+
+    def _decision(self, memory_id: str) -> tuple[str, Memory | None]:
+        if memory_id not in self._decisions:
+            self._decisions[memory_id] = "(no longer here)", None
+            with suppress(MemoryNotFoundError):
+                found = self._handle.show(memory_id)
+                self._decisions[memory_id] = snippet(found.content, _DECISION_CHARACTERS), found
+        return self._decisions[memory_id]
