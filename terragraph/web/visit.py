@@ -19,6 +19,7 @@ from terragraph.memories.contexts import ContextInfo
 from terragraph.model.errors import AccessError, InvalidInputError, UnknownNameError
 from terragraph.model.fields import has_private_part
 from terragraph.model.memory import CHOICES, LISTED_FIELDS, STORED_FIELDS, Memory
+from terragraph.model.names import full_name
 from terragraph.model.text import as_text, counted, snippet
 from terragraph.server.service import Service
 from terragraph.sync.directory import RANKS, ServerUser
@@ -126,6 +127,11 @@ class Visit:
     def given_all(self, name: str) -> list[str]:
         sent = self.form if self.request.method == "POST" else self.request.query_params
         return [each for each in sent.getlist(name) if isinstance(each, str)]
+
+    def given_context(self, name: str = "context") -> str:
+        """As the server spells it, so that `@me` works in an address."""
+        given = self.given(name)
+        return full_name(given, self.user.handle) if self.service else given
 
     def as_seen(
         self, name: str = "id", seen: str = "seen", *, is_judged: bool = False

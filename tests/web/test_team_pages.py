@@ -6,6 +6,8 @@ from conftest import texts
 from playwright.sync_api import expect
 from servers import RULES, serving
 
+from terragraph import AccessError
+
 __all__ = ["tab"]
 
 OF_RULES = "/?context=%2Bcrew/rules"
@@ -58,6 +60,18 @@ def test_a_new_memory_goes_into_the_context_whose_list_was_open(ada, crew):
     press(ada, "Save", "Saved.")
     with crew.memory("cy") as member:
         assert [each.content for each in member.list()] == ["For the team."]
+
+
+def test_memories_of_two_contexts_are_disabled_together_or_not_at_all(crew):
+    with crew.memory("ada") as ada:
+        ids = [ada.capture("One.").id, ada.capture("Two.", context=RULES).id]
+        ada.amend_all(ids, enabled=False)
+        assert ada.count(enabled=False) == 2
+    with crew.memory("cy") as member:
+        own = member.capture("Hers.").id
+        with pytest.raises(AccessError):
+            member.amend_all([own, ids[1]], favourite=True)
+        assert member.count(favourite=True) == 0
 
 
 def test_a_move_first_names_who_gains_and_who_loses(ada, crew):

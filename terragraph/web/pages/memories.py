@@ -50,7 +50,7 @@ def memories(visit: Visit) -> Response:
         memories=visit.handle.list(limit=PAGE_SIZE, offset=visit.offset_within(total), **filters),
         paging=visit.paging(total),
         is_filtered=bool(filters.keys() - {"context"}),
-        context=visit.given("context"),
+        context=visit.given_context(),
         budgets=visit.handle.pinned_budgets(),
     )
 
@@ -101,7 +101,7 @@ def _changes(visit: Visit, memory: Memory) -> dict[str, Any]:
 def new(visit: Visit) -> Response:
     values = _in_form(Memory("", ""))
     values["item_type"] = visit.given("item_type") or values["item_type"]
-    if context := visit.given("context"):
+    if context := visit.given_context():
         visit.check_can_write(context)
     return visit.render("edit", memory=None, values=values)
 

@@ -36,7 +36,7 @@ class Audience(NamedTuple):
 def confirm(visit: Visit) -> Response:
     if not (ids := visit.given_all("id")):
         raise InvalidInputError("Tick some memories first.")
-    readers = visit.handle.contexts.readers(to := visit.given("to"))
+    readers = visit.handle.contexts.readers(to := visit.given_context("to"))
     if not (memories := [each for each in map(visit.handle.show, ids) if each.context != to]):
         raise ConflictError(f"{'They are' if ids[1:] else 'It is'} already in {to}.")
     sources = list(dict.fromkeys(each.context for each in memories))
