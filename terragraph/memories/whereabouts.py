@@ -3,7 +3,8 @@
 from collections.abc import Iterator
 
 from terragraph.graph.index import Index, reading
-from terragraph.memories.find import Located, locate, note_use, with_unexamined
+from terragraph.memories import find
+from terragraph.memories.find import Located, locate
 from terragraph.model.errors import MemoryNotFoundError
 from terragraph.model.events import capture_ids, derived_id, fold, is_uuid, was_moved
 from terragraph.model.memory import Memory
@@ -13,10 +14,12 @@ from terragraph.workspace.workspace import Workspace, operation
 
 @operation
 def show(workspace: Workspace, address: str) -> Memory:
-    with reading(workspace.upkeep.run()) as indexes:
-        memory = traced(indexes, address)[1]
-    note_use(workspace, [memory])
-    return with_unexamined(workspace, [memory])[0]
+    try:
+        return find.show(workspace, address)
+    except MemoryNotFoundError:
+        with reading(workspace.upkeep.run()) as indexes:
+            address = traced(indexes, address)[1].address
+    return find.show(workspace, address)
 
 
 def traced(indexes: list[Index], address: str) -> Located:
