@@ -6,7 +6,7 @@ from terragraph.model.memory import ALSO_IN, Memory
 
 SPACE = "facets"
 # Change it when a memory's facets change, so that indexes are rebuilt.
-VERSION = "3"
+VERSION = "4"
 ALL, LIVE, DISABLED = "all", "live", "disabled"
 PINNED, FAVOURITE, EXPERIMENTAL = "pinned", "favourite", "experimental"
 IMPORTED = "imported"
@@ -15,6 +15,8 @@ CONFLICTED, DEFECTIVE, RETIRED_UNUSED = "conflicted", "defective", "retired-unus
 TYPE, STATUS, SOURCE, IMPORTANCE, TAG = "type:", "status:", "source:", "importance:", "tag:"
 CREATED, CHECKED, IDLE_SINCE = "created:", "checked:", "idle-since:"
 PATH, FILE = "path:", "file:"
+# Followed by "open" or "resolved", for a memory that has a due date and is no commitment.
+DATED = "dated:"
 REINFORCED, SUPERSEDES = "reinforced:", "supersedes:"
 
 
@@ -48,6 +50,8 @@ def facets_of(memory: Memory) -> list[str]:
         facets.append(RETIRED_UNUSED)
     if memory.reinforced:
         facets.append(f"{REINFORCED}{len(memory.reinforced)}")
+    if memory.due and memory.status == "active":
+        facets.append(DATED + ("resolved" if memory.resolution else "open"))
     if memory.supersedes:
         facets.append(SUPERSEDES + memory.supersedes)
     if memory.paths:

@@ -5,7 +5,7 @@ role. Their counts are exact.
 """
 
 from collections import Counter
-from itertools import combinations
+from itertools import combinations, filterfalse, islice
 from typing import NamedTuple
 
 from pyroaring import BitMap
@@ -53,23 +53,29 @@ class Picture(NamedTuple):
     memories: tuple[Memory, ...] = ()
 
 
-def overview(graph: Graph, lexicon: Lexicon, size: int) -> Picture:
+def _telling(graph: Graph, lexicon: Lexicon, rows: list[BitMap], count: int) -> list[Compiled]:
+    """The commonest concepts of the rows, less learned numbers and words such as "things"."""
+
     def says_little(concept: Compiled) -> bool:
         word, *more = graph.thesaurus.tokeniser.tokens(concept.name)
-        is_common = word.isdigit() or lexicon.frequency(word) > _COMMON_FREQUENCY
-        return concept.kind == LEARNED and not more and is_common
+        is_common = not more and lexicon.frequency(word) > _COMMON_FREQUENCY
+        return concept.kind == LEARNED and (is_common or not any(map(str.isalpha, concept.name)))
 
-    seen = _sampled(graph, [index.postings.facet(facets.LIVE) for index in graph.indexes])
-    candidates = [concept for concept, _ in seen.most_common(_CANDIDATES_PER_PLACE * size)]
-    chosen = sorted(candidates, key=says_little)[:size]
+    ranked = (concept for concept, _ in _sampled(graph, rows).most_common())
+    return list(islice(filterfalse(says_little, ranked), count))
+
+
+def overview(graph: Graph, lexicon: Lexicon, size: int) -> Picture:
+    live = [index.postings.facet(facets.LIVE) for index in graph.indexes]
+    chosen = _telling(graph, lexicon, live, size)
     links = (_link(graph, *pair) for pair in combinations(chosen, 2))
     nodes = tuple(_node(graph, each) for each in chosen)
     return Picture(None, nodes, tuple(each for each in links if each.memories or each.related))
 
 
-def surroundings(graph: Graph, centre: Compiled, size: int) -> Picture:
-    sampled = _sampled(graph, list(graph.holders(centre).rows))
-    candidates = [concept for concept, _ in sampled.most_common(_CANDIDATES_PER_PLACE * size)]
+def surroundings(graph: Graph, lexicon: Lexicon, centre: Compiled, size: int) -> Picture:
+    rows = list(graph.holders(centre).rows)
+    candidates = _telling(graph, lexicon, rows, _CANDIDATES_PER_PLACE * size)
     named = {name_key(c.name): c for c in (*candidates, *graph.thesaurus.linked_with(centre))}
     named.pop(name_key(centre.name), None)
     graph.prepare(named.values())

@@ -46,7 +46,8 @@ def locate(indexes: list[Index], memory_id: str) -> Located:
     for index in reversed(indexes):
         if record := index.records.by_id([memory_id]).get(memory_id):
             if was_moved(record.events):
-                fate = fate or f"was moved out of {index.context.name}, to where it is not in view"
+                where = "" if named else ", to where it is not in view"
+                fate = fate or f"was moved out of {index.context.name}{where}"
             elif is_forgotten(record.events):
                 fate = "was forgotten"
             if memory := fold(record.events, index.context.name):
@@ -97,9 +98,10 @@ def with_unexamined(workspace: Workspace, memories: Iterable[Memory]) -> tuple[M
 
 def note_use(workspace: Workspace, memories: Iterable[Memory]) -> None:
     for memory in memories:
-        if memory.retires_if_unused and not is_server_name(memory.context):
+        if (memory.retires_if_unused or workspace.is_agent) and not is_server_name(memory.context):
             context = next(c for c in workspace.location.contexts() if c.name == memory.context)
-            Usage(context.folder).note(memory.id, today().isoformat())
+            note = Usage.note_given if workspace.is_agent else Usage.note
+            note(Usage(context.folder), memory.id, today().isoformat())
 
 
 @operation

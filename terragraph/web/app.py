@@ -19,20 +19,30 @@ from terragraph.server.accounts import SESSION_SECONDS
 from terragraph.server.service import Service
 from terragraph.sync.directory import ServerUser
 from terragraph.web.guard import HEALTH_PATH, Guard
-from terragraph.web.pages import admin, ask, concepts, files, memories, queues
+from terragraph.web.pages import (
+    activity,
+    admin,
+    ask,
+    concepts,
+    files,
+    memories,
+    moving,
+    queues,
+    teaching,
+)
 from terragraph.web.sites import Site, fit_for_team, for_page, service_of, status_of
 from terragraph.web.visit import Page, Visit, local_path, templates
 
 MAX_REQUEST_BYTES = 64_000_000
 _MAX_SIGN_IN_BYTES = 10_000
-_PAGES = (memories, ask, concepts, queues, files)
+_PAGES = (memories, moving, ask, teaching, concepts, queues, files)
 
 
 def build_app(site: Site, port: int, url: str | None = None) -> Starlette:
     pages, service, lifespan = _Pages(site, port, url), service_of(site), None
     static = StaticFiles(directory=os.path.join(os.path.dirname(__file__), "static"))
     routes: list[BaseRoute] = [Mount("/static", static)]
-    for module in (*_PAGES, admin) if service else _PAGES:
+    for module in (*_PAGES, admin) if service else (*_PAGES, activity):
         for route, page in module.ROUTES.items():
             method, path = route.split()
             routes.append(Route(path, pages.endpoint(page), methods=[method]))
