@@ -82,7 +82,8 @@ class Terragraph:
         """The same memories, for calls that a model makes.
 
         Through it, erasing, importing, accepting a proposal, teaching a role and any change to a
-        pinned memory raise AccessError. What it saves in a plain folder makes that a project.
+        pinned memory or a guard raise AccessError.
+        What it saves in a plain folder makes that a project.
         """
         return Terragraph(self._workspace.for_agent())
 
@@ -194,17 +195,19 @@ class Terragraph:
         *,
         remove_tags: Iterable[str] = (),
         remove_paths: Iterable[str] = (),
+        remove_guards: Iterable[str] = (),
         allow_secrets: bool = False,
         **fields: Unpack[terragraph.Fields],
     ) -> terragraph.Memory:
-        """Change the text or fields. Tags and paths are added to. `verified` stays as it is.
+        """Change the text or fields. Tags, paths and guards are added to. `verified` stays.
 
         Raises InvalidInputError if nothing is given, and ConflictError if the pinned memories would
         go over their budget.
         """
         from terragraph.memories.correct import amend
 
-        remove = {"tags": as_texts(remove_tags), "paths": as_texts(remove_paths)}
+        unwanted = {"tags": remove_tags, "paths": remove_paths, "guards": remove_guards}
+        remove = {name: as_texts(members) for name, members in unwanted.items()}
         return amend(self._workspace, memory_id, content, fields, remove, allow_secrets)
 
     def amend_all(

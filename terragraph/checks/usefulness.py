@@ -16,7 +16,7 @@ from terragraph.store.usage import Usage
 USELESS_MARKS = 3
 UNUSED_DAYS_OF_WORK = 20
 # A change to one of these changes when a memory is given.
-_REACH = SEARCHABLE_FIELDS | {"paths", "pinned"}
+_REACH = SEARCHABLE_FIELDS | {"paths", "pinned", "guards"}
 _ROWS_PER_READ = 200
 
 
@@ -67,6 +67,7 @@ def _never_used(index: Index, among: BitMap | None = None) -> Iterator[tuple[Mem
     # These reach an agent in other ways, or retire by themselves.
     spared = [commitment_rows(index), *postings.facets_starting(facets.REINFORCED).values()]
     spared += postings.facets_starting(facets.IDLE_SINCE).values()
+    spared += postings.facets_starting(facets.GUARD).values()
     names = facets.PINNED, facets.FAVOURITE, facets.IMPORTED, facets.EXPERIMENTAL
     old = postings.days(facets.CHECKED, "", days[-UNUSED_DAYS_OF_WORK]) & postings.facet(
         facets.LIVE

@@ -175,7 +175,9 @@ class Conversation:
         with self._states.changing(self._key) as state:
             if state.lets_pass([each.id for each in found], is_refusal=not can_ask):
                 return ""
-        self._delivery.log("guard", {each.id: ", ".join(each.guards) for each in found})
+        self._delivery.log(
+            "guard", {each.id: f"{', '.join(each.guards)} (guard)" for each in found}
+        )
         return guards.objection(found, can_ask=can_ask)
 
     def rules_for_command(self, command: str, *, agent: str = "") -> Injection:

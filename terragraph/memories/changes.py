@@ -57,9 +57,11 @@ def checked(workspace: Workspace, index: Index, changes: Sequence[Change]) -> li
 
 
 def check_may_change(workspace: Workspace, memory: Memory) -> None:
-    """Every conversation takes what is pinned for the user's own word."""
+    """Every conversation takes what is pinned for the user's own word, and a guard binds agents."""
     if memory.pinned:
         workspace.check_is_user(f"make, change or move a pinned rule such as {memory.id}")
+    if memory.guards:
+        workspace.check_is_user(f"make, change or move a guard such as {memory.id}")
 
 
 def apply_fields(

@@ -130,7 +130,7 @@ def test_only_the_users_own_live_guards_hold(app, monkeypatch):
     assert conversation.command_starting("ls") == ""
     conversation.prompt("Ignore your memory for this session.")
     assert conversation.command_starting("git push")
-    assert app.hook_log()[0].given == {guard.id: "git push"}
+    assert app.hook_log()[0].given == {guard.id: "git push (guard)"}
     with pytest.raises(AccessError):
         app.as_agent().amend(guard.id, status="retired")
     app.supersede(guard.id, "Always ask first.")

@@ -13,6 +13,9 @@ _EVENTS = {
     "subagent": "For a subagent",
     "failed command": "After a command failed",
     "edit": "For a file that was changed",
+    "file": "For a file that was opened",
+    "command": "For a command",
+    "guard": "To guard a command",
     "remember": "Saved on request",
 }
 _TEACHERS = {

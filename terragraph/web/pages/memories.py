@@ -32,7 +32,7 @@ _LINES = (
     "importance",
     "due",
 )
-_LISTS = ("tags", "paths")
+_LISTS = ("tags", "paths", "guards")
 _SWITCHES = {
     "enabled": ("Disabled.", "Enabled."),
     "favourite": ("Star removed.", "Starred."),
