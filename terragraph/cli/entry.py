@@ -19,11 +19,19 @@ def is_hook_event(arguments: list[str]) -> bool:
     return not (has_other_command or is_log or is_value)
 
 
+def _is_typed_by_hand() -> bool:
+    if not (sys.stdin and sys.stdin.isatty()):
+        return False
+    from terragraph.disk.files import is_terminal
+
+    return is_terminal(sys.stdin)
+
+
 def run() -> NoReturn:
     arguments = sys.argv[1:]
     # Most runs are short and make few cycles, so collecting them is wasted time.
     gc.set_threshold(1_000_000)
-    if is_hook_event(arguments) and not (sys.stdin and sys.stdin.isatty()):
+    if is_hook_event(arguments) and not _is_typed_by_hand():
         from terragraph.agents.hook import Hook
 
         Hook(arguments).run()

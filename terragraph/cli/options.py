@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 
 import click
 
-from terragraph.disk.files import decoded, read_limited, read_text
+from terragraph.disk.files import decoded, is_terminal, read_limited, read_text
 from terragraph.model.fields import MAX_TEXT_BYTES
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -71,7 +71,7 @@ def given_text(texts: tuple[str, ...], files: tuple[str, ...], ways: str) -> str
         return texts[0]
     if files and files[0] != "-":
         return read_text(files[0], MAX_TEXT_BYTES)
-    if sys.stdin is None or (not files and sys.stdin.isatty()):
+    if sys.stdin is None or (not files and is_terminal(sys.stdin)):
         raise click.UsageError(f"Give the text: {ways}.")
     name = "The piped text"
     return decoded(read_limited(sys.stdin.buffer, name, MAX_TEXT_BYTES), name)

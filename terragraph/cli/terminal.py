@@ -7,6 +7,7 @@ from typing import Any, Self, TextIO, TypeAlias
 
 import click
 
+from terragraph.disk.files import is_terminal
 from terragraph.model.text import visible
 
 Style: TypeAlias = dict[str, Any]
@@ -62,7 +63,7 @@ def _cut(text: str, columns: int) -> str:
 
 
 def print_lines(lines: Iterable[str], stream: TextIO) -> None:
-    if stream.isatty():
+    if is_terminal(stream):
         width = os.get_terminal_size(stream.fileno()).columns or 80
         has_colour = not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
         has_colour &= os.name == "posix"

@@ -1,14 +1,16 @@
 """Private files that a crash leaves whole, their locks, and noticing when they change."""
 
+import _io
+import errno
 import os
 import re
 import sys
 import time
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from io import BytesIO
-from typing import BinaryIO, TypeAlias
+from typing import IO, Any, BinaryIO, TypeAlias
 
 from terragraph.model.errors import InvalidInputError, StorageError
 from terragraph.model.text import visible
@@ -16,6 +18,7 @@ from terragraph.model.text import visible
 PathLike: TypeAlias = str | os.PathLike[str]
 Stamp: TypeAlias = tuple[int, int, int, int]
 
+IS_WINDOWS = sys.platform == "win32"
 DRAFT_SUFFIX = ".draft"
 _DRAFT_NAME = r"\..+\.[0-9a-f]{8}\.draft"
 _BLOCK_BYTES = 1 << 16
@@ -82,14 +85,64 @@ def touch_private(path: str) -> None:
             open(path, "xb", opener=private_opener).close()
 
 
+def sync_file(descriptor: int) -> None:
+    """Make what was written survive a power cut. On macOS, `fsync` leaves it in the drive."""
+    if sys.platform == "darwin":
+        import fcntl
+
+        try:
+            fcntl.fcntl(descriptor, fcntl.F_FULLFSYNC)
+            return
+        except OSError as error:
+            # A network share may not know the request. Any other failure may have lost the data.
+            if error.errno not in (errno.ENOTSUP, errno.EOPNOTSUPP, errno.EINVAL, errno.ENOTTY):
+                raise
+    os.fsync(descriptor)
+
+
 def sync_folder(path: str) -> None:
     """Make a new or renamed entry of the folder survive a power cut."""
     if os.name == "posix":
         descriptor = os.open(path, os.O_RDONLY)
         try:
-            os.fsync(descriptor)
+            sync_file(descriptor)
         finally:
             os.close(descriptor)
+
+
+def close_when_idle(let_go: Callable[[], None]) -> bool:
+    """Have the next `let_go_of_files` of this thread call it. False where files may stay open."""
+    if IS_WINDOWS:
+        from terragraph.disk import windows
+
+        windows.note_open(let_go)
+    return IS_WINDOWS
+
+
+def let_go_of_files() -> None:
+    """For the end of a call, and before waiting for a process that may be waiting for a file."""
+    if IS_WINDOWS:
+        from terragraph.disk import windows
+
+        windows.let_go_of_files()
+
+
+def remove_file(path: str) -> None:
+    """It need not exist."""
+    with suppress(FileNotFoundError):
+        _when_closed(path, lambda: os.remove(path))
+
+
+def replace_file(draft: str, path: str) -> None:
+    _when_closed(path, lambda: os.replace(draft, path))
+
+
+def _when_closed(path: str, change: Callable[[], None]) -> None:
+    if not IS_WINDOWS:
+        return change()
+    from terragraph.disk import windows
+
+    return windows.when_closed(path, change)
 
 
 @contextmanager
@@ -103,8 +156,8 @@ def replacing(path: str, *, private: bool = True) -> Iterator[BinaryIO]:
                 claim.enter_context(_claimed(draft))
                 yield file
                 file.flush()
-                os.fsync(file.fileno())
-            os.replace(draft, path)
+                sync_file(file.fileno())
+            replace_file(draft, path)
         sync_folder(folder)
     finally:
         with suppress(FileNotFoundError):
@@ -150,6 +203,14 @@ def write_text(path: str, text: str, *, private: bool = True) -> None:
             file.write(text.encode())
 
 
+def is_terminal(stream: IO[Any] | None) -> bool:
+    """On Windows, `isatty` is also true of NUL."""
+    if stream is None or not stream.isatty():
+        return False
+    raw = getattr(getattr(stream, "buffer", stream), "raw", None)
+    return not IS_WINDOWS or isinstance(raw, getattr(_io, "_WindowsConsoleIO", ()))
+
+
 @contextmanager
 def opened_output(path: PathLike) -> Iterator[BinaryIO]:
     """A file that the user named. A device or a pipe is written to, and never replaced."""
@@ -161,7 +222,7 @@ def opened_output(path: PathLike) -> Iterator[BinaryIO]:
     yield (buffer := BytesIO())
     with open(path, "wb") as device:
         data = buffer.getvalue()
-        device.write(visible(data.decode()).encode() if device.isatty() else data)
+        device.write(visible(data.decode()).encode() if is_terminal(device) else data)
 
 
 @contextmanager
@@ -207,6 +268,7 @@ def locked(path: str, wait_seconds: float = _LOCK_WAIT_SECONDS) -> Iterator[None
     """Wait until no other thread or process holds `path`. A process that dies lets go."""
     import locket
 
+    let_go_of_files()
     touch_private(path)
     lock = locket.lock_file(path, timeout=wait_seconds, retry_period=0.002)
     try:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import orjson
 
-from terragraph.disk.files import Watch, storage_errors, write_text
+from terragraph.disk.files import Watch, remove_file, storage_errors, write_text
 from terragraph.model.errors import LoginError, StorageError
 from terragraph.model.names import full_name
 
@@ -62,7 +62,7 @@ class AccountFile:
         write_text(self._path, orjson.dumps(stored, default=tuple).decode())
 
     def remove(self) -> None:
-        os.remove(self._path)
+        remove_file(self._path)
 
     def _parse(self) -> Account:
         try:

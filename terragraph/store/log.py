@@ -15,8 +15,10 @@ from terragraph.disk.files import (
     locked,
     make_private_folder,
     private_opener,
+    remove_file,
     replacing,
     stamp_of,
+    sync_file,
     sync_folder,
 )
 from terragraph.model.errors import StorageError
@@ -207,7 +209,7 @@ class EventLog:
                 if event["memory"] not in gone and (event["memory"], event["id"]) not in have:
                     file.write(line_of(event))
             file.flush()
-            os.fsync(file.fileno())
+            sync_file(file.fileno())
         self.note_length(0)
 
     def append(self, lines: Iterable[bytes]) -> None:
@@ -219,7 +221,7 @@ class EventLog:
             try:
                 while pending:
                     pending = pending[file.write(pending) :]
-                os.fsync(file.fileno())
+                sync_file(file.fileno())
             except OSError:
                 file.truncate(size)
                 raise
@@ -301,7 +303,7 @@ class EventLog:
         with open(self.set_aside_path, "ab", opener=private_opener) as file:
             file.writelines(line.rstrip(b"\n") + b"\n" for line in lines)
             file.flush()
-            os.fsync(file.fileno())
+            sync_file(file.fileno())
 
     def _mend_end(self, file: BinaryIO) -> bytes:
         """Set a torn last line aside. Returns the line break that the file lacks, if it does."""
@@ -323,7 +325,7 @@ class EventLog:
         with suppress(FileNotFoundError):
             for name in os.listdir(self.folder):
                 if name.endswith(DRAFT_SUFFIX):
-                    os.remove(self.path_of(name))
+                    remove_file(self.path_of(name))
 
 
 class SharedLog(EventLog):

@@ -12,7 +12,7 @@ from terragraph.checks.ledger import discard_ledgers
 from terragraph.conversation.hook_log import HookLog
 from terragraph.conversation.session_note import quotations_among, without_quotations
 from terragraph.conversation.state import Conversations
-from terragraph.disk.files import DRAFT_SUFFIX, Watch, remove_abandoned_drafts
+from terragraph.disk.files import DRAFT_SUFFIX, Watch, remove_abandoned_drafts, remove_file
 from terragraph.graph import facets
 from terragraph.graph.index import Index
 from terragraph.memories.briefing import entry_mark
@@ -45,6 +45,8 @@ class LocalEraser:
         for path in glob(os.path.join(escape(index.context.folder), "cache-*")):
             # Each other checkout of the repository has an index of its own.
             if path != index.context.cache_folder:
+                for file in glob(os.path.join(escape(path), "*.sqlite*")):
+                    remove_file(file)
                 shutil.rmtree(path, ignore_errors=True)
         if index.context.remote and not moved:
             Refusals(self._location.account.folder).forget(index.context.server_id, set(ids))
@@ -122,5 +124,5 @@ class LocalEraser:
         for pattern in (GATHERED_CACHE_PREFIX + "*", "*.sqlite" + DRAFT_SUFFIX):
             for path in glob(os.path.join(escape(context.cache_folder), pattern)):
                 if path not in {folder.cache.path for folder in folders}:
-                    os.remove(path)
+                    remove_file(path)
         views.forget()
