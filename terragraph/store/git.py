@@ -2,14 +2,17 @@
 
 import os
 import subprocess
+from collections.abc import Iterator
 
 from terragraph.model.errors import StorageError
 from terragraph.store.repository import SHARED_FOLDER, find_repository
 
 # Inside one of git's own hooks, these would make it answer for another repository.
 _REDIRECTING_VARIABLES = ("GIT_DIR", "GIT_WORK_TREE", "GIT_COMMON_DIR", "GIT_INDEX_FILE")
-# A command line has a limited length.
-_NAMES_AT_ONCE = 500
+# A command line on Windows takes 32,767 characters.
+_CHARACTERS_AT_ONCE = 24_000
+# From a process that has no console, Windows would open a window for each run of git.
+_NO_WINDOW = getattr(subprocess, "CREATE_NO_WINDOW", 0)
 
 
 class GitError(StorageError):
@@ -28,11 +31,16 @@ def git_output(
     seconds: float | None = None,
 ) -> bytes:
     """What git prints. `no` is the exit status with which this command says "none"."""
-    command = ["git", "--no-optional-locks", "-C", folder, *arguments]
+    command = [_program(), "--no-optional-locks", "-C", folder, *arguments]
     environment = {k: v for k, v in os.environ.items() if k not in _REDIRECTING_VARIABLES}
     try:
         done = subprocess.run(
-            command, input=given, capture_output=True, env=environment, timeout=seconds
+            command,
+            input=given,
+            capture_output=True,
+            env=environment,
+            timeout=seconds,
+            creationflags=_NO_WINDOW,
         )
     except subprocess.TimeoutExpired as error:
         raise GitTimeoutError(f"Git took too long in {folder}.") from error
@@ -45,6 +53,26 @@ def git_output(
             "Run `git status` there to see what it needs."
         )
     return done.stdout
+
+
+def _program() -> str:
+    """Given a bare name, Windows would first look in the working folder, which may be a clone."""
+    name = "git.exe" if os.name == "nt" else "git"
+    for folder in filter(os.path.isabs, (each.strip('"') for each in os.get_exec_path())):
+        if os.path.isfile(path := os.path.join(folder, name)) and os.access(path, os.X_OK):
+            return path
+    raise GitError("Cannot run git: it is not on the PATH. Install it.")
+
+
+def _batches(names: list[str]) -> Iterator[list[str]]:
+    batch, size = list[str](), 0
+    for name in names:
+        if batch and size + len(name) > _CHARACTERS_AT_ONCE:
+            yield batch
+            batch, size = [], 0
+        batch.append(name)
+        size += len(f' "{name}"')
+    yield from [batch] if batch else []
 
 
 def is_ignored(path: str) -> bool:
@@ -72,14 +100,15 @@ def past_lines(path: str) -> str:
     """The changes that any branch has made to a file. Raises GitError."""
     folder, name = os.path.split(path)
     options = ("--all", "--patch", "--format=", "--no-ext-diff", "--no-textconv", "-200")
-    return os.fsdecode(git_output(folder, "--literal-pathspecs", "log", *options, "--", name))
+    patches = git_output(folder, "--literal-pathspecs", "log", *options, "--", name)
+    return patches.decode(errors="surrogateescape")
 
 
 def commit_times(worktree: str, paths: list[str]) -> dict[str, str]:
     """When each file was last committed, unless it has changed since. Raises GitError."""
     times: dict[str, str] = {}
-    for at in range(0, len(paths), _NAMES_AT_ONCE):
-        names = ("--name-only", "-z", "--no-renames", "--", *paths[at : at + _NAMES_AT_ONCE])
+    for batch in _batches(paths):
+        names = ("--name-only", "-z", "--no-renames", "--", *batch)
         log = git_output(worktree, "--literal-pathspecs", "log", "--format=%x01%aI", *names)
         for time, *files in (each.split("\0") for each in os.fsdecode(log).split("\1")[:0:-1]):
             times |= {each.lstrip("\n"): time for each in files}
@@ -118,10 +147,9 @@ def history_mentions(worktree: str, text: str) -> bool:
 def any_ref_holds(worktree: str, text: str) -> bool:
     """Whether any branch, tag or stash now has the text in a shared file. Raises GitError."""
     tips = git_output(worktree, "rev-list", "--all", "--no-walk").decode().split()
-    batches = (tips[at : at + _NAMES_AT_ONCE] for at in range(0, len(tips), _NAMES_AT_ONCE))
     return any(
         git_output(worktree, "grep", "-lF", "-e", text, *batch, "--", SHARED_FOLDER, no=1)
-        for batch in batches
+        for batch in _batches(tips)
     )
 
 

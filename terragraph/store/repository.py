@@ -1,6 +1,7 @@
 """Recognise the git repository around a folder, without starting git."""
 
 import os
+import sys
 from typing import NamedTuple
 
 SHARED_FOLDER = ".terragraph"
@@ -68,6 +69,7 @@ def was_cloned(git_folder: str) -> bool:
 def _read(path: str) -> str:
     try:
         with open(path, "rb") as file:
-            return os.fsdecode(file.read())
+            # On Windows, `os.fsdecode` would refuse what is no UTF-8, such as an author's name.
+            return file.read().decode(sys.getfilesystemencoding(), "surrogateescape")
     except OSError:
         return ""
