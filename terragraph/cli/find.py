@@ -43,7 +43,7 @@ def show(session: Session, ids: tuple[str, ...]) -> None:
     )
 
 
-@command("list", "memory list --type decision --since 2026-01-01")
+@command("list", "memory list --type decision --since 'last week'")
 @brief_option
 @filter_options
 @click.option(
@@ -170,6 +170,8 @@ def _next_step(session: Session, answer: Answer, role: str | None) -> str:
         return " Nothing is saved yet: `terragraph memory capture` saves a memory."
     if answer.reason == "past_end":
         return ""
+    if answer.reason == "nothing_then":
+        return " The hooks save them. `terragraph memory list --since DAY` shows all that is new."
     weak = " --all shows them." if answer.reason == "below_bar" else ""
     if answer.role == DEFAULT_ROLE and not session.handle.roles.show(role).following:
         return f"{weak} `terragraph role learn default --follow` turns learning on again."
@@ -220,8 +222,9 @@ def _hit_lines(place: int, hit: Hit) -> Iterator[str]:
     yield answering_part(hit) or memory.content
     partial = f"; partial match, without: {', '.join(hit.unmatched)}" if hit.unmatched else ""
     concepts = ", ".join(hit.matched_concepts)
+    basis = hit.rests_on if hit.rests_on == "time" else f"{hit.rests_on}, score {hit.score:.2f}"
     verb = "loosely matched" if hit.is_loose else "matched"
-    yield Line((f"   {verb} {concepts} ({hit.rests_on}, score {hit.score:.2f}){partial}", DIM))
+    yield Line((f"   {verb} {concepts} ({basis}){partial}", DIM))
 
 
 def _evidence_line(part: Evidence) -> str:
@@ -231,5 +234,6 @@ def _evidence_line(part: Evidence) -> str:
         "term": f'{part.concepts[0]}: "{part.query_term}" in the query, {found} in the memory',
         "related": f'{part.concepts[0]}: related to "{part.query_term}", {found} in the memory',
         "association": f'you said "{part.query_term}", it says {found or "nothing very like it"}',
+        "time": f'you asked what was done "{part.query_term}", which is {part.concepts[0]}',
     }.get(part.via, " + ".join(part.concepts))
     return f"   {part.share:4.0%}  {part.via:11} {what} ({holders})"

@@ -58,8 +58,8 @@ filter_options = options(
     click.option("--enabled/--disabled", default=None, help="Only enabled ones, or the others."),
     click.option("--provenance", metavar="NAME", help="Only from there, such as an imported file."),
     click.option("--search", metavar="WORDS", help="Only with all of these in the title or text."),
-    click.option("--since", metavar="DATE", help="Only created on or after this day."),
-    click.option("--until", metavar="DATE", help="Only created on or before this day."),
+    click.option("--since", metavar="DATE", help="Only from then on: a day, or as in 'last week'."),
+    click.option("--until", metavar="DATE", help="Only up to then, and including it."),
 )
 
 

@@ -1,5 +1,6 @@
 """The blocks of memory that an agent is given."""
 
+import os
 from collections.abc import Callable, Iterable, Mapping
 from functools import partial
 from types import MappingProxyType
@@ -27,9 +28,10 @@ from terragraph.model.dates import today
 from terragraph.model.errors import InvalidInputError
 from terragraph.model.fields import checked_count, checked_text, is_blank, without_private
 from terragraph.model.memory import Memory
-from terragraph.model.names import REPO
 from terragraph.model.passages import Passage
 from terragraph.model.text import MIN_BUDGET_BYTES, inert
+from terragraph.store.contexts import Context
+from terragraph.store.location import Location
 from terragraph.thesaurus.thesaurus import Thesaurus
 from terragraph.workspace.workspace import Workspace, operation
 
@@ -135,23 +137,30 @@ def for_prompt(
         typed=typed_in(query) if is_typed else None,
     )
     answer = ask(audience.rows(workspace))
-    if theirs := [hit for hit in answer if hit.memory.context == REPO]:
+    if theirs := [hit for hit in answer if hit.is_from_repository]:
         # The user gets what they would without the repository, which has the places that are left.
-        hits = [*ask(audience.rows(workspace).without(REPO)), *theirs][:limit]
+        hits = [*ask(audience.rows(workspace).without_repositories()), *theirs][:limit]
         answer = Answer(hits, answer.role, answer.query_concepts, None, answer.typos)
     if not answer:
         return Applied("", (), (), answer)
     thesaurus = workspace.views.view(role, workspace.location.contexts()).thesaurus
-    surplus = [hit for hit in answer if hit.memory.source == "hook"][MAX_FROM_HOOKS:]
+    by_time = [with_passages(hit, lambda text: 1) for hit in answer if hit.rests_on == "time"]
+    by_words = [hit for hit in answer if hit.rests_on != "time"]
+    surplus = [hit for hit in by_words if hit.memory.source == "hook"][MAX_FROM_HOOKS:]
     offered = [
         with_passages(hit, partial(_concepts_shared, hit, thesaurus))
-        for hit in answer
+        for hit in by_words
         if hit not in surplus
     ]
     # What the agent has keeps its place, or a repeated prompt would bring ever weaker hits.
-    new = audience.lacking(_best_passages(offered, thesaurus))
+    new = audience.lacking([*map(_after_rules, by_time), *_best_passages(offered, thesaurus)])
     text, given = render(with_cautions(workspace, new), audience.budget)
     return Applied(text, given, (), answer)
+
+
+def _after_rules(hit: Hit) -> Hit:
+    """Its passages get the room that is left by those which the prompt's words found."""
+    return hit._replace(passages=tuple(p._replace(score=p.score - 1) for p in hit.passages))
 
 
 def _concepts_shared(hit: Hit, thesaurus: Thesaurus, text: str) -> int:
@@ -161,7 +170,7 @@ def _concepts_shared(hit: Hit, thesaurus: Thesaurus, text: str) -> int:
 def _best_passages(hits: list[Hit], thesaurus: Thesaurus) -> list[Hit]:
     """Of passages that say the same, the first takes the one place."""
     scores = sorted((p.score for hit in hits for p in hit.passages), reverse=True)
-    least, said, kept = scores[:MAX_PASSAGES][-1], list[list[str]](), []
+    least, said, kept = min(scores[:MAX_PASSAGES], default=0), list[list[str]](), []
     for hit in hits:
         passages = []
         for passage in (each for each in hit.passages if each.score >= least):
@@ -213,8 +222,9 @@ def for_paths(workspace: Workspace, paths: list[str], audience: Audience) -> App
     with reading(findings.indexes) as indexes:
         for index in indexes:
             globs = index.postings.facets_starting(facets.PATH)
+            names = _as_known_to(index.context, workspace.location, paths)
             covering = (
-                g for g in globs if any(_covers(e, paths) for e in {g, findings.followed(index, g)})
+                g for g in globs if any(_covers(e, names) for e in {g, findings.followed(index, g)})
             )
             for glob in sorted(covering, key=len):
                 rows = globs[glob] & wanted.rows(index)
@@ -222,11 +232,18 @@ def for_paths(workspace: Workspace, paths: list[str], audience: Audience) -> App
                     workspace, index.records.newest(rows, _MAX_FOR_A_PATH)
                 ):
                     hits[memory.address] = Hit(memory, len(glob), (glob,), "path", (), ())
-    answer = Answer(sorted(hits.values(), key=lambda hit: (hit.memory.context == REPO, -hit.score)))
+    answer = Answer(sorted(hits.values(), key=lambda hit: (hit.is_from_repository, -hit.score)))
     new = audience.lacking(with_passages(hit, lambda text: 1) for hit in answer)[:_MAX_FOR_AN_EDIT]
     text, given = render(with_cautions(workspace, new), recall_budget(workspace, audience.budget))
     note_use(workspace, [hit.memory for hit in given])
     return Applied(text, given, (), answer)
+
+
+def _as_known_to(context: Context, location: Location, paths: list[str]) -> list[str]:
+    """The globs of a submodule's parent start at the parent's folder."""
+    if (owner := location.owner_of(context)) is location:
+        return paths
+    return [owner.relative_name(os.path.join(location.project_folder, each)) for each in paths]
 
 
 def _covers(glob: str, paths: list[str]) -> bool:

@@ -1,7 +1,7 @@
 """Narrow the memories of a context down to those that a caller asks for."""
 
 from collections.abc import Callable, Iterable
-from datetime import date
+from datetime import date, tzinfo
 from typing import Self, TypedDict
 
 from pyroaring import BitMap
@@ -9,20 +9,21 @@ from pyroaring import BitMap
 from terragraph.graph import facets
 from terragraph.graph.index import Index
 from terragraph.graph.postings import union
-from terragraph.model.dates import days_ago, local_day_span
+from terragraph.model.dates import checked_zone, local_day_span
 from terragraph.model.errors import InvalidInputError, suggestion
-from terragraph.model.fields import MAX_FIELD_BYTES, checked_date, checked_text, choice
+from terragraph.model.fields import MAX_FIELD_BYTES, checked_text, choice
 from terragraph.model.memory import DORMANT_STATUSES
+from terragraph.model.names import is_from_repository
 
-_PAST_DAYS = {"today": 0, "yesterday": 1}
 _ANY_OF = {"item_type": facets.TYPE, "status": facets.STATUS, "source": facets.SOURCE}
 
 
 class Filters(TypedDict, total=False):
     """A memory must have any one of several types, statuses or sources, and all of several tags.
 
-    `since` and `until` are days of creation in local time, both included. Naming a status, or
-    `enabled=False`, makes a retrieval consider memories that it otherwise leaves out.
+    `since` and `until` are days of creation, both included: dates, or words such as "last week".
+    They are days in `time_zone`, such as "Europe/Paris", which is by default the local one. Naming
+    a status, or `enabled=False`, makes a retrieval consider memories that it otherwise leaves out.
     `search` keeps those whose title, descriptor or content has each of its words, in any case.
     `provenance` is a whole one, or the name of an imported file without a line number.
     """
@@ -34,6 +35,7 @@ class Filters(TypedDict, total=False):
     context: str | None
     since: str | date | None
     until: str | date | None
+    time_zone: str | None
     pinned: bool | None
     favourite: bool | None
     enabled: bool | None
@@ -60,9 +62,10 @@ class RowFilter:
         self._any_of: list[list[str]] = []
         self._none_of = [facets.EXPERIMENTAL] if served_only and not experimental else []
         self._is_for_agent = False
-        self._left_out: str | None = None
+        self._has_repositories = True
         self._is_loaded: Callable[[str], bool] | None = None
-        self._days: tuple[str, str] | None = None
+        self.zone = checked_zone(filters["time_zone"]) if filters.get("time_zone") else None
+        self.days: tuple[date, date] | None = None
         self._base = facets.LIVE if served_only else facets.ALL
         if filters:
             self._read(filters)
@@ -72,8 +75,8 @@ class RowFilter:
         self._is_for_agent, self._is_loaded = True, is_loaded
         return self
 
-    def without(self, context: str) -> Self:
-        self._left_out = context
+    def without_repositories(self) -> Self:
+        self._has_repositories = False
         return self
 
     def _read(self, filters: Filters) -> None:
@@ -95,12 +98,13 @@ class RowFilter:
         self._none_of += [name for name, wanted in switches.items() if wanted is False]
         since, until = filters.get("since"), filters.get("until")
         if since or until:
-            self._days = _day("since", since or date.min), _day("until", until or date.max)
+            self.days = _days(since, until, self.zone)
 
-    def rows(self, index: Index) -> BitMap:
-        """The caller must not change them."""
+    def rows(self, index: Index, *, is_recap: bool = False) -> BitMap:
+        """The caller must not change them. A recap has session notes, and sees to the days."""
         name = index.context.name
-        if name == self._left_out or (self._context and self._context != name):
+        is_left_out = not self._has_repositories and is_from_repository(name)
+        if is_left_out or (self._context and self._context != name):
             return BitMap()
         rows = index.postings.facet(self._base)
         if index.hidden and self._base == facets.LIVE:
@@ -111,15 +115,15 @@ class RowFilter:
             if unwanted := index.postings.facet(name):
                 rows = rows - unwanted
         if self._is_for_agent:
-            notes = index.postings.facet(facets.TYPE + "Session")
+            notes = BitMap() if is_recap else index.postings.facet(facets.TYPE + "Session")
             loaded = _loaded(index, self._is_loaded) if self._is_loaded else []
             rows = rows - union([notes & index.postings.facet(facets.SOURCE + "hook"), *loaded])
         if self._provenance:
             tag = f"{facets.TAG}provenance:{self._provenance.casefold()}"
             lines = index.postings.facets_starting(f"{tag}:").values()
             rows = rows & union([index.postings.facet(tag), *lines])
-        if self._days:
-            rows = rows & _created_on(index, *self._days)
+        if self.days and not is_recap:
+            rows = rows & created_on(index, str(self.days[0]), str(self.days[1]), self.zone)
         return index.records.containing(rows, self._search) if self._search else rows
 
 
@@ -128,9 +132,9 @@ def _loaded(index: Index, is_loaded: Callable[[str], bool]) -> list[BitMap]:
     return [files[name] for name in files if is_loaded(index.paths_of_sources.get(name, name))]
 
 
-def _created_on(index: Index, first: str, last: str) -> BitMap:
+def created_on(index: Index, first: str, last: str, zone: tzinfo | None) -> BitMap:
     """The facets count days in UTC, so the memories near a local midnight are looked up."""
-    start, end = local_day_span(first)[0], local_day_span(last)[1]
+    start, end = local_day_span(first, zone)[0], local_day_span(last, zone)[1]
     if start[:10] == end[:10]:
         return index.records.created_between(start, end)
     whole_days = index.postings.days(facets.CREATED, f"{start[:10]}~", end[:10])
@@ -138,9 +142,14 @@ def _created_on(index: Index, first: str, last: str) -> BitMap:
     return (whole_days - late) | index.records.created_between(start, f"{start[:10]}~")
 
 
-def _day(name: str, value: str | date) -> str:
-    text = str(value).strip().casefold()
-    return days_ago(_PAST_DAYS[text]) if text in _PAST_DAYS else checked_date(name, text[:10])
+def _days(since: object, until: object, zone: tzinfo | None) -> tuple[date, date]:
+    from terragraph.model.periods import checked_period
+
+    first = checked_period("since", since, zone).first if since else date.min
+    last = checked_period("until", until, zone).last if until else date.max
+    if first > last:
+        raise InvalidInputError(f"since ({first}) is after until ({last}). Correct one of them.")
+    return first, last
 
 
 def _texts(name: str, value: object) -> list[str]:

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from heapq import merge
 from itertools import islice, repeat
-from typing import TypeAlias
+from typing import TYPE_CHECKING, TypeAlias
 
 from pyroaring import BitMap
 
@@ -11,7 +11,7 @@ from terragraph.disk.files import PathLike
 from terragraph.graph.answer import Answer
 from terragraph.graph.filters import Filters, RowFilter
 from terragraph.graph.index import Index, reading
-from terragraph.model.dates import today, unexamined_cutoff
+from terragraph.model.dates import may_name_days, today, unexamined_cutoff
 from terragraph.model.errors import InvalidInputError, MemoryNotFoundError
 from terragraph.model.events import (
     Event,
@@ -27,9 +27,16 @@ from terragraph.model.text import snippet
 from terragraph.store.usage import Usage
 from terragraph.workspace.workspace import Workspace, operation
 
+if TYPE_CHECKING:
+    from terragraph.memories.time_questions import TimeQuestion
+
 Located: TypeAlias = tuple[Index, Memory, list[Event]]
 
 _MAX_IDS_OFFERED = 5
+# A prompt with none of these does not ask what was done.
+_ASKING_WORDS = (
+    "what which where far summar recap catch work commit session change progress activity decision"
+).split()
 
 
 def locate(indexes: list[Index], memory_id: str) -> Located:
@@ -138,6 +145,16 @@ def count_of(workspace: Workspace, filters: Filters) -> int:
         return sum(len(wanted.rows(index)) for index in indexes)
 
 
+def _time_question(text: str | None, wanted: RowFilter, is_prompt: bool) -> "TimeQuestion | None":
+    text = (text or "").casefold()
+    may_ask = not is_prompt or any(word in text for word in _ASKING_WORDS)
+    if not (may_ask and (wanted.days or may_name_days(text))):
+        return None
+    from terragraph.memories.time_questions import time_question
+
+    return time_question(text, today(wanted.zone), is_prompt=is_prompt, within=wanted.days)
+
+
 @operation
 def retrieve(
     workspace: Workspace,
@@ -166,7 +183,13 @@ def retrieve(
         allowed = [wanted.rows(index) for index in indexes]
         request = Request(query, allowed, limit, offset, use_threshold, explain, for_prompt, typed)
         request = request._replace(eagerness=workspace.settings().inject.eagerness)
-        answer = workspace.caches.ranker(view, indexes).answer(request)
+        rank = workspace.caches.ranker(view, indexes).answer
+        if question := _time_question(typed if for_prompt else query, wanted, for_prompt):
+            from terragraph.memories.recap import recap
+
+            answer = recap(question, indexes, wanted, request, rank)
+        else:
+            answer = rank(request)
     memories = with_unexamined(workspace, [hit.memory for hit in answer])
     note_use(workspace, memories)
     if not any(memory.unexamined for memory in memories):

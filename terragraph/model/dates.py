@@ -1,19 +1,52 @@
 """Days, as people write them."""
 
 import re
-from datetime import UTC, date, datetime, timedelta
+from datetime import UTC, date, datetime, timedelta, tzinfo
 from functools import lru_cache
 
 from terragraph.model.errors import InvalidInputError
 
-_WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
+WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
+MONTHS = tuple(
+    "january february march april may june july august september october november december".split()
+)
 _DAYS_AHEAD = {"today": 0, "tomorrow": 1, "yesterday": -1}
 # Leap years with months of 31 days, so that any day fits in both.
 _DEFAULTS = datetime(2000, 1, 1), datetime(2004, 3, 2)
 
 
-def today() -> date:
-    return date.today()
+def today(zone: tzinfo | None = None) -> date:
+    """Here and below, no zone means the local one."""
+    return datetime.now(zone).date() if zone else date.today()
+
+
+def checked_zone(name: object) -> tzinfo:
+    from zoneinfo import ZoneInfo
+
+    try:
+        return ZoneInfo(str(name))
+    except (LookupError, ValueError, OSError):
+        raise InvalidInputError(
+            f"The time zone {str(name)[:60]!r} is not known here. Write it like Europe/Paris."
+        ) from None
+
+
+def local_time(moment: str, zone: tzinfo | None) -> str:
+    """A stored time as a person reads it, to the minute."""
+    try:
+        local = datetime.fromisoformat(moment).astimezone(zone)
+    except (OverflowError, OSError, ValueError):
+        return moment
+    return f"{WEEKDAYS[local.weekday()][:3].title()} {local:%Y-%m-%d %H:%M}"
+
+
+def may_name_days(text: str) -> bool:
+    """A quick test that spares most texts the patterns of `periods.py`. It takes lower case."""
+    signs = ("day", "week", "month", "year", "night", "morning", "afternoon", "evening", " 20")
+    names = {name[:size] for name in (*WEEKDAYS, *MONTHS) for size in (3, 4, 5, None)}
+    return any(sign in text for sign in signs) or not names.isdisjoint(
+        word.strip(".,?!") for word in text.split()
+    )
 
 
 def days_ago(days: int, as_of: date | None = None) -> str:
@@ -21,10 +54,10 @@ def days_ago(days: int, as_of: date | None = None) -> str:
     return (day - timedelta(min(days, day.toordinal() - 1))).isoformat()
 
 
-def local_day_span(day: str) -> tuple[str, str]:
-    """When a day starts here, and when the next one does, as times in UTC."""
+def local_day_span(day: str, zone: tzinfo | None = None) -> tuple[str, str]:
+    """When a day starts, and when the next one does, as times in UTC."""
     try:
-        start = datetime.fromisoformat(day)
+        start = datetime.fromisoformat(day).replace(tzinfo=zone)
         first, last = (each.astimezone(UTC) for each in (start, start + timedelta(1)))
     except (OverflowError, OSError, ValueError):
         # The first and last days of the calendar cannot be shifted.
@@ -52,7 +85,7 @@ def due_day(text: str) -> str:
     if span := re.fullmatch(r"in (\d{1,3}|a) (day|week)s?", words):
         return _ahead(int(span[1].replace("a", "1")) * (7 if span[2] == "week" else 1))
     name = words.removeprefix("next ")
-    for number, weekday in enumerate(_WEEKDAYS):
+    for number, weekday in enumerate(WEEKDAYS):
         if len(name) >= 3 and weekday.startswith(name):
             ahead = (number - today().weekday()) % 7
             if name != words and ahead:
@@ -81,8 +114,8 @@ def _written_out(text: str, words: str) -> str:
             f"{text[:60]!r} is not one day. Write it like 2027-03-05, '5 March' or 'friday'."
         )
     day = readings.pop()
-    named = [weekday for weekday in _WEEKDAYS if re.search(rf"\b{weekday[:3]}", words)]
-    if named and _WEEKDAYS[day.weekday()] not in named:
+    named = [weekday for weekday in WEEKDAYS if re.search(rf"\b{weekday[:3]}", words)]
+    if named and WEEKDAYS[day.weekday()] not in named:
         raise InvalidInputError(f"{text!r} contradicts itself: {day} is a {day:%A}. Correct it.")
     return day.isoformat()
 
