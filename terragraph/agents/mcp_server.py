@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from contextlib import AbstractContextManager, nullcontext
-from functools import wraps
+from functools import partial, wraps
 from inspect import getmembers, isfunction, signature
 from typing import Annotated, Any
 
@@ -12,7 +12,7 @@ from terragraph.handle import Terragraph
 from terragraph.model.credentials import masked
 from terragraph.model.errors import CredentialError, TerragraphError, missing_extra
 from terragraph.model.memory import Memory
-from terragraph.model.names import GLOBAL, PROJECT, REPO
+from terragraph.model.names import GLOBAL, PROJECT, REPO, is_from_repository
 from terragraph.model.text import (
     FROM_REPOSITORY,
     MAX_TITLE_CHARACTERS,
@@ -33,7 +33,10 @@ except ImportError as error:
 BUDGET_CHARACTERS = 12_000
 _ROOM_FOR_NOTES = 200
 _MIN_SHARE = 400
-_READING_TOOLS = ("recall", "show", "commitments", "briefing", "contexts")
+_USUAL_HITS, _USUAL_HITS_BY_TIME = 5, 25
+READ_ONLY_TOOLS = ("recall", "show", "commitments", "briefing", "contexts")
+# Any other tool that writes takes a memory out of use, which the protocol calls destructive.
+_ADDITIVE_TOOLS = ("remember", "reinforce", "teach")
 _INSTRUCTIONS = (
     "The user's saved notes. Recall before assuming a project's conventions. Remember lasting "
     "preferences, corrections and decisions, but not task progress, code structure or secrets. "
@@ -47,6 +50,8 @@ _CONCEPTS = (
     'What it is about, each as "Name: other wording, other wording", in the words that someone '
     'would ask with. For "We use pnpm": ["Package manager: install dependencies, npm"].'
 )
+_SINCE = 'Only saved then or later, as in 2027-03-05, "yesterday", "last week" or "3 days ago".'
+_TIME_ZONE = "The user's, as in Europe/Paris, if this server runs elsewhere."
 
 
 class Tools:
@@ -99,13 +104,22 @@ class Tools:
         return inert(masked("\n".join(lines)))
 
     def recall(
-        self, query: str, brief: bool = False, limit: Annotated[int, Field(ge=1, le=50)] = 5
+        self,
+        query: str,
+        brief: bool = False,
+        limit: Annotated[int | None, Field(ge=1, le=50)] = None,
+        since: Annotated[str | None, Field(description=_SINCE)] = None,
+        until: Annotated[str | None, Field(description="Only saved then or earlier.")] = None,
+        time_zone: Annotated[str | None, Field(description=_TIME_ZONE)] = None,
     ) -> str:
-        """Find saved notes on a subject: the passages that answer, or with brief a line each."""
-        answer = self._handle.retrieve(query, limit=limit)
+        """Find notes on a subject, or ask "what did we do yesterday?". brief gives a line each."""
+        ask = partial(self._handle.retrieve, query, since=since, until=until, time_zone=time_zone)
+        answer = ask(limit=limit or _USUAL_HITS)
+        if not limit and answer and answer[-1].rests_on == "time":
+            answer = ask(limit=_USUAL_HITS_BY_TIME)
         entries = [f'Read "{typed}" as "{meant}".' for typed, meant in answer.typos if answer]
         if brief:
-            entries += [_line(hit.memory) + _cautions(hit) for hit in answer]
+            entries += [_line(hit.memory) + _when(hit) + _cautions(hit) for hit in answer]
             return _fitted(entries) or str(answer.explanation)
         entries += [
             f"{_answering(hit)}{_cautions(hit)}\nmatched: {', '.join(hit.matched_concepts[:8])}"
@@ -163,7 +177,7 @@ def _about(memory: Memory) -> str:
         "UNEXAMINED": memory.unexamined,
     }
     marks = [memory.item_type, memory.context, *applicable(notes)]
-    origin = f" (from {FROM_REPOSITORY})" if memory.context == REPO else ""
+    origin = f" (from {FROM_REPOSITORY})" if is_from_repository(memory.context) else ""
     title = f" {snippet(masked(memory.title), MAX_TITLE_CHARACTERS)}:" if memory.title else ""
     return " ".join(f"{memory.id}{origin} [{', '.join(marks)}]{title}".splitlines())
 
@@ -174,6 +188,10 @@ def _line(memory: Memory) -> str:
 
 def _whole(memory: Memory, offset: int = 0) -> str:
     return inert(f"{_about(memory)}\n{masked(memory.content)[offset:]}", memory.context)
+
+
+def _when(hit: Hit) -> str:
+    return f" [{hit.matched_concepts[-1]}]" if hit.rests_on == "time" else ""
 
 
 def _cautions(hit: Hit) -> str:
@@ -234,7 +252,10 @@ def build_server(
     for name, method in getmembers(kind, isfunction):
         if not name.startswith("_"):
             hints = ToolAnnotations(
-                read_only_hint=name in _READING_TOOLS, destructive_hint=False, open_world_hint=False
+                read_only_hint=name in READ_ONLY_TOOLS,
+                destructive_hint=name not in (*READ_ONLY_TOOLS, *_ADDITIVE_TOOLS),
+                idempotent_hint=True,
+                open_world_hint=False,
             )
             server.tool(annotations=hints, structured_output=False)(_as_tool(method, opened))
     return server

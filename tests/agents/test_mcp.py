@@ -2,8 +2,9 @@ import asyncio
 import os
 import re
 import subprocess
+from functools import partial
 
-from conftest import PROGRAM, write_rows
+from conftest import PROGRAM, days_ago, write_rows
 from mcp import Client, StdioServerParameters
 
 
@@ -182,3 +183,60 @@ def test_an_agent_cannot_retitle_a_pinned_rule_by_saving_its_text(app):
 
     with_client(steps)
     assert app.list() == (rule,)
+
+
+def test_each_tool_says_truly_whether_it_reads_adds_or_takes_away():
+    async def no_steps(call):
+        pass
+
+    hints = {name: tool.annotations for name, tool in with_client(no_steps).items()}
+    reading = {name for name in hints if hints[name].read_only_hint}
+    assert reading == {"recall", "show", "commitments", "briefing"}
+    taking = {name for name in hints if hints[name].destructive_hint}
+    assert taking == {
+        "revise",
+        "retire",
+        "resolve",
+    }
+    assert all(each.idempotent_hint and not each.open_world_hint for each in hints.values())
+
+
+def test_repeating_a_call_changes_nothing_and_remember_replaces_no_title(app):
+    old = app.capture("Ask the night shift.", title="Escalation").id
+    due = app.capture("Send it.", due="2020-01-01").id
+    calls = {
+        "remember": {"content": "Ask the night shift.", "title": "Other"},
+        "teach": {"concept": "Escalation", "terms": ["red phone"]},
+        "reinforce": {"id": old},
+        "revise": {"id": old, "content": "Ask the day shift."},
+        "resolve": {"id": due, "note": "Sent."},
+        "retire": {"id": due},
+    }
+
+    async def steps(call):
+        for name, arguments in calls.items():
+            await call(name, **arguments)
+            before = app.list(), app.roles.concepts()
+            await call(name, fails=name == "revise", **arguments)
+            assert (app.list(), app.roles.concepts()) == before
+
+    with_client(steps)
+    assert app.show(old).title == "Escalation"
+
+
+def test_recall_filters_by_date_and_says_what_was_done(app, tmp_path):
+    hook = {"item_type": "WorkflowEvent", "source": "hook", "provenance": "git"}
+    rows = [{"content": f"Commit {n}", "created_at": days_ago(1), **hook} for n in range(8)]
+    rows += [{"content": f"Redis {n} is the cache.", "created_at": days_ago(n)} for n in (0, 30)]
+    app.import_from(write_rows(tmp_path / "rows", rows))
+
+    async def steps(call):
+        recall = partial(call, "recall", time_zone="UTC")
+        assert "Redis 30" not in await recall(query="redis", since="last week")
+        assert "Redis 30" in (earlier := await recall(query="redis", until="last week"))
+        assert "Redis 0" not in earlier
+        assert (await recall(query="what did we do yesterday?")).count("matched: yesterday") == 8
+        assert "(2 of 8)]" in await recall(query="commits", since="2d", brief=True, limit=2)
+        assert "is no date" in await recall(query="redis", since="soon", fails=True)
+
+    with_client(steps)
