@@ -5,7 +5,7 @@ import zlib
 from typing import NamedTuple
 
 from terragraph.model.errors import AccessError
-from terragraph.model.names import USER_SIGN
+from terragraph.model.names import USER_SIGN, is_from_repository, is_parents
 from terragraph.store.log import EventLog, SharedLog
 
 PAST_FOLDER = "past"
@@ -48,9 +48,14 @@ class Context(NamedTuple):
 
     @property
     def can_write(self) -> bool:
+        if is_parents(self.name):
+            return not is_from_repository(self.name)
         return not self.remote or self.remote.can_write
 
     def check_can_write(self) -> None:
+        if self.shared_folder and not self.can_write:
+            top = os.path.dirname(self.shared_folder)
+            raise AccessError(f"{self.name} belongs to the repository in {top}. Change it there.")
         if not self.can_write:
             raise AccessError(
                 f"You can read {self.name}, but not write to it. "

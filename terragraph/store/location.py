@@ -3,16 +3,27 @@
 import os
 import sys
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 
 from terragraph.disk.files import PathLike, Watch, checked_path
 from terragraph.model.errors import InvalidInputError, StorageError, suggestion
-from terragraph.model.names import GLOBAL, ISOLATED, ME, PROJECT, REPO, full_name, is_server_name
+from terragraph.model.names import (
+    GLOBAL,
+    ISOLATED,
+    ME,
+    PARENT,
+    PROJECT,
+    REPO,
+    full_name,
+    is_parents,
+    is_server_name,
+)
 from terragraph.model.text import snippet
 from terragraph.store.account import Account, AccountFile, Replica
 from terragraph.store.clones import Marker
 from terragraph.store.contexts import Context, Remote, path_digest
 from terragraph.store.projects import Projects
-from terragraph.store.repository import SHARED_FOLDER, Repository, find_repository
+from terragraph.store.repository import SHARED_FOLDER, Repository, find_repository, is_submodule
 from terragraph.store.settings import SETTINGS_FILE, Settings, SettingsFile, read_settings
 
 ROOT_VARIABLES = ("TERRAGRAPH_DATA", "TERRAPHIM_DEFAULT_DATA_PATH")
@@ -45,6 +56,7 @@ class Location:
         is_unimported = os.path.isfile(foreign) and not self.home_context.log().stamps()
         self.terraphim_store = foreign if is_unimported else None
         self._named_project = None
+        self._parents: tuple[Repository | None, dict[str, Location]] = None, {}
         self._taken_notices: dict[Marker, str] = {}
         self.is_elsewhere = False
         self._found: tuple[Watch, str | None, Marker | None] | None = None
@@ -70,6 +82,22 @@ class Location:
     def checkout(self) -> Repository | str:
         """The repository or plain folder that has, or would have, a project."""
         return self._find()[0] or self.repository or self.folder
+
+    @property
+    def parents(self) -> dict[str, "Location"]:
+        """In a submodule, the repositories around it by their contexts' name, the nearest first."""
+        if self._parents[0] != self.repository:
+            around = []
+            if self.repository and is_submodule(self.repository):
+                nearest = Location(None, os.path.dirname(self.repository.worktree), None)
+                around = [nearest, *nearest.parents.values()]
+            named = {f"{PARENT}{n if n > 1 else ''}": each for n, each in enumerate(around, 1)}
+            self._parents = self.repository, named
+        return self._parents[1]
+
+    def owner_of(self, context: Context) -> "Location":
+        """Where a context's paths and imported files are: here, or in a submodule's parent."""
+        return self.parents.get(context.name.removesuffix(f"-{REPO}"), self)
 
     @property
     def is_in_project(self) -> bool:
@@ -168,15 +196,30 @@ class Location:
     def contexts(self) -> list[Context]:
         """Those in view, widest first. A project that was never written to is not among them."""
         own = self._own_contexts()
+        return [own[0], *self._replicas(own), *self._parents_contexts(own), *own[1:]]
+
+    def _replicas(self, own: list[Context]) -> list[Context]:
         if not (account := self.account.read()) or not account.replicas:
-            return own
+            return []
         try:
             names = self._settings_of(own).server_contexts
         except InvalidInputError:
             # Whatever needs the settings reports the fault.
-            return own
-        replicas = [self.context_of(account, each) for each in reversed(account.named(names))]
-        return [own[0], *replicas, *own[1:]]
+            return []
+        for parent in self.parents.values():
+            with suppress(InvalidInputError):
+                names += parent.settings().server_contexts
+        return [self.context_of(account, each) for each in reversed(account.named(names))]
+
+    def _parents_contexts(self, own: list[Context]) -> list[Context]:
+        """After `context link`, a submodule and its parent are one project, which is seen once."""
+        found: list[Context] = []
+        for name, parent in self.parents.items():
+            for context in reversed(parent._own_contexts()[1:]):
+                if all(context[1:] != each[1:] for each in (*own, *found)):
+                    suffix = f"-{REPO}" if context.name == REPO else ""
+                    found.append(context._replace(name=name + suffix))
+        return found[::-1]
 
     def context_of(self, account: Account, replica: Replica) -> Context:
         folder = os.path.join(self.account.replicas_folder, replica.id)
@@ -276,6 +319,8 @@ class Location:
         names = list(dict.fromkeys((self.home_context.name, self.default_name)))
         if self.shared_folder():
             names.append(REPO)
+        if self.parents:
+            names += [each.name for each in self.contexts() if is_parents(each.name)]
         wanted = str(name).casefold()
         if account := self.account.read():
             names += [context.name for context in self.contexts() if context.remote]

@@ -44,6 +44,19 @@ def find_repository(folder: str) -> Repository | None:
     return Repository(folder, os.path.realpath(common))
 
 
+def is_submodule(repository: Repository) -> bool:
+    """Whether the repository around it lists it. Any other clone in there is a stranger to it."""
+    folder = os.path.dirname(repository.worktree)
+    if folder == repository.worktree or not (around := find_repository(folder)):
+        return False
+    name = os.path.relpath(repository.worktree, around.worktree).replace(os.sep, "/")
+    lines = _read(os.path.join(around.worktree, ".gitmodules")).splitlines()
+    return any(
+        key.strip().lower() == "path" and value.strip().strip('"').rstrip("/") == name
+        for key, _, value in (line.partition("=") for line in lines)
+    )
+
+
 def git_folder_of(worktree: str) -> str:
     """The one that has this worktree's own HEAD and index."""
     entry = os.path.join(worktree, ".git")

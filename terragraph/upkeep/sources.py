@@ -3,6 +3,7 @@
 from terragraph.formats.sources.registry import Registry, Source
 from terragraph.graph.index import Index
 from terragraph.model.errors import StorageError
+from terragraph.model.names import is_parents
 from terragraph.store.location import Location
 
 _MAX_NOTICES = 3
@@ -14,7 +15,11 @@ def follow_sources(
     """Also tells each index which rules not to serve. Of two copies, the user's own is served."""
     own: set[str] = set()
     for index in sorted(indexes, key=lambda each: each.context.is_shared):
-        ids = {i for each in _follow(index, language, location, notices) for i in each.ids}
+        sources = _follow(index, language, location.owner_of(index.context), notices)
+        if is_parents(index.context.name):
+            # The parent's CLAUDE.md is not the one that a host loads in the submodule.
+            index.paths_of_sources = {each.name: each.path for each in sources}
+        ids = {i for each in sources for i in each.ids}
         if index.context.is_shared:
             index.hidden |= ids & own
         else:
