@@ -35,7 +35,8 @@ Located: TypeAlias = tuple[Index, Memory, list[Event]]
 _MAX_IDS_OFFERED = 5
 # A prompt with none of these does not ask what was done.
 _ASKING_WORDS = (
-    "what which where far summar recap catch work commit session change progress activity decision"
+    "what which where far anything summar recap catch "
+    "work commit session change progress activity decision"
 ).split()
 
 

@@ -13,7 +13,8 @@ _LEAD_IN = (
     r"(?:(?:ok|okay|so|and|but|also|hey|hi|now|btw|please|pls|just|quickly|briefly|first"
     r"|(?:can|could|would|will) you|do you (?:remember|recall|know)|i (?:forgot|forget)"
     r"|(?:tell|remind|show|give|catch) (?:me|us)(?: up)?(?: of| about| on)?|let'?s|check|look up"
-    r"|summari[sz]e|recap|list|show|review|go over|an? (?:\w+ )?(?:summary|recap|list) of)\b:? ?)*"
+    r"|summari[sz]e|recap|list|show|review|go over|an? (?:\w+ )?(?:summary|recap|list) of"
+    r"|(?:continue|carry on|pick up|resume)(?: from)?)\b:? ?)*"
 )
 _WE = "(?:we|i|you|the team)"
 _DID = (
@@ -36,26 +37,31 @@ _QUESTION = (
     rf"{_ASKS}(?:(?: did|'d) {_WE}(?: \w+ly| last| get| manage to| end up)? {_DID}"
     rf"|(?: (?:have|has|had|were|was) {_WE}| {_WE}(?:'ve| have| had| were| was)?)(?: been)?"
     rf" {_IS_PAST}{_DID}"
-    r"|(?:'s| has| have| was| were| got)?(?: been)?"
+    r"|(?:'?s| has| have| was| were| got)?(?: been)?"
     r" (?:happened|changed|done|committed|landed|shipped|merged|decided|worked on))"
-    r"|where (?:were we|was i)"
+    rf"|where (?:were we|was i)|did {_WE} (?:do|change|commit|finish|fix|ship) anything"
 )
 _AT = r"(?:(?:on|in|during|over|from|for|of|earlier|so far|together|here) )*"
 _ABOUT = "on|in|with|about|for|regarding|to the"
 # What follows these is a purpose or a clause of its own, and a day in it is not when we worked.
 _NEW_CLAUSE = r"(?:so|that|which|when|if|because|to|and|but|every|each|is|are|was|were|will)\b"
-_SUBJECT = rf"(?: (?:{_ABOUT})(?: (?!{_NEW_CLAUSE})[^ ,\0]+){{0,6}}?)?"
+_SUBJECT = rf"(?: (?:{_ABOUT})(?: (?!{_NEW_CLAUSE})[^ ,\0]+){{1,6}}?)?"
 _END = rf"(?: ?$|[,:] | (?:{_ABOUT}|and|again|exactly|so far|please|here|then|before|at|-)\b)"
 _FULL_STOP = r"(?: ?$|,? (?:please|for|and)\b)"
 _SUM_UP = r"(?:summari[sz]e|catch me up|(?:an? (?:\w+ )?)?(?:summary|recap))"
-_OURS = "(?:(?:the|our|my|your|all) )*"
+_OURS = "(?:(?:the|our|my|your|all|any) )*"
+_ASKS_OF_THE_PAST = (
+    r"did \w+ \w+ anything|(?:\bwh\w+|how far)(?: \w+)?"
+    r"(?:'d| (?:did|ha[dsv]|w[ae]|i\b|you|the team|got|been|happened|changed|landed|shipped))"
+)
+_CUE = f"{_ASKS_OF_THE_PAST}|{_WORK}|summar|catch|recap"
 # A form follows a cue that is quick to compile, and that spares most sentences the form itself.
 _FORMS = {
-    r"(?:\bwh|how far)(?!at (?:is|are|do)\b)": rf"(?:{_QUESTION}){_SUBJECT} {_AT}{_DAYS}{_END}",
+    _ASKS_OF_THE_PAST: rf"(?:{_QUESTION}){_SUBJECT} {_AT}{_DAYS}{_END}",
     f"{_WORK} {_AT}{_DAYS}": f"(?:what (?:were|was|are) )?{_OURS}{_WORK} {_AT}{_DAYS}{_FULL_STOP}",
     "summar|catch|recap": f"{_SUM_UP} {_AT}{_DAYS}{_FULL_STOP}",
 }
-_START = rf"(?:^|, | - ){_LEAD_IN}"
+_START = rf"(?:^|[,:] | - ){_LEAD_IN}"
 _BEFORE_DAYS = r"(?<![\w/.-])(?:(?P<since>since )|(?P<between>between |from ))?"
 _ONLY_DAYS = r"(?:the |since )?(?:yesterday|today|last|this|past)\b"
 # "Work on Friday" gives an order, and "work from Friday" names what was done.
@@ -77,10 +83,11 @@ def time_question(
     """Someone who asks, unlike a prompt, may give only the days, or give them as `within`."""
     for each in re.split(r"[.?!;]+(?:\s|$)|\n", text.casefold().replace("’", "'")):
         sentence = " ".join(each.replace(_DAYS, " ").split())
-        if len(sentence) > _MAX_SENTENCE_CHARACTERS:
+        has_cue = re.search(_CUE, sentence) or (not is_prompt and re.match(_ONLY_DAYS, sentence))
+        if len(sentence) > _MAX_SENTENCE_CHARACTERS or not has_cue:
             continue
         for period, start, end in _periods_in(sentence, now):
-            marked, wording = sentence[:start] + _DAYS + sentence[end:], sentence[start:end]
+            marked, wording = _marked(sentence[:start], sentence[end:]), sentence[start:end]
             is_all = wording == text.casefold().strip(" ?.") and re.match(_ONLY_DAYS, wording)
             if (is_all and not is_prompt) or _asks(marked):
                 return _question(period, wording, marked)
@@ -89,17 +96,20 @@ def time_question(
     return None
 
 
+def _marked(before: str, after: str) -> str:
+    """The forms have the days last, so "yesterday's work" becomes "work of yesterday"."""
+    marked = re.sub(rf"\0'?s ({_WORK})\b", f"\\1 of {_DAYS}", before + _DAYS + after)
+    return re.sub(r"^(?:\w+,? )?\0,? (wh.*)", f"\\1 {_DAYS}", marked)
+
+
 def _asks(marked: str) -> bool:
     if re.search(_ORDER, marked):
         return False
-    # The forms have the days last: "yesterday's work" is "work of yesterday".
-    marked = re.sub(r"\0'?s (\w+(?: notes)?)", f"\\1 of {_DAYS}", marked)
-    marked = re.sub(r"^(?:\w+,? )?\0,? (wh.*)", f"\\1 {_DAYS}", marked)
     return any(re.search(_START + _FORMS[cue], marked) for cue in _FORMS if re.search(cue, marked))
 
 
 def _question(period: Period, wording: str, marked: str) -> TimeQuestion:
-    about = re.search(rf"\b(?:{_ABOUT}) (.*\w.*)", re.sub(f"{_AT}{_DAYS}", "", marked))
+    about = re.search(rf"\b(?:{_ABOUT}) (.*\w.*)", re.sub(f" {_AT}{_DAYS}", "", marked))
     is_about_decisions = bool(re.search(r"\bdeci[ds]", marked))
     return TimeQuestion(period, wording, about[1] if about else "", is_about_decisions)
 

@@ -1,7 +1,6 @@
 """Past days, as people write them: "yesterday", "last week", "3 days ago", "5 March"."""
 
 import re
-from calendar import monthrange
 from contextlib import suppress
 from datetime import date, datetime, timedelta, tzinfo
 from typing import NamedTuple
@@ -101,7 +100,7 @@ def around(day: date, unit: str) -> Period:
     if unit == "week":
         return Period(monday := day - timedelta(day.weekday()), monday + timedelta(6))
     if unit == "month":
-        return Period(day.replace(day=1), day.replace(day=monthrange(day.year, day.month)[1]))
+        return Period(day.replace(day=1), day.replace(day=_days_in(day.year, day.month)))
     if unit == "year":
         return Period(date(day.year, 1, 1), date(day.year, 12, 31))
     return Period(day, day)
@@ -114,7 +113,7 @@ def _in_month(found: re.Match[str], now: date, is_before: bool) -> Period:
         return around(date(int(found["year"]), month, number), unit)
     # The 29th of February can be eight years back.
     for year in range(now.year, now.year - 9, -1):
-        if number <= monthrange(year, month)[1]:
+        if number <= _days_in(year, month):
             period = around(date(year, month, number), unit)
             if period.last < now if is_before else period.first <= now:
                 return period
@@ -125,7 +124,12 @@ def _back(day: date, count: int, unit: str) -> date:
     if unit in ("day", "week"):
         return day - timedelta(count * (7 if unit == "week" else 1))
     year, month = divmod(day.year * 12 + day.month - 1 - count * (12 if unit == "year" else 1), 12)
-    return date(year, month + 1, min(day.day, monthrange(year, month + 1)[1]))
+    return date(year, month + 1, min(day.day, _days_in(year, month + 1)))
+
+
+def _days_in(year: int, month: int) -> int:
+    # Loading `calendar` for this would cost a prompt hook 2 ms.
+    return 31 if month == 12 else (date(year, month + 1, 1) - timedelta(1)).day
 
 
 def _latest(weekday: int, now: date, is_before: bool) -> date:

@@ -29,6 +29,8 @@ QUESTIONS = {
     "Summarize yesterday's work for the standup.": YESTERDAY,
     "show me the commits from last week": LAST_WEEK,
     "Give me a quick recap of last week.": LAST_WEEK,
+    "Continue from where we left off yesterday.": YESTERDAY,
+    "Write my standup: did I commit anything yesterday?": YESTERDAY,
     "What did we do yesterday? Then deploy it.": YESTERDAY,
 }
 MENTIONS = [
@@ -46,6 +48,7 @@ MENTIONS = [
     "Why did the job fail last night?",
     "Show last week's signups in the chart.",
     "What is the date of last Monday in Python?",
+    "What did we do with May?",
     "Work on Friday.",
     "Commit today",
     "The changes from yesterday broke the login.",
