@@ -77,6 +77,21 @@ def test_an_open_handle_follows_caches_that_were_built_again(server, memory, roo
     assert texts(server.retrieve("redis")) == ["Redis is the cache."]
 
 
+def test_a_cache_that_cannot_be_opened_is_built_again_on_disk(server, root):
+    (index := root / "cache" / "index.sqlite").write_bytes(b"damaged!" * 1_024)
+    assert server.count() == 2
+    assert b"We use pnpm." in index.read_bytes()
+
+
+def test_a_cache_that_fails_while_it_is_read_is_deleted(on_windows, tmp_path):
+    cache = Cache(str(tmp_path / "a"), "CREATE TABLE t (x)")
+    cache.write_many("INSERT INTO t VALUES (?)", zip(range(3)))
+    with pytest.raises(CacheResetError):
+        for (value,) in cache.stream("SELECT x FROM t"):
+            cache.unsealed(value)
+    assert not (tmp_path / "a").exists()
+
+
 def test_a_new_file_is_not_taken_for_the_one_that_was_let_go(on_windows, tmp_path):
     ours, theirs = (Cache(str(tmp_path / "a"), "CREATE TABLE t (x)") for _ in range(2))
     ours.rows("INSERT INTO t VALUES (1)")
