@@ -8,7 +8,7 @@ from terragraph.graph.answer import Answer, Hit
 from terragraph.graph.index import Index, reading
 from terragraph.model.credentials import masked
 from terragraph.model.memory import Memory
-from terragraph.model.names import REPO
+from terragraph.model.names import is_from_repository
 from terragraph.model.text import counted, snippet
 from terragraph.workspace.workspace import Workspace, operation
 
@@ -62,6 +62,6 @@ def _conflict(findings: Findings, memory: Memory, rivals: list[Memory]) -> str:
     more = f"{counted(len(rivals) - 1, 'other')} and " if rivals[1:] else ""
     start = f"It may conflict with {more}the {age} memory {snippet(other.id, _ID_WIDTH)}"
     # A repository's words must not appear inside what is the user's own.
-    if other.context == REPO != memory.context:
+    if is_from_repository(other.context) and not is_from_repository(memory.context):
         return f"{start}, from the repository's files."
     return f"{start}: {snippet(masked(other.content), _QUOTE_WIDTH)}"

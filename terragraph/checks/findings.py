@@ -13,7 +13,7 @@ from terragraph.graph.index import Index, reading
 from terragraph.graph.postings import union
 from terragraph.memories.find import row_filter
 from terragraph.model.memory import KEPT_TAG, Memory
-from terragraph.model.names import GLOBAL
+from terragraph.model.names import GLOBAL, is_parents
 from terragraph.workspace.workspace import Workspace
 
 if TYPE_CHECKING:
@@ -175,7 +175,8 @@ class Findings:
 
     def is_about_checkout(self, index: Index) -> bool:
         """A note for all projects may name a file that only one of them has dropped."""
-        return index.context.name != GLOBAL and self._workspace.location.repository is not None
+        is_wider = index.context.name == GLOBAL or is_parents(index.context.name)
+        return not is_wider and self._workspace.location.repository is not None
 
     def _index_of(self, memory: Memory) -> Index:
         return next(index for index in self.indexes if index.context.name == memory.context)

@@ -1,12 +1,11 @@
 """The disposable file that holds what the checks have found for one checkout."""
 
 import os
-from contextlib import suppress
 
 from pyroaring import BitMap
 
 from terragraph.disk.cache import Cache
-from terragraph.disk.files import file_name_for
+from terragraph.disk.files import file_name_for, remove_file
 from terragraph.store.location import Location
 from terragraph.workspace.caches import Caches
 
@@ -45,8 +44,7 @@ def discard_ledgers(location: Location) -> None:
     folder = location.home_context.cache_folder
     for name in os.listdir(folder) if os.path.isdir(folder) else ():
         if name.startswith(_PREFIX):
-            with suppress(FileNotFoundError):
-                os.remove(os.path.join(folder, name))
+            remove_file(os.path.join(folder, name))
 
 
 def filed_rows(ledger: Cache) -> dict[int, BitMap]:

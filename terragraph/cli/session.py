@@ -11,6 +11,7 @@ import orjson
 
 import terragraph
 from terragraph.cli.terminal import PLAIN, RED, YELLOW, Line, print_json_text, print_lines
+from terragraph.disk.files import is_terminal
 from terragraph.handle import Terragraph
 from terragraph.model.errors import TerragraphError
 
@@ -39,9 +40,7 @@ class Session:
 
     @property
     def can_ask(self) -> bool:
-        return (
-            not self.wants_json and bool(sys.stdin and sys.stdin.isatty()) and sys.stdout.isatty()
-        )
+        return not self.wants_json and is_terminal(sys.stdin) and is_terminal(sys.stdout)
 
     def reply(
         self,

@@ -8,7 +8,7 @@ import click
 
 from terragraph.cli.commands import command
 from terragraph.cli.session import Session
-from terragraph.disk.files import BusyError
+from terragraph.disk.files import BusyError, is_terminal
 from terragraph.model.errors import TerragraphError
 from terragraph.model.text import counted
 from terragraph.sync.outbox import Refusal
@@ -28,7 +28,7 @@ _REFUSALS_SHOWN = 20
 def login(session: Session, url: str, token: str | None, allow_http: bool) -> int:
     """Log in to a team server, and fetch the contexts that your settings name."""
     if token is None:
-        is_asked = sys.stdin.isatty()
+        is_asked = is_terminal(sys.stdin)
         token = (
             click.prompt("Token", hide_input=True, err=True) if is_asked else sys.stdin.readline()
         )

@@ -5,7 +5,6 @@ from typing import NamedTuple
 
 from terragraph.graph.answer import Excerpt, Hit
 from terragraph.model.credentials import MASK, credentials_in, masked
-from terragraph.model.names import REPO
 from terragraph.model.passages import Extent, open_fence_in, passages_of
 from terragraph.model.text import FROM_REPOSITORY, MAX_TITLE_CHARACTERS, inert
 
@@ -69,7 +68,7 @@ def render(hits: tuple[Hit, ...], budget: int) -> tuple[str, tuple[Hit, ...]]:
     """
     room, misses = budget - len(_OPENING + CLOSING) - _ROOM_FOR_NOTE, 0
     offers = [(at, passage) for at, hit in enumerate(hits) for passage in hit.passages]
-    offers.sort(key=lambda offer: (hits[offer[0]].memory.context == REPO, -offer[1].score))
+    offers.sort(key=lambda offer: (hits[offer[0]].is_from_repository, -offer[1].score))
     quoters = list(map(_Quoter, hits))
     entries: dict[int, _Entry] = {}
     for at, passage in offers:
@@ -82,7 +81,7 @@ def render(hits: tuple[Hit, ...], budget: int) -> tuple[str, tuple[Hit, ...]]:
         elif (misses := misses + 1) > _MAX_MISSES:
             break
     given = [
-        entries[at] for at in sorted(entries, key=lambda at: (hits[at].memory.context == REPO, at))
+        entries[at] for at in sorted(entries, key=lambda at: (hits[at].is_from_repository, at))
     ]
     left_out = len(hits) - len(given)
     note = f"{left_out} more matched, and are left out for length.\n" if left_out else ""
@@ -143,7 +142,7 @@ class _Quoter:
 def _element(hit: Hit, text: str, cut: str = "") -> bytes:
     attributes = {
         "id": hit.memory.id,
-        "from": FROM_REPOSITORY if hit.memory.context == REPO else "",
+        "from": FROM_REPOSITORY if hit.is_from_repository else "",
         "title": hit.memory.title,
         "about": hit.memory.descriptor,
         "matched": ", ".join(hit.matched_concepts[:_MAX_CONCEPTS_NAMED]),

@@ -7,7 +7,7 @@ from contextlib import AbstractContextManager, contextmanager, suppress
 
 import orjson
 
-from terragraph.disk.files import file_name_for, if_writable, locked, private_opener
+from terragraph.disk.files import file_name_for, if_writable, locked, private_opener, replace_file
 
 _KEPT_SECONDS = 30 * 24 * 3600
 _DRAFT_ENDING = ".new"
@@ -114,4 +114,4 @@ class Conversations:
         # Losing this in a power cut costs one repeated injection, so it is not synced.
         with open(path + _DRAFT_ENDING, "wb", opener=private_opener) as file:
             file.write(orjson.dumps(vars(state)))
-        os.replace(path + _DRAFT_ENDING, path)
+        replace_file(path + _DRAFT_ENDING, path)

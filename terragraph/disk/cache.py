@@ -4,12 +4,19 @@ import os
 import sqlite3
 import zlib
 from collections.abc import Generator, Iterable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from typing import Any, NoReturn, TypeGuard
 
 import orjson
 
-from terragraph.disk.files import DRAFT_SUFFIX, stamp_of, touch_private
+from terragraph.disk.files import (
+    DRAFT_SUFFIX,
+    close_when_idle,
+    remove_file,
+    replace_file,
+    stamp_of,
+    touch_private,
+)
 from terragraph.model.errors import StorageError
 
 _BUSY_WAIT_SECONDS = 300
@@ -57,6 +64,9 @@ class Cache:
         self._version = zlib.crc32((schema + version).encode()) >> 1 or 1
         self._connection: sqlite3.Connection | None = None
         self._inode: int | None = None
+        self._streams: set[sqlite3.Cursor] = set()
+        # Tells the file that was let go from a new one in its place.
+        self._mark: int | None = None
 
     def rows(self, sql: str, *values: object) -> list[Any]:
         try:
@@ -66,7 +76,11 @@ class Cache:
 
     def stream(self, sql: str, *values: object) -> Generator[Any, None, None]:
         try:
-            yield from self._connect().execute(sql, values)
+            self._streams.add(cursor := self._connect().execute(sql, values))
+            try:
+                yield from iter(cursor.fetchone, None)
+            finally:
+                self._streams.discard(cursor)
         except _FAILURES as error:
             self._recover(error)
 
@@ -110,30 +124,45 @@ class Cache:
         """Write the file afresh: moving rows between pages can leave copies of deleted ones."""
         if self.path:
             draft = self.path + DRAFT_SUFFIX
-            with suppress(FileNotFoundError):
-                os.remove(draft)
+            remove_file(draft)
             touch_private(draft)
             self.rows("VACUUM INTO ?", draft)
             self.close()
-            os.replace(draft, self.path)
+            try:
+                replace_file(draft, self.path)
+            except PermissionError:
+                # In place it takes more memory, but works while another program has the file open.
+                remove_file(draft)
+                self.rows("VACUUM")
 
     def follow_file(self) -> None:
         """Let go of a file that has since been deleted, replaced or cut short."""
-        if self.path and self._connection and self._file_inode() != self._inode:
+        is_known = self._connection or self._mark is not None
+        if self.path and is_known and self._file_inode() != self._inode:
             self.close()
 
+    def _let_go(self) -> None:
+        """Close the file until it is next used, and keep what was read from it."""
+        if self._connection and not (self._connection.in_transaction or self._streams):
+            self._connection.close()
+            self._connection = None
+        elif self._connection:
+            close_when_idle(self._let_go)
+
     def close(self) -> None:
+        # SQLite keeps the file open for as long as any cursor is.
+        while self._streams:
+            self._streams.pop().close()
         if self._connection:
             self._connection.close()
-        self._connection = None
+        self._connection = self._mark = None
         self.epoch += 1
 
     def discard(self) -> None:
         self.close()
         try:
             for suffix in ("-journal", "") if self.path else ():
-                with suppress(FileNotFoundError):
-                    os.remove(f"{self.path}{suffix}")
+                remove_file(f"{self.path}{suffix}")
         except OSError:
             self.path = None
 
@@ -164,13 +193,19 @@ class Cache:
         return stamp[3] if stamp and not stamp[1] % _PAGE_BYTES else None
 
     def _connect(self) -> sqlite3.Connection:
+        is_let_go = self.path and close_when_idle(self._let_go)
         if self._connection is None:
-            self._connection = self._open()
+            known, self._connection = self._mark, self._open()
             is_cut_short = self.path is not None and self._inode is None
             if is_cut_short or self._stored_version(self._connection) != self._version:
                 self.discard()
                 self._connection = self._open()
                 self._stored_version(self._connection)
+            if is_let_go:
+                (self._mark,) = self._connection.execute("PRAGMA application_id").fetchone()
+            if known not in (None, self._mark):
+                self.close()
+                raise CacheResetError
         return self._connection
 
     def _open(self) -> sqlite3.Connection:
@@ -180,7 +215,8 @@ class Cache:
         except OSError:
             self.path = None
         self._inode = self._file_inode()
-        connection = sqlite3.connect(
+        # Kept at once, so that it is closed if the file proves damaged.
+        self._connection = connection = sqlite3.connect(
             self.path or ":memory:",
             timeout=_BUSY_WAIT_SECONDS,
             isolation_level=None,
@@ -189,7 +225,7 @@ class Cache:
         # Erased text must not linger in free pages or spill into a shared temporary folder.
         connection.executescript(
             f"PRAGMA page_size = {_PAGE_BYTES};"
-            "PRAGMA secure_delete = ON; PRAGMA temp_store = MEMORY;"
+            "PRAGMA secure_delete = ON; PRAGMA temp_store = MEMORY; PRAGMA fullfsync = ON;"
             f"PRAGMA synchronous = NORMAL; PRAGMA cache_size = -{_READING_KILOBYTES}"
         )
         return connection
@@ -203,6 +239,7 @@ class Cache:
                 for statement in self._schema.split(";"):
                     connection.execute(statement)
                 connection.execute(f"{read_version} = {self._version}")
+                connection.execute(f"PRAGMA application_id = {int.from_bytes(os.urandom(4)) >> 1}")
                 version = self._version
             connection.execute("COMMIT")
         return int(version)

@@ -25,7 +25,7 @@ from terragraph.model.events import (
     fold,
 )
 from terragraph.model.memory import Memory
-from terragraph.model.names import REPO
+from terragraph.model.names import REPO, is_parents
 from terragraph.model.text import counted
 from terragraph.store.contexts import Context
 from terragraph.thesaurus.concept import SUPPLIED, name_key
@@ -98,7 +98,11 @@ def _export_folder(workspace: Workspace, indexes: list[Index], path: str) -> int
 
 def _exported(workspace: Workspace, context: str | None) -> list[Index]:
     name = context and workspace.location.checked_name(context)
-    return [i for i in workspace.upkeep.run() if not name or i.context.name == name]
+    indexes = workspace.upkeep.run()
+    # A submodule's parent has an export of its own.
+    return [
+        i for i in indexes if i.context.name == name or not (name or is_parents(i.context.name))
+    ]
 
 
 def _entries(workspace: Workspace, indexes: list[Index]) -> Iterator[Exported]:

@@ -4,10 +4,11 @@ from collections.abc import Iterable
 from typing import Literal, NamedTuple, Self, TypeAlias
 
 from terragraph.model.memory import Memory
+from terragraph.model.names import is_from_repository
 from terragraph.thesaurus.concept import ConceptKind
 
-Silence: TypeAlias = Literal["no_concept", "no_memory", "below_bar", "past_end"]
-Via: TypeAlias = Literal["term", "related", "association", "edge", "neighbour"]
+Silence: TypeAlias = Literal["no_concept", "no_memory", "below_bar", "past_end", "nothing_then"]
+Via: TypeAlias = Literal["term", "related", "association", "edge", "neighbour", "time"]
 
 
 class Evidence(NamedTuple):
@@ -16,12 +17,13 @@ class Evidence(NamedTuple):
     `via` is "term" for a concept that both texts name, "related" for one that the query only
     hints at, "association" for a word that `english` finds near one of the memory's, "edge" for two
     of the query's concepts together, and "neighbour" for a concept that recurs with one of the
-    query's. `memories` is how many hold that concept or edge.
+    query's. `memories` is how many hold that concept or edge. With "time", the query asked what
+    was done on some days, which stand in `concepts`.
     """
 
     via: Via
     concepts: tuple[str, ...]
-    kind: ConceptKind
+    kind: ConceptKind | Literal["time"]
     query_term: str
     share: float
     memories: int
@@ -57,7 +59,7 @@ class Hit(NamedTuple):
     memory: Memory
     score: float
     matched_concepts: tuple[str, ...]
-    rests_on: ConceptKind | Literal["path"]
+    rests_on: ConceptKind | Literal["path", "time"]
     unmatched: tuple[str, ...]
     evidence: tuple[Evidence, ...]
     is_loose: bool = False
@@ -68,6 +70,11 @@ class Hit(NamedTuple):
     def is_full_match(self) -> bool:
         """Whether the memory has something for every word of the query."""
         return not self.unmatched
+
+    @property
+    def is_from_repository(self) -> bool:
+        """Whether the memory came with a clone, so that anyone may have written it."""
+        return is_from_repository(self.memory.context)
 
 
 class TermMatch(NamedTuple):
@@ -123,4 +130,5 @@ class Answer(tuple[Hit, ...]):
             "no_memory": f"The query names {named}, but no memory is under those concepts.",
             "below_bar": f"The query names {named}, but the evidence is too weak to count.",
             "past_end": "There are hits, but none within this limit and offset.",
+            "nothing_then": f"No session note or commit was saved for {named}.",
         }[self.reason]

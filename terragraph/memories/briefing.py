@@ -17,7 +17,7 @@ from terragraph.model.credentials import credentials_in, masked
 from terragraph.model.dates import today, unexamined_cutoff
 from terragraph.model.fields import checked_count
 from terragraph.model.memory import CHOICES, Memory, is_unexamined
-from terragraph.model.names import REPO
+from terragraph.model.names import REPO, is_from_repository
 from terragraph.model.text import (
     FROM_REPOSITORY,
     GENERATED_MARK,
@@ -43,6 +43,7 @@ _ADVICE = (
 _SECTION_NAMES = {
     REPO: f"Shared in this repository (from {FROM_REPOSITORY})",
     "project": "This project",
+    "parent": "The project that this one is a submodule of",
     "global": "All projects",
     "isolated": "Memories",
 }
@@ -110,8 +111,8 @@ def render_briefing(
     rows = {i: served.rows(i) - i.postings.facet(facets.DEFECTIVE) for i in reversed(indexes)}
     # The user's own come first, then a team's, and a repository's only in the room that is left.
     own_first = sorted(rows, key=lambda index: not index.context.is_own)
-    trusted = {index: rows[index] for index in own_first if index.context.name != REPO}
-    from_repo = {index: rows[index] for index in rows if index.context.name == REPO}
+    trusted = {i: rows[i] for i in own_first if not is_from_repository(i.context.name)}
+    from_repo = {index: rows[index] for index in rows if is_from_repository(index.context.name)}
     suffix = f" in this repository (from {FROM_REPOSITORY})"
     urgent, repos = (
         [_pinned_section("Pinned", trusted)],
@@ -215,7 +216,8 @@ def _context_section(index: Index, rows: BitMap, settings: Settings, as_of: date
         listed = every & union([counts[n] for n in counts if int(n) >= fewest_days])
     cutoff, name = unexamined_cutoff(settings.unexamined_after_days, as_of), index.context.name
     entries = ((memory, _entry(memory, cutoff)) for memory in _best_first(index, listed))
-    section = _Section(_SECTION_NAMES.get(name, name), entries, len(listed), "list")
+    title = f"{name} (from {FROM_REPOSITORY})" if is_from_repository(name) else name
+    section = _Section(_SECTION_NAMES.get(name, title), entries, len(listed), "list")
     section.folded, section.fewest_days = len(every) - len(listed), fewest_days or 0
     return section
 

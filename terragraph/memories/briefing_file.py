@@ -25,6 +25,7 @@ from terragraph.memories.briefing import Briefing, Layout, render_briefing
 from terragraph.memories.status import malformed
 from terragraph.model.dates import today
 from terragraph.model.errors import ConflictError, TerragraphError
+from terragraph.model.names import REPO
 from terragraph.model.text import BRIEFING_FILE, GENERATED_MARK
 from terragraph.store.git import is_as_committed, would_be_tracked
 from terragraph.store.location import Location
@@ -170,10 +171,10 @@ def _for_file(workspace: Workspace, path: str, as_of: date) -> tuple[Briefing, b
     indexes, settings = workspace.upkeep.run(), workspace.settings()
     if is_tracked := would_be_tracked(path):
         for context in workspace.location.contexts():
-            if context.shared_folder and context in workspace.upkeep.notices:
+            if context.name == REPO and context in workspace.upkeep.notices:
                 raise ConflictError(workspace.upkeep.notices[context])
         # Teammates must get the same file, so no personal setting applies either.
-        indexes = [index for index in indexes if index.context.shared_folder]
+        indexes = [index for index in indexes if index.context.name == REPO]
         files = workspace.location.settings_files(workspace.location.contexts())
         settings = read_settings([file for file in files if file.worktree], Watch())
     with reading(indexes):

@@ -53,11 +53,8 @@ def commitments(
     names: dict[Context, str | None] = dict.fromkeys(workspace.location.contexts())
     for project in workspace.location.projects.all() if all_projects else ():
         folder = workspace.location.projects.folder_of(project.id)
-        names |= {
-            c: project.name
-            for c in (*names, Context(PROJECT, folder))
-            if c.folder.startswith(folder)
-        }
+        seen = [each for each in names if each.folder.startswith(folder)]
+        names |= dict.fromkeys(seen or [Context(PROJECT, folder)], project.name)
     found = []
     for context, project_name in names.items():
         with reading(workspace.upkeep.run([context])) as indexes:

@@ -7,7 +7,7 @@ from terragraph.disk.files import write_text
 from terragraph.graph import facets
 from terragraph.graph.index import reading
 from terragraph.model.errors import InvalidInputError
-from terragraph.model.names import PROJECT, REPO
+from terragraph.model.names import PROJECT, REPO, is_parents
 from terragraph.store.contexts import Context
 from terragraph.store.repository import SHARED_FOLDER, Repository
 from terragraph.workspace.workspace import HasWorkspace, Workspace, operation
@@ -56,10 +56,11 @@ class Contexts(HasWorkspace):
         seen, default = location.contexts(), location.default_name
         projects = {project.id: project.name for project in location.projects.all()}
         owners = {c: location.project_id() if c.name in (PROJECT, REPO) else None for c in seen}
+        owners |= {c: location.owner_of(c).project_id() for c in seen if is_parents(c.name)}
         owners |= {
             Context(PROJECT, location.projects.folder_of(each)): each
             for each in projects
-            if not in_view
+            if not in_view and each not in owners.values()
         }
         found = []
         for context, owner in owners.items():

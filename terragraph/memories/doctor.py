@@ -108,8 +108,10 @@ def _examine_losses(workspace: Workspace, index: Index, *, repair: bool) -> list
     problem, path = "The log has lost some of what was saved.", index.log.lost_path
     if not repair:
         return [Finding("store", path, f"{problem} `doctor --repair` puts back what is here.")]
-    with workspace.writing(index.context), open(path, "rb") as file:
-        if lines := [line for line in file if not is_damaged(line)]:
+    with workspace.writing(index.context):
+        with open(path, "rb") as file:
+            lines = [line for line in file if not is_damaged(line)]
+        if lines:
             workspace.writer(index.context).append(lines, all_or_none=True)
         os.remove(path)
     outcome = f"{counted(len(lines), 'event')} came back from the index. A backup may have more."

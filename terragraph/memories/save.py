@@ -154,6 +154,9 @@ def _apply_to(workspace: Workspace, index: Index, twin: Memory, fields: dict[str
     if workspace.is_agent and (provenance := fields.pop("provenance", None)):
         # Saying it again does not make the agent its source.
         fields["tags"] = [tag for tag in fields["tags"] if tag != f"provenance:{provenance}"]
+    if workspace.is_agent and twin.title and not twin.pinned:
+        # Hosts are told that an agent's save only adds.
+        fields.pop("title", None)
     if not (workspace.is_agent and twin.pinned):
         fields["source"] = "manual"
     return apply_fields(workspace, index, twin, index.records.events_of(twin.id), fields)

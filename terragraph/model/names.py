@@ -7,6 +7,18 @@ from terragraph.model.errors import InvalidInputError
 USER_SIGN, TEAM_SIGN, ME = "@", "+", "me"
 PERSONAL_CONTEXT = "notes"
 GLOBAL, PROJECT, REPO, ISOLATED = "global", "project", "repo", "isolated"
+# In a submodule, the `project` and the `repo` of the repository around it. Further out, the names
+# are `parent2` and `parent2-repo`, and so on.
+PARENT = "parent"
+
+
+def is_parents(name: str) -> bool:
+    return name.startswith(PARENT)
+
+
+def is_from_repository(name: str) -> bool:
+    """Whether the context came with a clone, so that anyone may have written it."""
+    return name == REPO or (is_parents(name) and name.endswith(REPO))
 
 
 def is_server_name(name: str) -> bool:

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from itertools import islice
 from unicodedata import category, normalize
 
-from terragraph.model.names import REPO
+from terragraph.model.names import is_from_repository
 
 BRIEFING_FILE = "MEMORY.md"
 # Starts a briefing file, which is then ours to replace and nothing to import.
@@ -60,7 +60,7 @@ def inert(text: str, context: str = "") -> str:
     text = visible(text if text.isascii() else re.sub(_HIDDEN_LETTERS, "", text))
     if "<" not in text and text.isascii():
         return text
-    pattern = f"{_FRAMING_TAG}|{_ANY_TAG}" if context == REPO else _FRAMING_TAG
+    pattern = f"{_FRAMING_TAG}|{_ANY_TAG}" if is_from_repository(context) else _FRAMING_TAG
 
     def escaped(bracket: re.Match[str]) -> str:
         is_tag = re.match(pattern, _as_read(text, bracket.end()))

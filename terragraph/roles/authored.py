@@ -1,6 +1,7 @@
 """Where a concept that a person teaches is written, and how."""
 
 import os
+import re
 from collections.abc import Iterable
 from contextlib import suppress
 from itertools import chain, count, product
@@ -179,7 +180,9 @@ def authored_edit(
                 return place.file, after
     # The file's name is a term too, so it must not be a shorter or different word.
     stem = role_key(concept.name)
-    if name_key(stem) != name_key(concept.name) or stem in ("readme", "logseq"):
+    # Windows keeps some names for devices, and a role may reach it through git.
+    is_reserved = re.fullmatch(r"readme|logseq|con|prn|aux|nul|(?:com|lpt)\d", stem)
+    if name_key(stem) != name_key(concept.name) or is_reserved:
         stem = f"concept-{stem}".rstrip("-")
     subfolders = chain(["", "taught"], (f"taught-{number}" for number in count(2)))
     paths = (os.path.join(folder, subfolder, f"{stem}.md") for subfolder in subfolders)

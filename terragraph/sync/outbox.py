@@ -7,7 +7,14 @@ from typing import NamedTuple
 
 import orjson
 
-from terragraph.disk.files import locked, private_opener, replacing, sync_folder, write_text
+from terragraph.disk.files import (
+    locked,
+    private_opener,
+    replacing,
+    sync_file,
+    sync_folder,
+    write_text,
+)
 from terragraph.model.events import Event, defect_of, is_forgotten, texts_of
 from terragraph.store.log import EventLog
 
@@ -74,7 +81,7 @@ class Outbox:
             # The break comes first, so that a torn entry cannot spoil the next.
             file.writelines(b"\n" + orjson.dumps((e["memory"], e["id"], name)) for e in events)
             file.flush()
-            os.fsync(file.fileno())
+            sync_file(file.fileno())
         sync_folder(os.path.dirname(self._path))
 
     def remove(self, answered: Mapping[str, Collection[str]]) -> None:

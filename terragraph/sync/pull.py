@@ -7,7 +7,7 @@ from glob import escape, glob
 from typing import Any, TypeAlias
 
 from terragraph.disk.documents import set_toml_values
-from terragraph.disk.files import write_text
+from terragraph.disk.files import remove_file, write_text
 from terragraph.graph.index import Index
 from terragraph.model.errors import ServerError
 from terragraph.model.events import FORGOTTEN, Event, defect_of, is_forgotten, was_moved
@@ -129,7 +129,7 @@ def _start_over(workspace: Workspace, index: Index) -> None:
     for kind in (LEARNED, SUPPLIED):
         shutil.rmtree(os.path.join(context.folder, kind), ignore_errors=True)
     for path in glob(os.path.join(escape(context.cache_folder), GATHERED_CACHE_PREFIX + "*")):
-        os.remove(path)
+        remove_file(path)
     replace_events(index, others, [])
 
 

@@ -23,6 +23,8 @@ class LocalWriter:
 
     @contextmanager
     def locked(self) -> Iterator[None]:
+        if self.context.shared_folder:
+            self.context.check_can_write()
         with self.index.writing():
             if self.index.state.unpurged:
                 self.workspace.upkeep.eraser.purge(self.index)

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, TypeVar
 from terragraph.disk.files import PathLike, Watch, touch_private
 from terragraph.model.errors import InvalidInputError, RoleNotFoundError
 from terragraph.model.fields import checked_text
-from terragraph.model.names import PROJECT, is_server_name
+from terragraph.model.names import PROJECT, is_parents, is_server_name
 from terragraph.store.contexts import Context
 from terragraph.store.location import Location
 from terragraph.store.settings import read_settings
@@ -152,10 +152,11 @@ class RoleViews:
             and (each.origin != SERVER or watch.note(each.path))
         ]
         for context in contexts:
+            is_project = context.name == PROJECT or is_parents(context.name)
             carried = carried_role(context).key
             gatherers = [r for r in lineage if r is role or r.origin != SERVER or r.key == carried]
             for each in {each.key: each for each in gatherers}.values():
-                for kind in _GATHERED_KINDS if context.name == PROJECT else _GATHERED_KINDS[1:]:
+                for kind in _GATHERED_KINDS if is_project else _GATHERED_KINDS[1:]:
                     folder = self.gathered(each._replace(language=role.language), context, kind)
                     folders += [folder] if watch.note(folder.path) else []
         for folder in folders:

@@ -7,7 +7,7 @@ from functools import wraps
 from typing import TYPE_CHECKING, Concatenate, ParamSpec, TypeVar
 
 from terragraph.disk.cache import CacheResetError
-from terragraph.disk.files import storage_error
+from terragraph.disk.files import let_go_of_files, storage_error
 from terragraph.graph.index import Index
 from terragraph.model.errors import AccessError, StorageError
 from terragraph.model.names import PROJECT
@@ -125,6 +125,8 @@ def operation(
                 result = _attempt(workspace, lambda: work(owner, *args, **kwargs))
             finally:
                 calls.depth -= 1
+                if not calls.depth:
+                    let_go_of_files()
             if calls.depth or not calls.afterwards:
                 return result
             due, calls.afterwards = calls.afterwards, {}

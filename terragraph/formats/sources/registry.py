@@ -14,7 +14,7 @@ from terragraph.disk.files import is_settled, stamp_of, write_text
 from terragraph.graph import facets
 from terragraph.graph.index import Index
 from terragraph.model.memory import Memory
-from terragraph.model.names import PROJECT, REPO
+from terragraph.model.names import PROJECT, REPO, is_parents
 from terragraph.store.contexts import Context
 from terragraph.store.location import Location
 
@@ -100,8 +100,9 @@ class Registry:
 
     def __init__(self, context: Context, location: Location) -> None:
         self.context = context
-        is_here = context.name in (PROJECT, REPO) and not location.is_elsewhere
-        self.checkout = location.project_folder if is_here else ""
+        is_projects = context.name in (PROJECT, REPO) or is_parents(context.name)
+        is_here = is_projects and not location.is_elsewhere
+        self.checkout = location.owner_of(context).project_folder if is_here else ""
         stored = read_record(context.sources_path)
         try:
             self.sources = {(row[0], row[1]): Source(*row) for row in stored.get("sources", ())}
