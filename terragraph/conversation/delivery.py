@@ -1,5 +1,6 @@
 """Give memories to an agent, and keep track of what it has, so that nothing goes twice."""
 
+import os
 from collections.abc import Iterable
 from contextlib import suppress
 from typing import NamedTuple
@@ -84,11 +85,11 @@ class Delivery:
         return [*audience.lacking(hits), *self.covering(files, agent)]
 
     def covering(self, paths: Iterable[str], agent: str) -> list[Hit]:
-        if not (names := list(map(self._workspace.location.relative_name, paths))):
+        if not (whole := [os.path.join(self._workspace.location.folder, each) for each in paths]):
             return []
         from terragraph.conversation.actions.file_rules import about_files
 
-        return about_files(self._workspace, names, self.audience(agent, self._budget))
+        return about_files(self._workspace, whole, self.audience(agent, self._budget))
 
     def given(self, event: str, hits: list[Hit], agent: str) -> Injection:
         """After a compaction in mid-task, the pinned rules must not wait for the next prompt."""

@@ -23,7 +23,7 @@ class _Unserved(RowFilter):
         self._wanted = row_filter(workspace, filters, served_only=False)
         self._served = row_filter(workspace, filters, served_only=True)
 
-    def rows(self, index: Index) -> BitMap:
+    def rows(self, index: Index, *, is_recap: bool = False) -> BitMap:
         # A live rule that only another checkout's files have is none of this one's.
         plain = index.postings.facet(facets.LIVE) - index.postings.facet(facets.EXPERIMENTAL)
         return self._wanted.rows(index) - plain - self._served.rows(index)

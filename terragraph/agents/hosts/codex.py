@@ -48,7 +48,7 @@ class Codex(Host):
     own_files = (r"AGENTS(\.override)?\.md",)
     approvals = (
         "Codex will ask you to trust the folder and the hooks. Until you do, with /hooks, it skips "
-        "them without a word. It asks before a tool replaces or retires a memory."
+        "them without a word. It asks before a tool takes a memory out of use."
     )
 
     def files(self, folder: str, project: str | None, server: dict[str, Any]) -> list[HostFile]:

@@ -2,7 +2,6 @@
 
 import os
 import re
-from functools import cache
 
 from terragraph.checks.findings import FOR_PROMPT, Findings
 from terragraph.checks.things import fixed_part
@@ -11,24 +10,25 @@ from terragraph.conversation.injection import Audience
 from terragraph.graph import facets
 from terragraph.graph.answer import Hit
 from terragraph.graph.index import reading
-from terragraph.model.names import REPO
 from terragraph.workspace.workspace import Workspace, operation
 
 _MAX_FOR_A_GLOB, _MAX_HITS = 200, 10
 
 
 @operation
-def about_files(workspace: Workspace, names: list[str], audience: Audience) -> list[Hit]:
+def about_files(workspace: Workspace, paths: list[str], audience: Audience) -> list[Hit]:
     """Those that the agent lacks. The longest glob, and so the narrowest, comes first."""
     indexes, wanted, hits = workspace.upkeep.run(), audience.rows(workspace), {}
     with reading(indexes):
         globs = {index: index.postings.facets_starting(facets.PATH) for index in indexes}
-    top = workspace.location.project_folder
-    is_there = cache(lambda glob: os.path.lexists(os.path.join(top, fixed_part(glob))))
-    has_moves = not all(is_there(glob) for each in globs.values() for glob in each)
+    owners = {index: workspace.location.owner_of(index.context) for index in indexes}
+    fixed = {(owners[i].project_folder, fixed_part(glob)) for i in indexes for glob in globs[i]}
+    has_moves = not all(os.path.lexists(os.path.join(*place)) for place in fixed)
     findings = Findings(workspace, indexes, FOR_PROMPT) if has_moves else None
     with reading(indexes):
         for index in indexes:
+            # The globs of a submodule's parent start at the parent's folder.
+            names = list(map(owners[index].relative_name, paths))
             for glob, rows in sorted(index.postings.facets_starting(facets.PATH).items()):
                 forms = {glob, findings.followed(index, glob) if findings else glob}
                 if not (likely := [each for each in forms if _may_cover(each, names)]):
@@ -38,7 +38,7 @@ def about_files(workspace: Workspace, names: list[str], audience: Audience) -> l
                 new = audience.lacking(with_passages(hit, lambda text: 1) for hit in found)
                 if new and any(_covers(each, names) for each in likely):
                     hits.update({(hit.memory.address, hit.score): hit for hit in new})
-    ranked = sorted(hits.values(), key=lambda hit: (hit.memory.context == REPO, -hit.score))
+    ranked = sorted(hits.values(), key=lambda hit: (hit.is_from_repository, -hit.score))
     narrowest = {hit.memory.address: hit for hit in reversed(ranked)}
     return [hit for hit in ranked if narrowest[hit.memory.address] is hit][:_MAX_HITS]
 

@@ -9,7 +9,6 @@ from terragraph.graph.postings import union
 from terragraph.memories.find import row_filter
 from terragraph.model.credentials import masked
 from terragraph.model.memory import Memory
-from terragraph.model.names import REPO
 from terragraph.model.text import inert, snippet, visible
 from terragraph.workspace.workspace import Workspace, operation
 
@@ -21,7 +20,7 @@ _TAKES_IT_BACK = r"(?i)\b(?:no|not|never|don.?t|stop|wait|instead|but)\b"
 @operation
 def guarding(workspace: Workspace, steps: tuple[Step, ...]) -> list[Memory]:
     """Cloning a repository must not stop any command, so its memories are no guards."""
-    wanted, found = row_filter(workspace, {}, served_only=True).without(REPO), []
+    wanted, found = row_filter(workspace, {}, served_only=True).without_repositories(), []
     with reading(workspace.upkeep.run()) as indexes:
         for index in indexes:
             patterns = index.postings.facets_starting(facets.GUARD)
