@@ -38,7 +38,7 @@ _MAX_TURNS_WAITING = 50
 _MAX_FILES = 500
 _MAX_SWITCH_CHARACTERS = 500
 _MAX_NOTICE_CHARACTERS = 1_000
-_MAX_RUNNING_COMMITS = 10
+_MAX_MARKED_COMMANDS = 5
 
 
 class Conversation:
@@ -155,8 +155,8 @@ class Conversation:
     def command_starting(self, command: str, *, can_ask: bool = True) -> str:
         """Before a shell command. Gives the reason to ask the user first, if a guard matches it.
 
-        If you cannot ask, refuse the command with that reason. It then passes once after the user
-        has answered "yes". Guards hold even if the user has turned memory off in words.
+        If you cannot ask, refuse the command with that reason. The same command then passes once
+        after the user has answered "yes". Guards hold even if memory was turned off in words.
         """
         from terragraph.conversation.actions import guards, reflog, shell
 
@@ -167,18 +167,22 @@ class Conversation:
         if self._catching_up:
             return ""
         if repository and shell.makes_a_commit(command):
+            marks = reflog.marks_for(command, self._workspace.location.folder, repository)
             with self._states.changing(self._key) as state:
-                state.marks = dict([*state.marks.items()][-_MAX_RUNNING_COMMITS:])
-                state.marks[file_name_for(command)] = reflog.mark_of(repository.worktree)
+                state.marks = dict([*state.marks.items()][-_MAX_MARKED_COMMANDS:])
+                state.marks[file_name_for(command)] = list(map(tuple, marks))
         if not found:
             return ""
+        guarded = file_name_for(
+            repr(sorted({repr(s[:2]) for each in found.values() for s in each}))
+        )
         with self._states.changing(self._key) as state:
-            if state.lets_pass([each.id for each in found], is_refusal=not can_ask):
+            if state.lets_pass(guarded, is_refusal=not can_ask):
                 return ""
         self._delivery.log(
             "guard", {each.id: f"{', '.join(each.guards)} (guard)" for each in found}
         )
-        return guards.objection(found, can_ask=can_ask)
+        return guards.objection(list(found), can_ask=can_ask)
 
     def rules_for_command(self, command: str, *, agent: str = "") -> Injection:
         """The memories that are about a shell command, or about the files that it opens."""
@@ -203,8 +207,7 @@ class Conversation:
         if self._workspace.location.repository and makes_a_commit(command):
             from terragraph.conversation.actions.commits import record_commits
 
-            mark = self._states.read(self._key).marks.get(file_name_for(command))
-            record_commits(self._workspace, self._states, self._key, mark, error)
+            record_commits(self._workspace, self._states, self._key, command, error)
         if error is None:
             return Injection()
         # Each line of output is judged alone, as a sentence would be.
@@ -237,6 +240,7 @@ class Conversation:
 
         if (points := open_points_in(reply)) is not None:
             self._note_points(points)
+        self._note_late_commits()
         return _proposed(self._notes().catch_up())
 
     def end(self, *, is_final: bool = True) -> None:
@@ -244,6 +248,7 @@ class Conversation:
         if not self.is_off:
             if repository := self._workspace.location.repository:
                 self._notes().record_changed_files(repository.worktree)
+            self._note_late_commits()
             self._notes().catch_up()
         if is_final:
             self._drop_words()
@@ -260,6 +265,12 @@ class Conversation:
     def has_checks_left(self) -> bool:
         """Whether `start` had no time for all its checks. With `catching_up` it takes the time."""
         return not self._is_checked
+
+    def _note_late_commits(self) -> None:
+        if self._workspace.location.repository and self._states.read(self._key).marks:
+            from terragraph.conversation.actions.commits import record_late_commits
+
+            record_late_commits(self._workspace, self._states, self._key)
 
     def _note_answer(self, prompt: str) -> None:
         if self._states.read(self._key).refused:

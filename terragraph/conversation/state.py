@@ -4,6 +4,7 @@ import os
 import time
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
+from typing import Any
 
 import orjson
 
@@ -38,9 +39,9 @@ class State:
         self.told: list[str] = []
         # By a checksum of each event: which of our hooks served it, and when.
         self.served: dict[str, tuple[str, float]] = {}
-        # By a checksum of each running command: where git's record of HEAD ended before it.
-        self.marks: dict[str, int] = {}
-        # By the id of each guard that has refused a command: whether the user has since agreed.
+        # By a checksum of each command that commits: each `Mark` from before it.
+        self.marks: dict[str, list[Any]] = {}
+        # By a checksum of each command that a guard has refused: whether the user has since agreed.
         self.refused: dict[str, bool] = {}
 
     def claim(self, event: str, hook: str) -> bool:
@@ -50,12 +51,12 @@ class State:
             self.served[event] = hook, now
         return is_ours
 
-    def lets_pass(self, guards: list[str], *, is_refusal: bool) -> bool:
-        """Whether the user has just agreed to all of them. An agreement is used up by that."""
-        agreements = [self.refused.pop(each, False) for each in guards]
-        if is_refusal and not all(agreements):
-            self.refused |= dict.fromkeys(guards, False)
-        return all(agreements)
+    def lets_pass(self, command: str, *, is_refusal: bool) -> bool:
+        """Whether the user has just agreed to it. An agreement is used up by that."""
+        is_agreed = self.refused.pop(command, False)
+        if is_refusal and not is_agreed:
+            self.refused[command] = False
+        return is_agreed
 
     def hear_answer(self, *, is_yes: bool) -> None:
         """An agreement holds only for the turn that it starts."""

@@ -108,6 +108,12 @@ class Index:
                 self.catch_up(language)
         return True
 
+    def is_current(self) -> bool:
+        """Whether it can be read as it is, with no catching up."""
+        self.cache.follow_file()
+        self._read_state()
+        return self._is_current(self.log.stamps(), DEFAULT_LANGUAGE)
+
     def begin(self) -> None:
         """See one version of the index until the cache's transaction is ended."""
         self.cache.rows("BEGIN")

@@ -74,6 +74,16 @@ def _is_torn(line: bytes) -> bool:
     return not line.endswith(b"\n") and is_damaged(line)
 
 
+def _events_with(text: bytes, path: str) -> Iterator[Event]:
+    from mmap import ACCESS_READ, mmap
+
+    with open(path, "rb") as file, mmap(file.fileno(), 0, access=ACCESS_READ) as data:
+        while (at := data.find(text)) >= 0:
+            data.seek(data.rfind(b"\n", 0, at) + 1)
+            if not isinstance(event := parse_line(data.readline()), str):
+                yield event
+
+
 def _owner_among(spellings: dict[bytes, str], line: bytes) -> str | None:
     """Which of some memories, by their ids as JSON, a line belongs to. It may be damaged."""
     if len(spellings) > _FEW_IDS and not isinstance(event := parse_line(line), str):
@@ -114,8 +124,8 @@ class EventLog:
         # The lock is a file of its own, so that it outlives the log being replaced.
         self._lock_path = os.path.join(private_folder, "write.lock")
 
-    def lock(self) -> AbstractContextManager[None]:
-        return locked(self._lock_path)
+    def lock(self, *, wait: bool = True) -> AbstractContextManager[None]:
+        return locked(self._lock_path) if wait else locked(self._lock_path, wait_seconds=0)
 
     def stamps(self) -> list[tuple[str, Stamp | None]]:
         """The files in reading order. The one that grows comes last."""
@@ -180,6 +190,13 @@ class EventLog:
                     lines += line.endswith(b"\n")
                     checksum = zlib.crc32(line, checksum)
             bookmarks[position] = Bookmark(name, stamp, offset, lines, checksum)
+
+    def histories_with(self, text: bytes) -> list[list[Event]]:
+        """The events of each memory that has the text in one. It needs no index and no lock."""
+        paths = [self.path_of(name) for name, stamp in self.stamps() if stamp and stamp[1]]
+        ids = {event["memory"] for path in paths for event in _events_with(text, path)}
+        found = {i: [e for path in paths for e in _events_with(orjson.dumps(i), path)] for i in ids}
+        return [[event for event in found[each] if event["memory"] == each] for each in ids]
 
     def note_length(self, lines: int) -> None:
         """Remember how many lines were written, so that a log which is cut short shows it."""

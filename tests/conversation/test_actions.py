@@ -1,11 +1,14 @@
 """Rules before a command or a file, guards, and whose commit is whose."""
 
+import shutil
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
 from conftest import commit_all, git, write
 
 from terragraph import AccessError
+from terragraph.disk.files import locked
 
 RULES = {
     "push": "Never push to main.",
@@ -15,6 +18,10 @@ RULES = {
     "commit": "Commit messages are in the imperative.",
     "deploy": "Never deploy on a Friday.",
     "page": "The status page is run by the Python team.",
+    "force": "**Never:**\n- Force push",
+    "stage": "Staging with `git add -A` is forbidden.",
+    "root": "No sudo on this machine.",
+    "image": "Use `docker compose run --rm app`, and pin actions/checkout.",
     "folder": "Make sure that the build folder is ignored.",
 }
 
@@ -22,16 +29,19 @@ RULES = {
 @pytest.mark.parametrize(
     ("command", "expected"),
     [
-        ("git push origin main", "push"),
-        ("git -C app push", "push"),
+        ("git push origin main", "push force"),
+        ("git -C app push", "push force"),
+        ("git add -A", "stage"),
+        ("git add a.py && git stash list && command -v npm", ""),
+        ("rm -rf tmp; git checkout -b x", ""),
         ("cd web && CI=1 npm install lodash", "pnpm"),
         ("npm run build", "pnpm"),
         ("uv run pytest -q tests/test_a.py", "pytest"),
-        ("sudo /usr/bin/terraform apply -auto-approve", "apply"),
+        ("sudo /usr/bin/terraform apply -auto-approve", "apply root"),
         ("bash -c 'terraform apply'", "apply"),
         ("git commit -m \"$(cat <<'EOF'\nnpm install\ngit push\nEOF\n)\"", "commit"),
         ("bash scripts/deploy.sh prod", "deploy"),
-        ("git commit -m 'Fix' && git push", "commit push"),
+        ("git commit -m 'Fix' && git push", "commit push force"),
         ("terraform plan", ""),
         ("git status && git diff main | head", ""),
         ("ls -la; grep -rn 'git push' .; echo npm install", ""),
@@ -64,6 +74,7 @@ def test_under_a_strict_role_only_its_concepts_lead_to_a_rule(memory, make_role,
     [
         ("sed -n 1,9p db/1.sql", True),
         ("cd db && cat 1.sql", True),
+        ("cat db/*.sql", True),
         ("echo x > db/new.sql", True),
         ("cat db/1.sqlite db/missing.sql", False),
         ("ls db/1.sql", False),
@@ -93,7 +104,23 @@ def test_a_file_that_a_command_opens_brings_its_rules(app, command, is_given):
         ("rm -rf", "find . -exec rm -fr {} +", True),
         ("rm -rf", "rm -f x", False),
         ("kubectl delete prod*", "kubectl.exe --context=production delete pod x", True),
-        ("cat .env", "cat .env", True),
+        ("git push main", "git push $(git remote) main", True),
+        ("git push main", "git stash push -m main; git push origin topic # not main", False),
+        ("git push main", "cat <<'END-DOC'\ngit push origin main\nEND-DOC", False),
+        ("git push --force", "git push -f", True),
+        ("git push --force", "git push --force-with-lease", False),
+        ("git", "git status", True),
+        ("rm -rf build", "rm -R --force dist ./build/", True),
+        ("rm", "docker rm x", False),
+        ("sudo", "sudo mkdir /x", True),
+        ("pip install", "pip3 install x", True),
+        ("pip install", "python3.12 -m pip install x", True),
+        ("alembic downgrade", "docker compose exec -T web alembic downgrade -1", True),
+        ("curl | sh", "curl -s x | sh", True),
+        ("curl | sh", "curl -s x | jq .", False),
+        ("cat .env", "cat ./.env", True),
+        ("deploy.sh", "source deploy.sh", True),
+        ("deploy.sh", "cat deploy.sh; git diff deploy.sh; pytest tests/deploy", False),
         ("./deploy.sh", "bash scripts/deploy.sh", True),
     ],
 )
@@ -106,17 +133,18 @@ def test_a_refused_command_passes_once_and_only_right_after_a_yes(memory):
     memory.capture("Ask first.", guards=["git push"])
     conversation = memory.conversation("one")
 
-    def is_refused():
-        return bool(conversation.command_starting("git push", can_ask=False))
+    def is_refused(command="git push"):
+        return bool(conversation.command_starting(command, can_ask=False))
 
     assert [is_refused(), is_refused()] == [True, True]
-    for answer in ("No.", "ok, but not yet", "Why?"):
+    for answer in ("No.", "yes, but not yet", "ok, leave it", "Why?"):
         conversation.prompt(answer)
         assert is_refused()
     conversation.prompt("yes", is_from_user=False)
     assert is_refused()
-    conversation.prompt("Yes, go ahead.")
-    assert [is_refused(), is_refused()] == [False, True]
+    conversation.prompt("Yes, no problem.")
+    assert is_refused("git push --force")
+    assert [is_refused("make && git push"), is_refused()] == [False, True]
     conversation.prompt("yes")
     conversation.prompt("yes, and now tidy up")
     assert is_refused()
@@ -137,6 +165,16 @@ def test_only_the_users_own_live_guards_hold(app, monkeypatch):
     assert "Always ask" in conversation.command_starting("git push")
     monkeypatch.setenv("TERRAGRAPH_OFF", "1")
     assert conversation.command_starting("git push") == ""
+
+
+def test_a_guard_holds_while_its_index_is_being_rebuilt(memory, root):
+    memory.capture("Use `git commit --amend`.", title="Never", guards=["git commit --amend"])
+    memory.amend(memory.capture("Put away.", guards=["git commit"]).id, status="retired")
+    memory.close()
+    shutil.rmtree(root / "cache")
+    with locked(str(root / "write.lock")), ThreadPoolExecutor() as pool:
+        asking = pool.submit(memory.conversation("one").command_starting, "git commit --amend")
+        assert asking.result(20).endswith(': "Never: Use `git commit --amend`."')
 
 
 def test_a_guard_is_set_and_taken_off_by_command(cli, memory):
@@ -174,3 +212,42 @@ def test_a_command_that_committed_nothing_saves_nothing(app, error):
     git(".", "merge", "theirs")
     conversation.command_ended(command, error)
     assert noted(app) == []
+
+
+def test_the_users_commit_while_a_command_waits_for_approval_is_not_the_agents(app):
+    conversation, command = app.conversation("one"), "git commit -am Fix"
+    conversation.command_starting(command)
+    git(".", "commit", "--allow-empty", "-m", "By the user")
+    conversation.command_ended(command, "nothing to commit")
+    conversation.turn_ended()
+    assert noted(app) == []
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "sleep 9; git -C ../side commit -m 'Late  one'",
+        "cd ../side && git commit -m \"$(cat <<'EOF'\nLate one\n\nWhy.\nEOF\n)\"",
+    ],
+)
+def test_a_commit_that_ends_late_in_another_worktree_is_saved_with_the_turn(app, command):
+    git(".", "worktree", "add", "-q", "../side")
+    conversation = app.conversation("one")
+    conversation.command_starting(command)
+    conversation.command_ended(command)
+    for message in ("Late one", "By the user"):
+        git("../side", "commit", "--allow-empty", "-m", message)
+    conversation.turn_ended()
+    assert noted(app) == ["Late one\nFiles: none"]
+
+
+def test_every_commit_of_one_command_is_saved_and_so_is_a_merge(app):
+    conversation, command = app.conversation("one"), "for n in 1 2 3 4 5 6; do git commit; done"
+    conversation.command_starting(command)
+    git(".", "checkout", "-qb", "side")
+    for number in range(6):
+        git(".", "commit", "--allow-empty", "-m", f"Step {number}")
+    git(".", "checkout", "-q", "main")
+    git(".", "merge", "--no-ff", "side", "-m", "Join")
+    conversation.command_ended(command)
+    assert len(noted(app)) == 7

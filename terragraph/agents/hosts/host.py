@@ -7,7 +7,7 @@ from typing import Any, ClassVar, NamedTuple
 
 import orjson
 
-from terragraph.disk.program import Shell
+from terragraph.disk.program import Shell, as_command
 
 START, PROMPT, BEFORE_TOOL, TOOL, TOOL_FAILED = "start", "prompt", "before", "tool", "tool failed"
 TURN_END, COMPACTING, SUBAGENT, END = "turn end", "compacting", "subagent", "end"
@@ -196,7 +196,11 @@ class HostEvent:
 
     def command(self) -> str | None:
         if self.tool in self.host.shell_tools:
-            return text_in(self.input, "command", "cmd")
+            command, folder = (
+                text_in(self.input, "command", "cmd"),
+                text_in(self.input, "dir_path", "workdir"),
+            )
+            return f"{as_command(['cd', folder])} && {command}" if folder else command
         # Cursor has an event for commands alone.
         return None if self.tool else text_in(self.data, "command") or None
 

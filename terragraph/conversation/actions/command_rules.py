@@ -6,6 +6,7 @@ memory counts if one of its sentences names the command's own concepts together.
 
 import re
 from collections.abc import Iterator
+from functools import partial
 from typing import NamedTuple
 
 from pyroaring import BitMap
@@ -32,11 +33,15 @@ _MAX_WITH_A_LONE_WORD = 8
 _MIN_PROGRAM_WEIGHT, _MIN_VERB_WEIGHT = 0.5, 0.4
 _GENERAL_PROGRAMS = "git gh just python python3 node ruby perl php java".split()
 _RUNNING_VERBS = ("run", "exec")
+_FORBIDS = r"(?i)\b(?:never|no|not|don.t|avoid|instead|forbid\w*|prohibited|banned|disallowed)\b"
 _IS_A_RULE = (
-    r"(?i)\b(?:never|always|not|don.t|must|should|avoid|prefer|instead|only|use[sd]?|run|before"
-    r"|after|first|needs?|requires?|are|go(?:es)?)\b"
+    rf"{_FORBIDS}|\b(?:always|must|should|prefer|only|use[sd]?|run|before|after|first|needs?"
+    r"|requires?|are|go(?:es)?)\b"
 )
-_SENTENCE_END = r"(?<=[.?!;])\s|\n"
+# A list's lead-in, such as "Never:", stays with its item.
+_SENTENCE_END = r"(?<=[.?!;])\s|(?<![:*\n])\n"
+# A word in `--rm` or in `actions/checkout` is not that word.
+_OPTION_OR_PATH = r"(?<![\w-])-[\w-]+|[\w.-]*/[\w./@-]*"
 
 
 class _Word(NamedTuple):
@@ -65,11 +70,13 @@ class _Action:
         self._verb = self._word(self._verb_text)
         least = _MIN_VERB_WEIGHT if len(self._program.keys) > 1 else _MIN_PROGRAM_WEIGHT
         is_general = step.program in _GENERAL_PROGRAMS
-        self._is_telling = not is_general and self._program.weight >= least
+        is_rare = self._program.weight >= least or step.program == "sudo"
+        self._is_telling = is_rare and not is_general
         options = [each for each in step.arguments if re.fullmatch(r"--[\w-]{3,40}", each)]
         others = [*names[verb_at + 1 :], *(each[2:] for each in options[:_MAX_NAMES])]
         self._others = frozenset(k for each in others for k in self._word(each, wide=False).keys)
         self._lone: frozenset[str] = frozenset()
+        self._forbidden_forms = _forms_with_options(step) if step.is_routine else None
 
     def candidates(self, allowed: dict[Index, BitMap]) -> Iterator[tuple[Index, BitMap]]:
         """The likeliest rows first."""
@@ -79,6 +86,10 @@ class _Action:
             return {i: i.postings.holding(keys, tokeniser) & allowed[i] for i in allowed}
 
         program, verb, others = rows(self._program.keys), rows(self._verb.keys), rows(self._others)
+        if self._forbidden_forms is not None:
+            is_git = self._spelled[0] == "git"
+            yield from ((i, program[i] & verb[i] if is_git else program[i]) for i in allowed)
+            return
         for index in allowed:
             yield index, verb[index] & program[index] & others[index]
             yield index, verb[index] & program[index]
@@ -92,20 +103,24 @@ class _Action:
                 self._lone |= word.keys
                 yield from found.items()
 
-    def closeness(self, text: str) -> int:
+    def closeness(self, title: str, text: str) -> int:
         """0 if no sentence is about it. Call it after `candidates`."""
+        if self._forbidden_forms is not None:
+            is_quoted = any(form in text for form in self._forbidden_forms)
+            return int(is_quoted and bool(re.search(_FORBIDS, f"{title} {text}")))
         keys = {*self._phrases, *self._program.keys, *self._verb.keys, *self._others}
-        matcher, tokeniser = Matcher(keys), self._thesaurus.tokeniser
+        matcher = Matcher(keys)
         best = max(
-            self._score(sentence, matcher.keys_in(tokeniser.joined_tokens(sentence)))
+            self._score(title, sentence, matcher)
             for sentence in re.split(_SENTENCE_END, text[:_MAX_CHARACTERS])
         )
         return best if best >= _QUOTED or len(text) <= _SHORT_CHARACTERS else 0
 
-    def _score(self, sentence: str, held: set[str]) -> int:
-        if not held:
+    def _score(self, title: str, sentence: str, matcher: Matcher) -> int:
+        tokens_of = self._thesaurus.tokeniser.joined_tokens
+        if not (held := matcher.keys_in(tokens_of(sentence))):
             return 0
-        is_rule = bool(re.search(_IS_A_RULE, sentence))
+        is_rule = bool(re.search(_IS_A_RULE, f"{title} {sentence}"))
         has_other, has_verb = bool(held & self._others), bool(held & self._verb.keys)
         has_program = self._is_telling and bool(held & self._program.keys)
         if phrases := len(held.intersection(self._phrases)):
@@ -114,7 +129,8 @@ class _Action:
             return 0
         if has_verb + has_program + has_other > 1:
             return 1 + has_verb + has_program + has_other
-        return int(bool(held & self._lone))
+        words = re.sub(_OPTION_OR_PATH, " ", sentence)
+        return int(not self._lone.isdisjoint(matcher.keys_in(tokens_of(words))))
 
     def _shows_another_use(self, sentence: str) -> bool:
         """Such as `terraform apply` in a memory, when the command is `terraform plan`."""
@@ -138,10 +154,18 @@ class _Action:
         return _Word(frozenset({key, *synonyms}), weight)
 
 
+def _forms_with_options(step: Step) -> list[str]:
+    """A routine step gets only a rule that forbids it with this option, such as `git add -A`."""
+    start = " ".join([step.program, *step.names[: step.program == "git"]])
+    return [f"{start} {word}" for word in step.arguments if word[:1] == "-" or word == "."]
+
+
 @operation
 def about_command(workspace: Workspace, steps: tuple[Step, ...], wanted: RowFilter) -> list[Hit]:
-    """The closest few, for each step that is not routine."""
-    if not (notable := [step for step in steps if not step.is_routine][:_MAX_STEPS]):
+    """The closest few, for each step."""
+    notable = [step for step in steps if not step.is_routine]
+    notable += [step for step in steps if step.is_routine and _forms_with_options(step)]
+    if not notable:
         return []
     view, indexes = workspace.upkeep.run_for(None)
     hits: dict[str, Hit] = {}
@@ -151,7 +175,7 @@ def about_command(workspace: Workspace, steps: tuple[Step, ...], wanted: RowFilt
             index: wanted.rows(index) - index.postings.facet(facets.TYPE + "WorkflowEvent")
             for index in reversed(indexes)
         }
-        for step in notable:
+        for step in notable[:_MAX_STEPS]:
             hits |= {hit.memory.address: hit for hit in _closest(step, view.thesaurus, allowed)}
     return list(hits.values())
 
@@ -164,10 +188,10 @@ def _closest(step: Step, thesaurus: Thesaurus, allowed: dict[Index, BitMap]) -> 
         if rows
         for memory in index.records.newest(rows, _MAX_CANDIDATES)
     )
-    scores = {memory: action.closeness(memory.content) for memory in memories}
+    scores = {memory: action.closeness(memory.title or "", memory.content) for memory in memories}
     # Of two that are as close, the shorter is more about the command.
     least = max(1, max(scores.values(), default=0) // 2)
     close = (memory for memory in scores if scores[memory] >= least)
     best = sorted(close, key=lambda memory: (-scores[memory], len(memory.content)))
     hits = (Hit(m, scores[m], (action.name,), "command", (), ()) for m in best[:_MAX_HITS])
-    return [with_passages(hit, action.closeness) for hit in hits]
+    return [with_passages(hit, partial(action.closeness, hit.memory.title or "")) for hit in hits]

@@ -7,15 +7,16 @@ A command's exit status cannot tell: `git commit && git push` fails after it has
 import re
 import time
 
-from terragraph.conversation.actions.reflog import made_since
+from terragraph.conversation.actions.reflog import Mark, states_its_message
 from terragraph.conversation.state import Conversations
+from terragraph.disk.files import file_name_for
 from terragraph.memories.changes import cleaner_for, commit
 from terragraph.memories.save import capture_event, live_twin
 from terragraph.model.events import derived_id, is_forgotten
 from terragraph.store.git import git_output
 from terragraph.workspace.workspace import Workspace, operation
 
-_MAX_AT_ONCE = 5
+_MAX_AT_ONCE, _MAX_GUESSED = 100, 5
 _RECENT_SECONDS = 600
 _MAX_MESSAGE_CHARACTERS = 600
 _MAX_FILES = 15
@@ -24,19 +25,38 @@ _REPORTED = r"(?m)^\[.{1,300} ([0-9a-f]{7,64})\] "
 
 
 def record_commits(
-    workspace: Workspace, states: Conversations, key: str, mark: int | None, error: str | None
+    workspace: Workspace, states: Conversations, key: str, command: str, error: str | None
 ) -> None:
-    """`mark` is from before the command, if the host told of that. It can be repeated."""
+    """After a command. It can be repeated.
+
+    The user may have committed while it waited for approval, which is one way for it to fail.
+    """
+    by_subject = error is not None and states_its_message(command)
+    marks = states.read(key).marks.get(file_name_for(command))
+    made = [Mark(*mark).commits(by_subject=by_subject) for mark in marks or ()]
+    names = [name for each in made for name in each or ()] + re.findall(_REPORTED, error or "")
+    # With no record from before the command, the latest commits are taken for its own.
+    if names or (error is None and (marks is None or None in made)):
+        _record(workspace, states, key, names)
+
+
+def record_late_commits(workspace: Workspace, states: Conversations, key: str) -> None:
+    """A host may report the end of a slow command too early, or never."""
+    state = states.read(key)
+    marks = (Mark(*mark) for each in state.marks.values() for mark in each)
+    noted = tuple(each.partition(" ")[0] for each in state.commits)
+    made = (name for mark in marks for name in mark.commits(by_subject=True) or ())
+    if names := [name for name in made if not name.startswith(noted)]:
+        _record(workspace, states, key, names)
+
+
+def _record(workspace: Workspace, states: Conversations, key: str, names: list[str]) -> None:
     assert workspace.location.repository
     worktree, state = workspace.location.repository.worktree, states.read(key)
-    names = None if mark is None else made_since(worktree, mark)
-    if names is None and error is not None:
-        names = re.findall(_REPORTED, error)
-    if names == []:
-        return
-    which = ("--no-walk=unsorted", *names[::-1][:_MAX_AT_ONCE]) if names else ("HEAD",)
-    recent = () if names else (f"-{_MAX_AT_ONCE}", f"--since={int(time.time()) - _RECENT_SECONDS}")
-    log = git_output(worktree, "log", *recent, *_LAYOUT, "--ignore-missing", *which, "--")
+    which = ["--no-walk=unsorted", *names[::-1][:_MAX_AT_ONCE]]
+    if not names:
+        which = [f"-{_MAX_GUESSED}", f"--since={int(time.time()) - _RECENT_SECONDS}", "HEAD"]
+    log = git_output(worktree, "log", *_LAYOUT, "--ignore-missing", *which, "--")
     parts = log.decode(errors="replace").split("\1")[1:]
     commits = list(zip(parts[::4], parts[1::4], parts[2::4], parts[3::4], strict=False))
     noted, summaries = {each.partition(" ")[0] for each in state.commits}, []
