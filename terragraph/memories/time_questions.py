@@ -63,6 +63,7 @@ _FORMS = {
 }
 _START = rf"(?:^|[,:] | - ){_LEAD_IN}"
 _BEFORE_DAYS = r"(?<![\w/.-])(?:(?P<since>since )|(?P<between>between |from ))?"
+_BEFORE_A_YEAR = r"\b(?:in|during|of|for|and|or|to|until|through) $"
 _ONLY_DAYS = r"(?:the |since )?(?:yesterday|today|last|this|past)\b"
 # "Work on Friday" gives an order, and "work from Friday" names what was done.
 _ORDER = r"(?:^|, | - )(?:\w+ )?(?:work|commit) (?:on |in |for )?\0"
@@ -138,5 +139,8 @@ def _periods_in(sentence: str, now: date) -> list[tuple[Period, int, int]]:
 
 def _asked_period(match: re.Match[str], now: date) -> Period | None:
     """Nobody who asks about "two weeks ago" means just one day."""
+    # In "what changed in React 2024" the number is part of a name.
+    if match[0].isdecimal() and not re.search(_BEFORE_A_YEAR, match.string[: match.start()]):
+        return None
     period = period_of(match, now)
     return around(period.first, match["ago_unit"]) if period and match["ago"] else period

@@ -29,9 +29,10 @@ PERIOD = (
     rf"|(?P<ago>{_COUNT}) (?P<ago_unit>{_UNIT})s? ago"
     rf"|(?:(?:last|past) (?P<span>{_COUNT})|past|(?<=the )last) (?P<span_unit>{_UNIT})s?"
     rf"|(?:(?P<which>this|last|previous) )?(?:(?P<weekday>{_WEEKDAY}){_PART_OF_DAY}"
+    r"(?: (?:of )?(?P<of_week>this|last) week)?"
     rf"|(?P<weekend>weekend)|(?(which)(?P<unit>week|month|year)|(?!))"
     rf"|(?:(?P<day>{_DAY}) (?:of )?)?(?P<month>{_MONTH})(?(day)|(?: (?P<later_day>{_DAY})\b)?)"
-    r"(?:,? (?P<year>\d{4}))?)"
+    r"(?:,? (?P<year>\d{4})| (?:of )?(?P<of_year>this|last) year)?)"
     r"|(?P<digits>\d{4}(?:-\d\d){0,2}))\b"
 )
 
@@ -84,6 +85,9 @@ def _period(found: re.Match[str], now: date) -> Period:
         return Period(_back(now, _count(found["span"] or "a"), found["span_unit"]), now)
     if found["unit"]:
         return around(_back(now, is_before, found["unit"]), found["unit"])
+    if found["of_week"]:
+        monday = around(_back(now, found["of_week"] == "last", "week"), "week").first
+        return around(monday + timedelta(_place(found["weekday"], WEEKDAYS)), "day")
     if found["weekday"]:
         return around(_latest(_place(found["weekday"], WEEKDAYS), now, is_before), "day")
     if found["weekend"]:
@@ -109,8 +113,9 @@ def around(day: date, unit: str) -> Period:
 def _in_month(found: re.Match[str], now: date, is_before: bool) -> Period:
     month, day = _place(found["month"], MONTHS) + 1, found["day"] or found["later_day"]
     number, unit = (int(day.rstrip("stndrh")), "day") if day else (1, "month")
-    if found["year"]:
-        return around(date(int(found["year"]), month, number), unit)
+    if found["year"] or found["of_year"]:
+        year = int(found["year"] or now.year - (found["of_year"] == "last"))
+        return around(date(year, month, number), unit)
     # The 29th of February can be eight years back.
     for year in range(now.year, now.year - 9, -1):
         if number <= _days_in(year, month):

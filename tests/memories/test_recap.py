@@ -32,6 +32,8 @@ QUESTIONS = {
     "Continue from where we left off yesterday.": YESTERDAY,
     "Write my standup: did I commit anything yesterday?": YESTERDAY,
     "What did we do yesterday? Then deploy it.": YESTERDAY,
+    "What did we do on Tuesday last week?": "2027-03-23",
+    "What did we ship in 2026?": "2026-01-01 to 2026-12-31",
 }
 MENTIONS = [
     "yesterday",
@@ -54,6 +56,7 @@ MENTIONS = [
     "The changes from yesterday broke the login.",
     "What did we do on 31 February?",
     "What did we do?",
+    "What changed in React 2024?",
 ]
 
 
