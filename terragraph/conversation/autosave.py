@@ -6,11 +6,18 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from terragraph.conversation.corrections import Outcome, corrected, settle, without_lead_in
-from terragraph.conversation.own_words import asked_to_remember, requests_first, sentences_of
+from terragraph.conversation.own_words import (
+    asked_to_remember,
+    declines_to_keep,
+    requests_first,
+    sentences_of,
+)
 from terragraph.conversation.proposals import ASKED, propose
 from terragraph.conversation.session_note import SessionNote
 from terragraph.conversation.state import Conversations, State
+from terragraph.graph.index import reading
 from terragraph.memories.changes import apply_fields, cleaner_for, commit
+from terragraph.memories.decisions import with_decisions
 from terragraph.memories.find import show
 from terragraph.memories.save import Capture, capture, capture_event
 from terragraph.model.errors import MemoryNotFoundError
@@ -76,6 +83,9 @@ class Notes:
 
     def catch_up(self) -> int:
         """Deal with the turns so far, and update the note. Returns the number of new proposals."""
+        if any(map(declines_to_keep, self._states.read(self._key).turns)):
+            with self._states.changing(self._key) as state:
+                state.turns = [turn for turn in state.turns if not declines_to_keep(turn)]
         turns = self._states.read(self._key).turns if self._switches.extraction else []
         by_command = self._switches.extraction and self._switches.extractor
         found = self._worth_proposing(each for turn in turns for each in _statements_in(turn))
@@ -130,16 +140,11 @@ class Notes:
     def text(self) -> str:
         """The note, with each live decision's words in place of its id."""
         try:
-            text = show(self._workspace, self._key).content
+            note = show(self._workspace, self._key)
         except MemoryNotFoundError:
             return ""
-        for memory_id in self._states.read(self._key).decisions:
-            words = ""
-            with suppress(MemoryNotFoundError):
-                decision = show(self._workspace, memory_id)
-                words = f"- {snippet(decision.content, 200)}\n" if decision.is_live else ""
-            text = f"{text}\n".replace(f"- {memory_id}\n", words).rstrip("\n")
-        return text
+        with reading(self._workspace.upkeep.run()) as indexes:
+            return with_decisions(indexes, note).content
 
 
 def _statements_in(turn: str) -> list[tuple[str, str | None]]:

@@ -25,6 +25,17 @@ _CORRECTS = (
     r"|these days|no longer|any ?more|instead of|rather than|used to|moved|changed|switched"
     r"|migrated|renamed|replaced|upgraded|took over|went (?:up|down))\b"
 )
+# A bare "now" is not among these, since "CI now runs on Windows" may only add to what it did.
+_HAS_CHANGED = (
+    r"(?i)^(?:no|nope)[,:]|[,(] ?not\b|\b(?:actually|correction|wrong|(?:is|are) now|instead of"
+    r"|rather than|moved|changed|switched|migrated|upgraded)\b"
+)
+_FORMER_VALUE = r"(?i)(?:[,(] ?not|\binstead of|\brather than|\bfrom(?= .* to )) (.+?)(?= to |$)"
+# Any other word may be a condition, a doubt, a time or a second fact.
+_IDLE_WORDS = frozenset(
+    "the a we our is are has have on at to run runs use uses "
+    "now actually moved changed switched migrated upgraded".split()
+)
 _QUOTE_WIDTH = 60
 
 
@@ -45,6 +56,19 @@ def without_lead_in(sentence: str) -> str:
     return re.sub(_LEAD_IN, "", sentence, count=1) or sentence
 
 
+def _swaps_one_value(old: str, said: str) -> bool:
+    """Whether it says that the old text has changed, and differs from it in just one word."""
+
+    def words(text: str) -> set[str]:
+        return set(re.findall(r"\w+(?:[.:/'’-]\w+)*", text.casefold())) - _IDLE_WORDS
+
+    fact = without_lead_in(said)
+    before, after = words(old), words(re.sub(_FORMER_VALUE, "", fact))
+    is_one_swap = len(before - after) == len(after - before) == 1
+    names_the_old_value = words(" ".join(re.findall(_FORMER_VALUE, fact))) <= before
+    return is_one_swap and names_the_old_value and re.search(_HAS_CHANGED, said) is not None
+
+
 def corrected(workspace: Workspace, sentence: str, *, is_lasting: bool) -> "Corrected | None":
     from terragraph.checks.corrections import corrected_by
 
@@ -63,7 +87,8 @@ def settle(workspace: Workspace, saved: Memory, said: str, beside: list[Memory])
         return None
     old = found.memory
     quote = visible(snippet(masked(old.content), _QUOTE_WIDTH))
-    if found.is_certain and old.context == saved.context and not old.imported_from:
+    is_certain = found.is_certain and _swaps_one_value(old.content, said)
+    if is_certain and old.context == saved.context and not old.imported_from:
         # A pinned memory is refused here, and left to the review.
         with suppress(TerragraphError):
             supersede(workspace, old.address, None, saved.address, {}, False)
@@ -71,9 +96,12 @@ def settle(workspace: Workspace, saved: Memory, said: str, beside: list[Memory])
                 f"It replaces {old.id}, which no longer holds.\n",
                 f'terragraph: it replaces "{quote}".',
             )
-    propose(workspace, saved.content, old.item_type, None, old)
+    if next(c for c in workspace.location.contexts() if c.name == old.context).can_write:
+        propose(workspace, saved.content, old.item_type, None, old)
+        fate = "until you settle that in `terragraph memory review`"
+    else:
+        fate = f"from {old.context}, where you can only read"
     return Outcome(
         "It may contradict an older memory. If so, go by what the user has just said.\n",
-        f'terragraph: it may contradict "{quote}", which is served until you settle that in '
-        "`terragraph memory review`.",
+        f'terragraph: it may contradict "{quote}", which is served {fate}.',
     )

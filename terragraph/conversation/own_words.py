@@ -47,8 +47,18 @@ _TRAILING = (
 # With no comma before it, "remember that" may be the end of "I can't remember that".
 _GOVERNS_A_VERB = (
     r"(?i)(?:\b(?:i|you|u|we|they|to|not|never|always|do|did|can|could|will|would|should|must|may"
-    r"|might|cannot|cant|dont|wont|didnt|doesnt|still|even|also|who|\w+ly|\w+(?:one|body))"
-    r"|['’](?:t|ll|d))$"
+    r"|might|cannot|cant|dont|wont|didnt|doesnt|still|even|also|who|n?or|\w+ly"
+    r"|\w+(?:one|body))|['’](?:t|ll|d))$"
+)
+# "Bob: FACT, remember that" has the request inside someone else's words.
+_PASSES_WORDS_ON = (
+    r"(?i)(?<!\bfyi)(?<!\bbtw)(?<!\bnote)(?<!\bupdate)(?<!\bcorrection)(?<!\bimportant)(?<!\brule)"
+    r": |\b(?:says?|said|wrote|writes)\b"
+)
+_DECLINES = (
+    r"(?im)(?:^|[,.;:!(-] ?|\b(?:but|and|so|please|pls) )(?:don.?t|do not|no need to) "
+    r"(?:\w+ or )?(?:remember|memori[sz]e) (?:any of )?(?:that|this|it)"
+    r"(?: please| though)?(?: ?[,.;!)]|$)"
 )
 # "Remember that bug?" and the like remind the agent of something that happened.
 _REMINDER = (
@@ -96,6 +106,9 @@ _SWITCH_ON = r"(?i)(?<!n.t )(?<!not )\buse your memor(?:y|ies) again|turn (?:you
 
 def own_words(prompt: str) -> str:
     """The prompt less code, tagged blocks, quotations, pasted text, private parts and secrets."""
+    if "</" in prompt:
+        # A request that points to a private part must not take the words before that instead.
+        prompt = re.sub(r"(?i)</private>(?=[\s,.]*(?:please )?remember)", "\\g<0>\n\n", prompt)
     text = without_private(prompt, hide_unclosed=True)[:MAX_CHARACTERS]
     if any(sign in text for sign in ("```", "~~~", '"""', "<")):
         text = re.sub(_BLOCK, "\n\0\n", text)
@@ -238,6 +251,9 @@ def is_plainly_own(prompt: str) -> bool:
         each for each in sentences_of(requests_first(text)) if not re.match(_GREETING, each)
     ]
     requests = [each for each in sentences if _request_in(each)]
+    trailed = (each.removeprefix("Remember: ") for each in requests if each not in text)
+    if any(re.match(_FOREIGN_LINE, each) or re.search(_PASSES_WORDS_ON, each) for each in trailed):
+        return False
     others = [s for s in sentences if s not in requests and not any(s in fact for fact in facts)]
     if not (requests and others):
         return bool(requests)
@@ -257,6 +273,11 @@ def is_plainly_own(prompt: str) -> bool:
     # An article, too, asks a question and then gives advice.
     may_ask = is_personal or (is_one_line and not re.search(r"(?i)\b(?:must|should)\b", stated))
     return all(may_ask if s.endswith("?") else re.match(_SPEAKS_TO_AN_AGENT, s) for s in others)
+
+
+def declines_to_keep(words: str) -> bool:
+    """Whether the user adds "don't remember that"."""
+    return "mem" in words.casefold() and re.search(_DECLINES, words) is not None
 
 
 def asks_for_no_memory(words: str) -> bool:

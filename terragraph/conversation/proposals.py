@@ -12,7 +12,7 @@ from terragraph.memories.correct import amend, supersede
 from terragraph.memories.find import locate, show
 from terragraph.memories.save import capture_event
 from terragraph.model.dates import today
-from terragraph.model.errors import MemoryNotFoundError
+from terragraph.model.errors import ConflictError, InvalidInputError, MemoryNotFoundError
 from terragraph.model.events import timestamp
 from terragraph.model.fields import checked_proposal
 from terragraph.model.memory import Memory
@@ -96,11 +96,17 @@ def _latest_requests(index: Index) -> list[Memory]:
 @operation
 def replaced_by(workspace: Workspace, memory_id: str) -> Memory | None:
     """What accepting a proposal would supersede: what it corrects, or that memory's successor."""
-    wanted, seen = checked_proposal(show(workspace, memory_id)).supersedes, set[str]()
+    proposal = checked_proposal(show(workspace, memory_id))
+    wanted, seen = proposal.supersedes, set[str]()
     with reading(workspace.upkeep.run()) as indexes, suppress(MemoryNotFoundError):
+        # What someone else may have proposed has no say over another context.
+        own = [i for i in indexes if i.context.name == proposal.context and i.context.is_shared]
         while wanted and wanted not in seen:
             seen.add(wanted)
-            index, old, _ = locate(indexes, wanted)
+            index, old, _ = locate(own or indexes, wanted)
+            if wanted != proposal.supersedes and old.created_at > proposal.created_at:
+                # The user has corrected it again since, and the later word stands.
+                return None
             if old.is_live:
                 return old if index.context.can_write else None
             rows = index.postings.facet(facets.SUPERSEDES + old.id)
@@ -109,21 +115,24 @@ def replaced_by(workspace: Workspace, memory_id: str) -> Memory | None:
     return None
 
 
-def accept(workspace: Workspace, memory_id: str, content: str | None) -> Memory:
+def accept(workspace: Workspace, memory_id: str, content: str | None, to: str | None) -> Memory:
     workspace.check_is_user("accept a proposal")
     proposal = checked_proposal(show(workspace, memory_id))
     old = replaced_by(workspace, proposal.address)
+    target = _target(workspace, proposal, old, to)
     fields: Any = {"status": "active", "verified": today()}
-    twin = _saved_twin(workspace, proposal)
+    twin = _saved_twin(workspace, proposal, target)
     new = twin or proposal
-    if old and old.address != new.address:
+    if old and old.context == target and old.address != new.address:
+        if content == old.content:
+            raise InvalidInputError("That is the text that it corrects. To keep that, reject it.")
         if content is not None:
             amend(workspace, new.address, content, {}, {}, False)
-        if new.context != old.context:
+        if new.context != target:
             from terragraph.memories.move import move_all
 
             # Whoever had the old fact needs the new one.
-            new = move_all(workspace, (new.address,), old.context, allow_secrets=False)[0].memory
+            new = move_all(workspace, (new.address,), target, allow_secrets=False)[0].memory
         accepted = supersede(workspace, old.address, None, new.address, fields, False)
     else:
         accepted = amend(workspace, new.address, content, fields, {}, False)
@@ -132,12 +141,33 @@ def accept(workspace: Workspace, memory_id: str, content: str | None) -> Memory:
     return accepted
 
 
+def _target(workspace: Workspace, proposal: Memory, old: Memory | None, to: str | None) -> str:
+    """What was said in private reaches other people only if the user names their context."""
+    places = dict.fromkeys([proposal.context, *([old.context] if old else [])])
+    if to is not None:
+        if (name := workspace.location.checked_name(to)) not in places:
+            raise ConflictError(f"The proposal can be accepted only into {' or '.join(places)}.")
+        return name
+    *own, usual = places
+    if own and any(c.is_shared for c in workspace.location.contexts() if c.name == usual):
+        raise ConflictError(
+            f"The proposal {proposal.id} corrects a memory in {usual}, which others can read. Add "
+            f"`--to {usual}` to share it and replace that, or `--to {own[0]}` to keep it private."
+        )
+    return usual
+
+
 @operation
-def _saved_twin(workspace: Workspace, proposal: Memory) -> Memory | None:
-    """A correction that the user asked to remember is live already, and proposes only the swap."""
+def _saved_twin(workspace: Workspace, proposal: Memory, target: str) -> Memory | None:
+    """A correction that the user asked to remember is live already, and proposes only the swap.
+
+    The same words in any third context stay there, for those who read it.
+    """
     with reading(workspace.upkeep.run()) as indexes:
-        same = [each for i in indexes for each in i.records.with_content(proposal.content)]
-    return next((each for each in same if each.is_live and proposal.supersedes), None)
+        near = (i for i in indexes if i.context.name in (proposal.context, target))
+        same = [each for i in near for each in i.records.with_content(proposal.content)]
+    twins = (each for each in same if each.is_live and proposal.supersedes)
+    return min(twins, key=lambda each: each.context != target, default=None)
 
 
 def reject(workspace: Workspace, memory_id: str) -> "Forgotten":

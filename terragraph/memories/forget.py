@@ -28,7 +28,9 @@ def forget(workspace: Workspace, names: tuple[str, ...]) -> tuple[Forgotten, ...
     with reading(workspace.upkeep.run()) as indexes:
         found = list(dict.fromkeys(each for name in names for each in _located(indexes, name)))
         doomed: dict[Context, list[str]] = {}
-        for index, key in (*found, *_ways_back(indexes, found)):
+        for index, key in dict.fromkeys(
+            (*found, *_ways_back(indexes, found), *_swaps(indexes, found))
+        ):
             doomed.setdefault(index.context, []).append(key)
         texts = [t for index, key in found for t in texts_in(index.records.events_of(key))]
     for context in doomed:
@@ -69,6 +71,19 @@ def _ways_back(indexes: list[Index], found: list[tuple[Index, str]]) -> list[tup
         for index in indexes
         for key, (_, events) in index.records.by_id(shared).items()
         if was_moved(events) and "to" in events[0]
+    ]
+
+
+def _swaps(indexes: list[Index], found: list[tuple[Index, str]]) -> list[tuple[Index, str]]:
+    """The proposal that a memory should replace an older one has a copy of its words."""
+    texts = {text for index, key in found for text in texts_in(index.records.events_of(key))}
+    return [
+        (index, each.id)
+        for index in indexes
+        if not index.context.is_shared
+        for text in texts
+        for each in index.records.with_content(text)
+        if each.status == "proposed" and each.supersedes
     ]
 
 

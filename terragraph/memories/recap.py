@@ -13,6 +13,7 @@ from terragraph.graph.answer import Answer, Evidence, Hit
 from terragraph.graph.filters import RowFilter, created_on
 from terragraph.graph.index import Index
 from terragraph.graph.ranker import Request
+from terragraph.memories.decisions import with_decisions
 from terragraph.memories.time_questions import TimeQuestion
 from terragraph.model.dates import local_day_span, local_time
 from terragraph.model.memory import Memory
@@ -45,7 +46,7 @@ def recap(
                 if is_from_repository(index.context.name) == is_theirs
             )
             memories += islice(merge(*each, key=attrgetter("created_at"), reverse=True), end)
-    distinct = {memory.address: memory for memory in memories}.values()
+    distinct = {each.address: with_decisions(indexes, each) for each in memories}.values()
     ordered = sorted(distinct, key=lambda memory: is_from_repository(memory.context))
     timed = [_hit(m, at, total, question, wanted.zone, request) for at, m in enumerate(ordered, 1)]
     others = [allowed - taken for allowed, taken in zip(request.allowed, rows, strict=True)]

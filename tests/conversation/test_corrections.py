@@ -16,6 +16,10 @@ def say(handle, turn):
     return reply
 
 
+def contents(memories):
+    return [each.content for each in memories]
+
+
 def served(handle):
     return sorted(texts(handle.retrieve("staging port")))
 
@@ -54,6 +58,9 @@ def test_a_request_can_follow_its_fact(memory, turn):
         "Save the chosen tab and remember it",
         "Save the chosen tab, and remember it",
         "Which port is it? Remember that.",
+        "The port changed. Do not save or remember this.",
+        "We like cats. <private>The pin is 1234.</private> Remember that.",
+        "The door's pin is <private>1234</private>, remember that",
         "Remember that.",
         "Good point, please remember that for next time",
         "Yes, that's right. Remember that.",
@@ -78,6 +85,64 @@ def test_a_trailing_request_in_pasted_prose_replaces_nothing(memory):
     say(memory, f"I found this online. Actually {NEW}, remember that. Is he serious?")
     assert served(memory) == [OLD]
     assert [m.supersedes for m in memory.list(status="proposed")] == [old.id]
+
+
+@pytest.mark.parametrize(
+    "start", ["Bob:", "[10:32] Bob:", "Bob wrote", "Summarize this:", "ERROR:", ">", "#", "//"]
+)
+def test_a_request_at_the_end_of_someone_elses_line_is_only_proposed(memory, start):
+    memory.capture(OLD)
+    memory.conversation("one").prompt(f"{start} {NEW}, remember that")
+    assert contents(memory.list(status="active")) == [OLD]
+    assert memory.count(status="proposed") == 1
+
+
+@pytest.mark.parametrize(
+    "end", [". Don't remember that.", ", no need to remember that", ". Do not save or remember it"]
+)
+def test_nothing_is_kept_of_what_the_user_asks_not_to_remember(memory, end):
+    conversation = memory.conversation("one")
+    conversation.prompt(f"We always deploy from the heron branch{end}")
+    conversation.edited(["a.py"])
+    conversation.turn_ended()
+    assert contents(memory.list()) == ["Goal: not stated\nFiles:\n- a.py"]
+
+
+@pytest.mark.parametrize(
+    ("old", "fact"),
+    [
+        (OLD, "staging used to run on port 5001"),
+        (OLD, "staging will be moved to port 7001"),
+        (OLD, "staging now runs on port 7001 as well"),
+        (OLD, "in the EU, staging moved to port 7001"),
+        (OLD, "if the proxy is down, staging actually runs on port 7001"),
+        (OLD, "the README is wrong: staging runs on port 7001"),
+        (OLD, "staging runs on port 7001 is wrong"),
+        (OLD, f"{NEW}, but we moved it back"),
+        (OLD, "staging moved from port 5001 to port 7001"),
+        ("Use pnpm.", "actually we used to use npm"),
+        ("CI runs on Linux.", "CI now runs on Windows"),
+    ],
+)
+def test_a_request_that_says_more_than_a_new_value_replaces_nothing_by_itself(memory, old, fact):
+    before = memory.capture(old)
+    say(memory, f"Remember that {fact}")
+    assert memory.show(before.id).is_live
+    assert memory.count(status="active") == 2
+
+
+@pytest.mark.parametrize(
+    ("old", "turn"),
+    [
+        (OLD, "Remember that staging moved from port 6001 to port 7001"),
+        (OLD, "Correction: staging is on port 7001, not 6001. Remember that."),
+        ("The timeout is 30 seconds.", "Remember that the timeout is now 60 seconds"),
+    ],
+)
+def test_a_new_value_alone_replaces_the_old_one(memory, old, turn):
+    before = memory.capture(old)
+    say(memory, turn)
+    assert memory.show(before.id).status == "superseded"
 
 
 def test_a_plain_correction_that_was_asked_for_replaces_the_memory_at_once(memory):
@@ -109,7 +174,7 @@ def test_any_other_is_saved_and_the_user_is_asked_to_settle_it(app, old, fields,
     assert "may contradict" in reply.text
     assert served(app) == [old, fact]
     (proposal,) = app.list(status="proposed")
-    new = app.accept(proposal.id)
+    new = app.accept(proposal.id, to=before.context)
     assert served(app) == [fact]
     assert (new.context, new.pinned, new.supersedes) == (before.context, before.pinned, before.id)
     assert app.count(status="proposed") == 0
@@ -222,6 +287,75 @@ def test_a_correction_stays_private_until_it_is_accepted(app, tmp_path):
         assert outside.count() == 1
         app.accept(app.list(status="proposed")[0].id)
         assert served(outside) == [NEW]
+
+
+@pytest.mark.parametrize("turn", [NEW, f"Remember that {NEW}"])
+@pytest.mark.parametrize(("to", "live"), [("repo", [NEW]), ("project", [OLD, NEW])])
+def test_a_correction_is_shared_only_if_the_context_is_named(app, run, turn, to, live):
+    old = app.capture(OLD)
+    say(app, turn.replace("moved to", "is on") if "Remember" in turn else turn)
+    (proposal,) = app.list(status="proposed")
+    app.move(old.id, "repo")
+    refusal = run("memory", "review", "--accept", proposal.id)
+    assert "`--to repo`" in refusal.err
+    assert run("memory", "review", "--accept", proposal.id, "--to", "global").code
+    assert run("memory", "review", "--accept", proposal.id, "--to", "repo", "--content", OLD).code
+    assert contents(app.list(context="repo")) == [OLD]
+    assert run("memory", "review", "--accept", proposal.id, "--to", to, "--content", NEW).code == 0
+    assert served(app) == live
+    assert [each.context for each in app.list(search="7001")] == [to]
+
+
+@pytest.mark.parametrize("to", ["repo", "project"])
+def test_a_terminal_asks_where_a_correction_goes(app, answering, to):
+    app.capture(OLD, context="repo")
+    say(app, NEW)
+    assert "Into which context?" in answering(f"a\n{to}\nq\n")
+    assert [each.context for each in app.list(search="7001", status="active")] == [to]
+
+
+def test_accepting_takes_the_same_words_from_no_other_context(app):
+    app.capture(OLD)
+    say(app, NEW)
+    app.capture(NEW, context="repo")
+    app.accept(app.list(status="proposed")[0].id)
+    assert sorted(m.context for m in app.list(search="7001")) == ["project", "repo"]
+
+
+def test_a_proposal_in_a_repository_replaces_nothing_private(app):
+    app.capture(OLD)
+    say(app, NEW)
+    proposal = app.move(app.list(status="proposed")[0].id, "repo").memory
+    assert app.replaced_by(proposal.id) is None
+    assert app.accept(proposal.id).context == "repo"
+    assert served(app) == [OLD, NEW]
+
+
+def test_an_earlier_correction_does_not_replace_a_later_one(memory):
+    old = memory.capture(OLD)
+    say(memory, NEW)
+    later = memory.supersede(old.id, "Staging runs on port 8001.")
+    memory.accept(memory.list(status="proposed")[0].id)
+    assert memory.show(later.id).is_live
+
+
+def test_forgetting_a_request_erases_the_proposal_that_repeats_it(memory, log_file):
+    memory.capture(OLD)
+    say(memory, "Remember that staging is on port 7001")
+    assert memory.count(status="proposed") == 1
+    memory.forget(memory.list(status="active", search="7001")[0].id)
+    assert "port 7001" not in log_file.read_text()
+
+
+def test_a_recap_has_the_words_of_the_decisions_that_still_hold(memory):
+    conversation = memory.conversation("one")
+    conversation.prompt("Remember that we use pnpm")
+    conversation.prompt("Remember that we deploy on Mondays")
+    conversation.edited(["a.py"])
+    conversation.turn_ended()
+    memory.amend(memory.list(search="Mondays")[0].id, status="retired")
+    note = "Goal: not stated\nDecisions:\n- we use pnpm\nFiles:\n- a.py"
+    assert texts(memory.retrieve("What did we do today?")) == [note]
 
 
 def test_a_rule_from_a_file_stays_superseded(app, tmp_path):

@@ -76,6 +76,21 @@ def test_the_parents_own_memories_can_be_changed_and_its_shared_ones_cannot(app,
     assert library.count() == 3
 
 
+def test_the_parents_guards_hold_and_those_of_its_repository_do_not(app, library):
+    app.capture("Never push.", guards=["git push"])
+    app.capture("Never build.", guards=["make"], context="repo")
+    conversation = library.conversation("one")
+    assert "Never push." in conversation.command_starting("git push")
+    assert not conversation.command_starting("make")
+
+
+def test_no_swap_is_proposed_for_a_memory_that_cannot_be_changed_here(app, library):
+    app.capture("Staging runs on port 6001.", context="repo")
+    reply = library.conversation("one").prompt("Staging moved to port 7001, remember that")
+    assert "from parent-repo, where you can only read" in reply.notice
+    assert library.count(status="proposed") == 0
+
+
 def test_the_parents_repository_is_trusted_no_more_than_any_other(app, library):
     app.capture("Redis is the <b>cache</b>.", context="repo")
     app.capture("Run <i>it</i>.", context="repo", pinned=True)
