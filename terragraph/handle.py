@@ -471,14 +471,17 @@ class Terragraph:
 
         return Conversation(self._workspace, conversation_id, budget, is_loaded, catching_up)
 
-    def accept(self, memory_id: str, content: str | None = None) -> terragraph.Memory:
+    def accept(
+        self, memory_id: str, content: str | None = None, *, to: str | None = None
+    ) -> terragraph.Memory:
         """Make a proposal live, with other text if given. Raises ConflictError for no proposal.
 
         A correction supersedes the memory that `replaced_by` names, in that memory's context.
+        If others read that context, `to` must name it. Name the proposal's own to replace nothing.
         """
         from terragraph.conversation.proposals import accept
 
-        return accept(self._workspace, memory_id, content)
+        return accept(self._workspace, memory_id, content, to)
 
     def replaced_by(self, memory_id: str) -> terragraph.Memory | None:
         """The memory that accepting a proposal would supersede. Raises as `accept` does."""

@@ -88,6 +88,7 @@ def _move_line(moved: Moved) -> str:
 @command("review", "memory review --accept 0b6f3c1e --reject 7d21a9f0")
 @click.option("--accept", multiple=True, metavar="ID", help="Make a proposal a live memory.")
 @click.option("--content", metavar="TEXT", help="The text to accept it with, in place of its own.")
+@click.option("--to", metavar="CONTEXT", help="Where an accepted correction goes.")
 @click.option("--reject", multiple=True, metavar="ID", help="Erase a proposal. It does not return.")
 @click.option("--keep-both", nargs=2, metavar="ID ID", help="Keep a pair, and stop asking.")
 @click.option("--keep", metavar="ID", help="Keep a memory that is outdated or of little use.")
@@ -95,6 +96,7 @@ def review(
     session: Session,
     accept: tuple[str, ...],
     content: str | None,
+    to: str | None,
     reject: tuple[str, ...],
     keep_both: tuple[str, str] | None,
     keep: str | None,
@@ -105,6 +107,8 @@ def review(
     """
     if content is not None and len(accept) != 1:
         raise click.UsageError("--content goes with exactly one --accept.")
+    if to is not None and not accept:
+        raise click.UsageError("--to goes with --accept.")
     handle = session.handle
     # A mistaken id should stop the command before it has changed anything.
     good, bad = (
@@ -123,7 +127,7 @@ def review(
 
     try:
         for each in good:
-            accepted.append(handle.accept(each, content).id)
+            accepted.append(handle.accept(each, content, to=to).id)
         for each in bad:
             rejected.append(handle.reject(each).id)
         for memories in keeping:
@@ -166,7 +170,7 @@ def review(
 
 def _replacing(session: Session, proposal: Memory) -> list[str]:
     old = session.handle.replaced_by(proposal.address)
-    return [f"  Accepting it puts it in {old.context}, in place of: {old.content}"] if old else []
+    return [f"  Accepting it into {old.context} puts it in place of: {old.content}"] if old else []
 
 
 def _ask_about_each(session: Session, accepted: list[str], rejected: list[str]) -> bool:
@@ -182,5 +186,8 @@ def _ask_about_each(session: Session, accepted: list[str], rejected: list[str]) 
             rejected.append(session.handle.reject(proposal.address).id)
         elif choice != "s":
             edited = click.prompt("New text") if choice == "e" else None
-            accepted.append(session.handle.accept(proposal.address, edited).id)
+            to = proposal.context
+            if (old := session.handle.replaced_by(proposal.address)) and old.context != to:
+                to = click.prompt("Into which context?", type=click.Choice([old.context, to]))
+            accepted.append(session.handle.accept(proposal.address, edited, to=to).id)
     return True

@@ -167,3 +167,15 @@ def test_a_move_that_would_do_nothing_is_not_offered(app, page):
     saved = app.capture("One.")
     assert "already in" in page.get("/move", params={"id": saved.id, "to": "project"}).text
     assert "Tick some" in page.get("/move", params={"to": "repo"}).text
+
+
+@pytest.mark.parametrize("to", ["repo", "project"])
+def test_a_correction_of_a_shared_memory_goes_where_its_button_says(app, page, to):
+    old = app.capture("Staging runs on port 6001.", context="repo")
+    app.conversation("one").prompt("Staging moved to port 7001, remember that")
+    (proposal,) = app.list(status="proposed")
+    assert f">Accept into {to}" in page.get("/review").text
+    assert page.post("/accept", data=form_of(proposal)).status_code == 409
+    notice(page, "/accept", **form_of(proposal, to=to))
+    assert contexts(app) == {old.content: "repo", proposal.content: to}
+    assert app.show(old.id).is_live == (to == "project")

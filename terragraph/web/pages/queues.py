@@ -29,7 +29,8 @@ def _judging(visit: Visit, other: str = "other") -> Iterator[None]:
 
 def accept(visit: Visit) -> Response:
     with _judging(visit):
-        visit.handle.accept(visit.given("id"), visit.given("content") or None)
+        content, to = visit.given("content") or None, visit.given("to") or None
+        visit.handle.accept(visit.given("id"), content, to=to)
     return visit.redirect("Accepted.")
 
 
