@@ -15,8 +15,8 @@ from terragraph.agents.hook import PROBE
 from terragraph.agents.host_files import hook_arguments, installed_hook, installed_server
 from terragraph.agents.hosts import HOSTS
 from terragraph.agents.hosts.host import Host, object_in
-from terragraph.agents.installing import Target
 from terragraph.agents.sightings import last_call
+from terragraph.agents.target import Target
 from terragraph.handle import Terragraph
 from terragraph.memories.doctor import Checkup, Finding
 from terragraph.model.errors import TerragraphError

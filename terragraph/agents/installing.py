@@ -1,27 +1,23 @@
-"""Put terragraph into a host, and take it out again."""
+"""Put terragraph into a host, take it out again, and check it there."""
 
 import os
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from importlib.util import find_spec
 from typing import Any, Literal, NamedTuple
 
-import orjson
-
-from terragraph.agents.host_files import MAX_FILE_BYTES, FileEdit, files_of
+from terragraph.agents.checkup import check_installations as check_installations
+from terragraph.agents.host_files import FileEdit
 from terragraph.agents.hosts import HOSTS
-from terragraph.disk.documents import read_record
+from terragraph.agents.target import Target
 from terragraph.disk.files import (
     checksum_of,
-    is_in_worktree,
-    read_text,
     replacing,
     storage_errors,
     write_text,
 )
 from terragraph.disk.program import program
 from terragraph.handle import Terragraph
-from terragraph.model.errors import InvalidInputError, suggestion
 from terragraph.model.text import applicable
 from terragraph.thesaurus.role_finder import DEFAULT_ROLE
 
@@ -96,50 +92,6 @@ def _note_way_back(ways_back: dict[str, Any], file: FileEdit, old: str | None, n
         old = earlier[1] if earlier[0] == checksum_of(old or "") else old and file.remove(old)
     if old is None or file.remove(new) != old:
         ways_back[file.path] = checksum_of(new), old
-
-
-class Target:
-    """One host and scope, and the record of what installing there changed."""
-
-    def __init__(self, memory: Terragraph, host: str, user: bool) -> None:
-        if host not in HOSTS:
-            raise InvalidInputError(
-                f"There is no host {host!r}.{suggestion(host, HOSTS)} "
-                f"Choose from: {', '.join(HOSTS)}."
-            )
-        self.host = HOSTS[host]
-        self.folder = memory.project_folder
-        is_home = self.folder == os.path.realpath(os.path.expanduser("~"))
-        self.project = None if user or is_home else self.folder
-        self._records_path = os.path.join(memory.data_folder, "hooks", "installations.json")
-        self._key = f"{host} {self.project or ''}".encode(errors="replace").decode()
-
-    @property
-    def subfolder_warning(self) -> str:
-        if self.host.finds_project_above or not self.project:
-            return ""
-        return (
-            f"Started in a subfolder, {self.host.name} runs none of these hooks. Start it in "
-            f"{self.project}, or run `terragraph install {self.host.name} --user`."
-        )
-
-    def files(self, start: list[str], *, with_mcp: bool) -> Iterator[tuple[FileEdit, str | None]]:
-        for file in files_of(self.host, self.project, start, with_mcp=with_mcp):
-            if self.project and not is_in_worktree(file.path, self.project):
-                raise InvalidInputError(
-                    f"{file.path} is a link that leads out of the project. Use --user."
-                )
-            yield file, read_text(file.path, MAX_FILE_BYTES) if os.path.exists(file.path) else None
-
-    def record(self) -> Any:
-        return read_record(self._records_path).get(self._key)
-
-    def save(self, record: dict[str, Any] | None) -> None:
-        if record or self.record():
-            records = {**read_record(self._records_path), self._key: record}
-            write_text(
-                self._records_path, orjson.dumps({k: r for k, r in records.items() if r}).decode()
-            )
 
 
 def _carry_out(
