@@ -32,13 +32,30 @@ ADMINISTERING_PAGES = ("/contexts", "/role", "/teams", "/account", "/users")
 
 
 @contextmanager
-def serving(data, *arguments):
+def server_process(data, *arguments):
+    """With the address that it prints."""
     command = [TERRAGRAPH, "--data", data, "--format", "json-compact", "serve", "--port", "0"]
     with subprocess.Popen([*command, *arguments], stdout=subprocess.PIPE) as process:
         try:
-            yield json.loads(process.stdout.readline())["url"]
+            yield process, json.loads(process.stdout.readline())["url"]
         finally:
             process.terminate()
+
+
+@contextmanager
+def serving(data, *arguments):
+    with server_process(data, *arguments) as (_, url):
+        yield url
+
+
+def call_tool(http, token, name, **arguments):
+    """The text of an MCP tool's answer."""
+    headers = {"Authorization": f"Bearer {token}", "Accept": "application/json"}
+    call = {"name": name, "arguments": arguments}
+    body = {"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": call}
+    result = http.post("/mcp", json=body, headers=headers).json()["result"]
+    assert not result["isError"], result
+    return result["content"][0]["text"]
 
 
 def browser(url):
@@ -104,12 +121,6 @@ def team_server(stack, folder, size, queries, database):
     http.post("/sign-in", data={"token": token}).raise_for_status()
     report(size, "team page: the first retrieval, which learns", [seconds_of(http.get, "/ask?q=a")])
 
-    def recall(number):
-        call = {"name": "recall", "arguments": {"query": queries[number + 100]}}
-        headers = {"Authorization": f"Bearer {token}", "Accept": "application/json"}
-        body = {"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": call}
-        assert not http.post("/mcp", json=body, headers=headers).json()["result"]["isError"]
-
     def command(name, *arguments):
         run([TERRAGRAPH, "--data", folder / name, *arguments])
 
@@ -124,7 +135,7 @@ def team_server(stack, folder, size, queries, database):
     return {
         **{f"team page: {name}": work for name, work in pages(http, size, queries).items()},
         **{f"team page: {path}": partial(look_at, path) for path in ADMINISTERING_PAGES},
-        "MCP recall": recall,
+        "MCP recall": lambda n: call_tool(http, token, "recall", query=queries[n + 100]),
         **{
             f"process: {' '.join(line.split()[:2])}": partial(administer, line)
             for line in ADMINISTERING

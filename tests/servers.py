@@ -52,10 +52,10 @@ def database_url(request, tmp_path):
 class Team:
     """A server in a thread, with `root` as its administrator."""
 
-    def __init__(self, database_url, folder, public_url=None):
+    def __init__(self, database_url, folder, public_url=None, quota=None):
         self.folder, self.public_url, self.port = folder, public_url, 0
         self.tokens = {"root": appoint_admin(database_url, "root").secret}
-        self.service = Service(database_url, str(folder / "server"))
+        self.service = Service(database_url, str(folder / "server"), quota)
         self.start()
 
     def start(self):
@@ -71,6 +71,10 @@ class Team:
     def stop(self):
         self._server.should_exit = True
         self._thread.join()
+
+    def close(self):
+        self.stop()
+        self.service.close()
 
     @contextmanager
     def offline(self):
@@ -126,8 +130,7 @@ class Team:
 def server(database_url, tmp_path):
     team = Team(database_url, tmp_path)
     yield team
-    team.stop()
-    team.service.close()
+    team.close()
 
 
 @pytest.fixture

@@ -51,7 +51,7 @@ class Cache:
     """
 
     def __init__(self, path: str | None, schema: str, version: str = "") -> None:
-        self.path = path
+        self.path = self._intended_path = path
         self.epoch = 0
         self._schema = schema
         self._version = zlib.crc32((schema + version).encode()) >> 1 or 1
@@ -78,6 +78,10 @@ class Cache:
 
     def unsealed(self, blob: object) -> bytes:
         return blob[:-4] if is_sealed(blob) else self.fail()
+
+    def size(self) -> int:
+        """In bytes."""
+        return int(self.rows("PRAGMA page_count")[0][0]) * _PAGE_BYTES
 
     def is_sound(self) -> bool:
         return self.rows("PRAGMA integrity_check(1)") == [("ok",)]
@@ -106,6 +110,12 @@ class Cache:
         if self._connection and self._connection.in_transaction:
             self._connection.rollback()
 
+    def rest(self) -> None:
+        """Stay open, but hold no lock and no pages."""
+        self.end_transaction()
+        if self._connection:
+            self._connection.execute("PRAGMA shrink_memory")
+
     def wipe_leftovers(self) -> None:
         """Write the file afresh: moving rows between pages can leave copies of deleted ones."""
         if self.path:
@@ -116,6 +126,8 @@ class Cache:
             self.rows("VACUUM INTO ?", draft)
             self.close()
             os.replace(draft, self.path)
+        else:
+            self._remove_file()
 
     def follow_file(self) -> None:
         """Let go of a file that has since been deleted, replaced or cut short."""
@@ -130,10 +142,14 @@ class Cache:
 
     def discard(self) -> None:
         self.close()
+        self._remove_file()
+
+    def _remove_file(self) -> None:
+        """Also one that was left for memory on a full disk, since it can hold erased text."""
         try:
-            for suffix in ("-journal", "") if self.path else ():
+            for suffix in ("-journal", "") if self._intended_path else ():
                 with suppress(FileNotFoundError):
-                    os.remove(f"{self.path}{suffix}")
+                    os.remove(f"{self._intended_path}{suffix}")
         except OSError:
             self.path = None
 

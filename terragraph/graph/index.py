@@ -96,6 +96,15 @@ class Index:
     def has_lost_events(self) -> bool:
         return self._was_cut_short or os.path.exists(self.log.lost_path)
 
+    @property
+    def bytes_remembered(self) -> int:
+        """Roughly what its reads have left in memory."""
+        return self.postings.bytes_remembered(self.state.events_read) + self.records.bytes_searched
+
+    def rename(self, context: Context) -> None:
+        """The same folder, under the name and rights that it has for whoever now reads it."""
+        self.context, self.records.context = context, context.name
+
     def refresh(self, language: str = DEFAULT_LANGUAGE) -> bool:
         """Catch up with the log. False if there is none, and then nothing is created."""
         if not (stamps := self.log.stamps()):

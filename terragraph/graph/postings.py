@@ -32,6 +32,7 @@ _LENGTH_STEPS_PER_DOUBLING = 4
 _SHORTEST_LENGTH = 4
 _SLOW_AFTER_ROWS = 24
 _MAX_REMEMBERED_KEYS = 200_000
+_BYTES_PER_KEY, _ROWS_PER_BYTE = 400, 100
 
 
 def union(bitmaps: list[BitMap]) -> BitMap:
@@ -55,6 +56,14 @@ class Postings:
     def forget_reads(self) -> None:
         self._remembered.clear()
         self.unsaved_phrases.clear()
+
+    def bytes_remembered(self, rows: int) -> int:
+        """Roughly, in an index of so many rows."""
+        return len(self._remembered) * (_BYTES_PER_KEY + rows // _ROWS_PER_BYTE)
+
+    def every_token(self, language: str) -> dict[str, BitMap]:
+        found = self._starting(language, "")
+        return {key: found[key] for key in found if not key.startswith(_LENGTH_PREFIX)}
 
     def facet(self, name: str) -> BitMap:
         return self._rows(facets.SPACE, name)

@@ -29,6 +29,7 @@ CREATE INDEX by_text ON records (digest)
 """
 _ROWS_PER_READ = 200
 _MAX_ROWS_TO_SORT = 5_000
+_BYTES_PER_TEXT = 120
 _LAST_CHARACTER = "\U0010ffff"
 
 
@@ -48,8 +49,9 @@ class Records:
 
     def __init__(self, cache: Cache, context: str) -> None:
         self._cache = cache
-        self._context = context
+        self.context = context
         self._searched: tuple[int, BitMap, dict[int, str]] = (-1, BitMap(), {})
+        self.bytes_searched = 0
 
     def at(self, rows: list[int] | BitMap) -> dict[int, Memory]:
         """The rows must come from this version of the index."""
@@ -144,9 +146,11 @@ class Records:
         """Those of the rows whose text has every word of `search`, even inside a longer word."""
         # A row's text never changes, so it is read once for as long as the file lasts.
         if self._searched[0] != self._cache.epoch:
-            self._searched = self._cache.epoch, BitMap(), {}
+            self._searched, self.bytes_searched = (self._cache.epoch, BitMap(), {}), 0
         _, read, texts = self._searched
-        texts.update((row, _folded(text)) for row, text in self.texts(rows - read))
+        for row, text in self.texts(rows - read):
+            texts[row] = _folded(text)
+            self.bytes_searched += _BYTES_PER_TEXT + len(text)
         read |= rows
         for word in _folded(search).split():
             rows = BitMap([row for row in rows if word in texts.get(row, "")])
@@ -174,5 +178,5 @@ class Records:
 
     def _memories(self, found: Iterable[tuple[int, bytes]]) -> Iterator[tuple[int, Memory]]:
         for row, blob in found:
-            if memory := fold(self._events(blob), self._context):
+            if memory := fold(self._events(blob), self.context):
                 yield row, memory

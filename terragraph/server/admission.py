@@ -7,8 +7,8 @@ from typing import Any
 
 from terragraph.graph.index import Index, reading
 from terragraph.memories.changes import cleaner_for
-from terragraph.memories.pins import check_room, check_size
-from terragraph.model.errors import AccessError, ConflictError, InvalidInputError
+from terragraph.memories.pins import check_growth, check_size, pinned_size
+from terragraph.model.errors import AccessError, ConflictError, InvalidInputError, ServerError
 from terragraph.model.events import (
     CAPTURED,
     FIELD_KINDS,
@@ -28,9 +28,10 @@ from terragraph.model.events import (
     was_moved,
 )
 from terragraph.model.fields import check_set_size, checked_id, with_settled_status
-from terragraph.model.memory import SET_FIELDS, Memory
+from terragraph.model.memory import SET_FIELDS
 from terragraph.store.contexts import Context
 from terragraph.store.log import line_of
+from terragraph.sync.push import connected
 from terragraph.workspace.workspace import Workspace, operation
 
 _CLOCK_DRIFT = timedelta(minutes=5)
@@ -48,6 +49,8 @@ def push(
 ) -> dict[str, Any]:
     """Each change is taken whole or not at all, and sending it again does nothing.
 
+    Changes to one memory count as one, so that its history is read once.
+
     `refused` has the reason for each memory. `settled` has all that the server holds of each memory
     for which that is not what was sent.
     """
@@ -57,7 +60,7 @@ def push(
             raise InvalidInputError(f"The server takes events of format {FORMAT_VERSION} only.")
         if defect := defect_of(event):
             raise InvalidInputError(f"An event is malformed: {defect}.")
-    ids = {event["memory"] for event in sent}
+    ids, disk_full = {event["memory"] for event in sent}, None
     try:
         if name not in (None, context.name) and not all(is_forgotten([each]) for each in sent):
             raise AccessError(f"It was meant for {str(name)[:130]}, which is now {context.name}.")
@@ -65,12 +68,17 @@ def push(
             admission = _Admission(index, _histories([index], ids), allow_secrets)
             refused = {
                 event["memory"]: reason
-                for change in changes
+                for change in _merged(changes)
                 if (reason := admission.refusal_of(change))
                 for event in change
             }
             writer = workspace.writer(context)
-            writer.append(map(line_of, admission.new_events()))
+            try:
+                writer.append(map(line_of, admission.new_events()))
+            except ConflictError as over_quota:
+                refused |= dict.fromkeys(admission.take_back_additions(), str(over_quota))
+            except ServerError as error:
+                disk_full = error if admission.take_back_additions() else None
             for moved in (False, True):
                 if erased := admission.erased(moved=moved):
                     writer.erase(erased, moved=moved)
@@ -79,7 +87,16 @@ def push(
         with reading(workspace.caches.current(context)) as indexes:
             stored = _histories(indexes, ids)
         refused = dict.fromkeys(_differing(sent, stored), str(error))
+    if disk_full:
+        # What was to be forgotten is, and the replica sends the rest again.
+        raise disk_full
     return {"refused": refused, "settled": {key: stored[key] for key in _differing(sent, stored)}}
+
+
+def _merged(changes: list[list[Event]]) -> list[list[Event]]:
+    events = by_memory(list(chain.from_iterable(changes)))
+    groups = connected([event["memory"] for event in change] for change in changes)
+    return [[event for memory_id in group for event in events[memory_id]] for group in groups]
 
 
 def _differing(sent: list[Event], stored: dict[str, list[Event]]) -> set[str]:
@@ -102,18 +119,34 @@ class _History:
     def __init__(self, events: list[Event]) -> None:
         self.events = events
         self.ids = {each["id"] for each in events}
+        self.texts = set(texts_of(events))
         self.counter: int = max((each["n"] for each in events), default=0)
         self.standing = fold(events)
+        self._sets = {name: {*getattr(self.standing, name, ())} for name in SET_FIELDS}
+        self._deciding: dict[str, Event] = {}
+        for event in events:
+            self._decide(event)
 
     def add(self, event: Event) -> None:
         self.events.append(event)
         self.ids.add(event["id"])
-        changed = {key: event["fields"][key] for key in event["fields"].keys() & _STANDING}
-        if not self.standing or (changed and event["n"] <= self.counter):
-            self.standing = fold(self.events)
-        else:
-            self.standing = self.standing._replace(**changed)
+        self.texts.update(texts_of([event]))
         self.counter = max(self.counter, event["n"])
+        # Folding takes the time of a set's size for each event, so the limit cannot wait for it.
+        for name in SET_FIELDS.intersection((*event["fields"], *event.get("remove", ()))):
+            self._sets[name].update(event["fields"].get(name, ()))
+            self._sets[name].difference_update(event.get("remove", {}).get(name, ()))
+            check_set_size(name, self._sets[name])
+        changed = self._decide(event)
+        self.standing = self.standing._replace(**changed) if self.standing else fold([event])
+
+    def _decide(self, event: Event) -> dict[str, Any]:
+        """Those of its fields of standing that no other event outranks."""
+        changed = {}
+        for name in _STANDING.intersection(event["fields"] if event["kind"] in FIELD_KINDS else ()):
+            self._deciding[name] = in_order([self._deciding.get(name, event), event])[-1]
+            changed[name] = self._deciding[name]["fields"][name]
+        return changed
 
 
 class _Admission:
@@ -125,8 +158,7 @@ class _Admission:
         self._index = index
         self._cleaner = cleaner_for(None, allow_secrets=allow_secrets)
         self._latest = timestamp(datetime.now(UTC) + _CLOCK_DRIFT)
-        self._pinned_before: list[Memory] = []
-        self._pinned_after: list[Memory] = []
+        self._pinned_growth = 0
 
     def refusal_of(self, change: list[Event]) -> str | None:
         """Takes the change, or says why not."""
@@ -140,13 +172,21 @@ class _Admission:
 
     def new_events(self) -> Iterable[Event]:
         for memory_id, events in self.histories.items():
-            yield from () if is_forgotten(events) else events[len(self._stored[memory_id]) :]
+            stored = self._stored[memory_id]
+            yield from () if stored and is_forgotten(events) else events[len(stored) :]
+
+    def take_back_additions(self) -> list[str]:
+        """Leave only the erasures. Returns the memories that lose more than a bare tombstone."""
+        added = by_memory(list(self.new_events()))
+        self.histories.update({memory_id: self._stored[memory_id] for memory_id in added})
+        return [memory_id for memory_id in added if not is_forgotten(added[memory_id])]
 
     def erased(self, *, moved: bool) -> list[str]:
         return [
             memory_id
             for memory_id, events in self.histories.items()
             if is_forgotten(events)
+            and self._stored[memory_id]
             and not is_forgotten(self._stored[memory_id])
             and was_moved(events) == moved
         ]
@@ -161,7 +201,7 @@ class _Admission:
             raise ConflictError(f"The memory was {fate} meanwhile.")
         if is_forgotten(events):
             seen = events[0].get("seen")
-            copied = seen if isinstance(seen, list) else []
+            copied = set(map(str, seen)) if isinstance(seen, list) else set()
             if was_moved(events) and any(each["id"] not in copied for each in history):
                 raise ConflictError("Someone changed the memory while it was being moved.")
             return [tombstone(memory_id, moved=was_moved(events))]
@@ -169,7 +209,7 @@ class _Admission:
         for event in (each for each in in_order(events) if each["id"] not in growing.ids):
             if not (event["kind"] == CAPTURED and history):
                 growing.add(self._checked(event, growing))
-            elif event["fields"]["content"] not in texts_of(history):
+            elif event["fields"]["content"] not in growing.texts:
                 raise ConflictError(f"The id {memory_id!r} is already stored with other text.")
         return history
 
@@ -196,19 +236,14 @@ class _Admission:
         return new_event(event["kind"], event["memory"], counter, at, by, id=event_id, **body)
 
     def _check_limits(self, histories: dict[str, list[Event]]) -> None:
-        before, after, name = (
-            list(self._pinned_before),
-            list(self._pinned_after),
-            self._index.context.name,
-        )
+        growth, name = self._pinned_growth, self._index.context.name
         for memory_id, events in histories.items():
             old, new = fold(self.histories[memory_id], name), fold(events, name)
             if new:
                 check_size(new, old)
                 for field in SET_FIELDS:
                     check_set_size(field, getattr(new, field))
-            before += [old] if old and old.pinned else []
-            after += [new] if new and new.pinned else []
-        if len(after) > len(self._pinned_after):
-            check_room(self._index, before, after)
-        self._pinned_before, self._pinned_after = before, after
+            growth += (pinned_size(new) if new else 0) - (pinned_size(old) if old else 0)
+        if growth > max(0, self._pinned_growth):
+            check_growth(self._index, name, growth)
+        self._pinned_growth = growth

@@ -7,6 +7,7 @@ from sqlalchemy import Connection, select, update
 from terragraph.model.errors import ConflictError, InvalidInputError, UnknownNameError
 from terragraph.model.fields import FieldCleaner
 from terragraph.server import journal
+from terragraph.server.quota import check_quota
 from terragraph.server.rights import Caller
 from terragraph.server.schema import contexts
 from terragraph.thesaurus.concept import AUTHORED, SUPPLIED, Concept, name_key
@@ -39,9 +40,10 @@ def set_role(
     version: str | None = None,
 ) -> int:
     """With a `version`, only if the role has not changed since. Returns the number of concepts."""
-    key = caller.writable(context).id
+    key, name, *_ = caller.writable(context)
     journal.lock(caller.connection, key)
-    if version is not None and version != role(caller, key)["version"]:
+    before = role(caller, key)
+    if version is not None and version != before["version"]:
         raise ConflictError("Someone has changed this role meanwhile. Copy your text, and reload.")
     markdown = FieldCleaner().text("content", markdown).replace("\0", "")
     if not (concepts := _merged(_read(markdown))) and markdown.strip():
@@ -50,6 +52,8 @@ def set_role(
             "'synonyms:: ship, go live'."
         )
     values = {_checked_kind(kind): markdown}
+    if (growth := len(markdown) - len(before[kind])) > 0:
+        check_quota(caller.connection, name.partition("/")[0], growth)
     values |= {"language": checked_language(language)} if language else {}
     changed = update(contexts).where(contexts.c.id == key)
     caller.connection.execute(changed.values(**values, role_version=secrets.token_hex(6)))

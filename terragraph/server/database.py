@@ -2,8 +2,10 @@
 
 import logging
 import os
+import sqlite3
+import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
 from typing import Any
 
 from alembic import command
@@ -15,16 +17,28 @@ from sqlalchemy.exc import ArgumentError, DBAPIError
 from terragraph.disk.files import checked_path, storage_errors, touch_private
 from terragraph.model.errors import InvalidInputError, NewerFormatError, ServerError
 from terragraph.server import schema
+from terragraph.server.quota import DEFAULT_MEGABYTES, Quota
+from terragraph.server.reserve import Reserve
 
 _MIGRATIONS = os.path.join(os.path.dirname(__file__), "migrations")
 _MIGRATION_LOCK = int.from_bytes(b"terra")
 _BUSY_WAIT_SECONDS = 60
+# For VACUUM INTO, with which a mirror's index is erased.
+_OLDEST_SQLITE = (3, 27)
+_POSTGRES_DISK_FULL, _SECONDS_THOUGHT_FULL = "53100", 60
 _log = logging.getLogger("terragraph")
 
 
 class Database:
-    def __init__(self, address: str) -> None:
+    """`quota` is in megabytes, for each owner."""
+
+    def __init__(self, address: str, quota: int | None = None) -> None:
+        _check_sqlite_version()
         url = _checked_url(address)
+        self._quota = Quota(DEFAULT_MEGABYTES if quota is None else quota)
+        self._reserve: Reserve | None = None
+        self._full_until = 0.0
+        self._has_leftovers = False
         self.is_sqlite = url.get_backend_name() == "sqlite"
         self.shown = url.render_as_string(hide_password=True).partition("?")[0]
         # A failed statement's values are memories, which have no place in a log.
@@ -34,6 +48,11 @@ class Database:
                 touch_private(str(url.database))
             event.listen(self.engine, "connect", _prepare_sqlite)
             event.listen(self.engine, "begin", _begin_sqlite)
+            self._reserve = Reserve(f"{url.database}-reserve")
+        else:
+            from terragraph.server import postgres
+
+            postgres.prepare(self.engine)
         try:
             self.id = self._migrated()
         except ServerError as error:
@@ -44,17 +63,39 @@ class Database:
     @contextmanager
     def transaction(self, *, writes: bool = False) -> Iterator[Connection]:
         try:
-            with self.engine.connect() as opened, opened.execution_options(writes=writes).begin():
+            with (
+                self._reserve.lent() if writes and self._reserve else nullcontext(),
+                self.engine.connect() as opened,
+                opened.execution_options(writes=writes, quota=self._quota).begin(),
+            ):
                 yield opened
         except DBAPIError as error:
             _log.error("The database failed: %s", str(error.orig).partition("\n")[0])
+            if getattr(error.orig, "sqlstate", None) == _POSTGRES_DISK_FULL:
+                self._full_until = time.monotonic() + _SECONDS_THOUGHT_FULL
             raise ServerError("The server's database does not answer. Try again later.") from error
+
+    @property
+    def is_disk_full(self) -> bool:
+        """PostgreSQL does not tell its free space, except by refusing a write."""
+        return self._reserve.is_disk_full if self._reserve else time.monotonic() < self._full_until
+
+    def check_health(self) -> None:
+        with self.transaction() as connection:
+            connection.execute(select(schema.installation))
 
     def wipe_leftovers(self) -> None:
         """Moving rows between SQLite's pages can leave copies of erased ones."""
         if self.is_sqlite:
+            self._has_leftovers = True
             with suppress(DBAPIError), self.engine.connect() as connection:
                 connection.execution_options(is_outside_transaction=True).exec_driver_sql("VACUUM")
+                self._has_leftovers = False
+
+    def finish_wiping(self) -> None:
+        """If the disk had no room for it before."""
+        if self._has_leftovers and not self.is_disk_full:
+            self.wipe_leftovers()
 
     def close(self) -> None:
         self.engine.dispose()
@@ -74,6 +115,18 @@ class Database:
                     "terragraph, or name another database; this one was left untouched."
                 ) from None
             return str(connection.scalar(select(schema.installation.c.id)))
+
+
+def _check_sqlite_version() -> None:
+    """The mirrors use SQLite, whatever the database is."""
+    if sqlite3.sqlite_version_info < _OLDEST_SQLITE:
+        needed, found = (
+            ".".join(map(str, e)) for e in (_OLDEST_SQLITE, sqlite3.sqlite_version_info)
+        )
+        raise ServerError(
+            f"A team server needs SQLite {needed} or later, and this Python has {found}. "
+            "Install a newer Python or SQLite."
+        )
 
 
 def _checked_url(address: str) -> URL:

@@ -15,6 +15,8 @@ from terragraph.server.schema import contexts, events, pasts
 
 _PAGE_EVENTS = 5_000
 _PAGE_BYTES = 4_000_000
+# SQLite before 3.32 takes 999 values in a statement.
+_IDS_AT_ONCE = 900
 
 
 def cursor_at(sequence: int, mark: str) -> str:
@@ -31,12 +33,10 @@ def append(connection: Connection, context_id: str, new: list[Event]) -> None:
     if not new:
         return
     mark = secrets.token_hex(6)
-    last = connection.execute(
-        update(contexts)
-        .where(contexts.c.id == context_id)
-        .values(sequence=contexts.c.sequence + len(new), mark=mark)
-        .returning(contexts.c.sequence)
-    ).scalar_one()
+    own, counted = contexts.c.id == context_id, contexts.c.sequence + len(new)
+    # SQLite has RETURNING only from 3.35.
+    connection.execute(update(contexts).where(own).values(sequence=counted, mark=mark))
+    last = connection.execute(select(contexts.c.sequence).where(own)).scalar_one()
     common = {"context_id": context_id, "mark": mark}
     rows = [
         {**common, "sequence": sequence, "memory": event["memory"], "line": orjson.dumps(event)}
@@ -46,12 +46,14 @@ def append(connection: Connection, context_id: str, new: list[Event]) -> None:
 
 
 def forget(connection: Connection, context_id: str, ids: list[str], *, moved: bool) -> None:
-    theirs = (events.c.context_id == context_id) & events.c.memory.in_(ids)
-    connection.execute(update(events).where(theirs).values(line=b""))
+    for start in range(0, len(ids), _IDS_AT_ONCE):
+        some = ids[start : start + _IDS_AT_ONCE]
+        theirs = (events.c.context_id == context_id) & events.c.memory.in_(some)
+        connection.execute(update(events).where(theirs).values(line=b""))
+        connection.execute(
+            delete(pasts).where(pasts.c.context_id == context_id, pasts.c.memory.in_(some))
+        )
     append(connection, context_id, [tombstone(each, moved=moved) for each in ids])
-    connection.execute(
-        delete(pasts).where(pasts.c.context_id == context_id, pasts.c.memory.in_(ids))
-    )
 
 
 def past_of(connection: Connection, context_id: str, memory_id: str, username: str) -> list[Event]:

@@ -7,34 +7,61 @@ database, and reaches the mirror only once it is committed.
 
 import logging
 import os
+import shutil
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
-from typing import Any
+from contextlib import closing, contextmanager
+from functools import partial
+from typing import Any, NamedTuple
 
 from sqlalchemy import Connection
 
-from terragraph.model.errors import TerragraphError, UnknownNameError
+from terragraph.model.errors import ServerError, StorageError, TerragraphError, UnknownNameError
 from terragraph.model.events import Event
 from terragraph.model.names import GLOBAL, PERSONAL_CONTEXT, PROJECT, USER_SIGN, full_name
-from terragraph.model.progress import no_progress
 from terragraph.server import carried_roles, journal
+from terragraph.server.caches.digest import Digest, folder_of, rows_of
+from terragraph.server.caches.digests import Digests
+from terragraph.server.caches.loans import Loans
+from terragraph.server.caches.request import TeamCaches, TeamUpkeep
+from terragraph.server.caches.shelf import Shelf
 from terragraph.server.database import Database
+from terragraph.server.quota import check_quota
+from terragraph.server.reserve import Reserve
 from terragraph.server.rights import Caller
 from terragraph.store.contexts import Context, Remote
 from terragraph.store.location import Location
 from terragraph.store.log import events_by
 from terragraph.sync.directory import ServerContext, ServerUser, readers_of
+from terragraph.sync.outbox import Position
 from terragraph.sync.pull import catch_up
 from terragraph.thesaurus.concept import Concept, ConceptKind
 from terragraph.thesaurus.markdown_writer import render
 from terragraph.thesaurus.role_finder import Role
-from terragraph.upkeep.step import UpkeepStep
-from terragraph.workspace.caches import Caches
 from terragraph.workspace.protocols import Writer
-from terragraph.workspace.workspace import Workspace
+from terragraph.workspace.workspace import Workspace, operation
 
 MIRRORS_FOLDER = "contexts"
+# More contexts than this are read through their digests.
+MAX_NARROW_VIEW = 16
+NOBODY = ServerUser("", is_admin=False, is_disabled=False)
 _log = logging.getLogger("terragraph")
+
+
+class Shared(NamedTuple):
+    """What all the requests of a process have in common. None of it depends on a user."""
+
+    database: Database
+    folder: str
+    reserve: Reserve
+    shelf: Shelf
+    digests: Digests
+
+    def check_disk(self) -> None:
+        if self.reserve.is_disk_full or self.database.is_disk_full:
+            raise ServerError(
+                "The server's disk is full. Until its administrator makes room, memories can be "
+                "read and forgotten, but not saved."
+            )
 
 
 class TeamLocation(Location):
@@ -49,7 +76,7 @@ class TeamLocation(Location):
         self.readable: list[Context] = []
 
     def mirror(self, context: ServerContext) -> Context:
-        folder = os.path.join(self.home, MIRRORS_FOLDER, context.id)
+        folder = os.sep.join((self.home, MIRRORS_FOLDER, context.id))
         remote = Remote(context.id, self.username, context.can_write, is_mirror=True)
         return Context(context.name, folder, None, remote)
 
@@ -76,30 +103,84 @@ class TeamLocation(Location):
 
 
 class Mirrors:
-    """One user's view of the database. Hold its workspace's lock from `refresh` to the end."""
+    """One request's view of the database. Close its workspace afterwards."""
 
-    def __init__(self, database: Database, folder: str, user: ServerUser) -> None:
+    def __init__(self, shared: Shared, user: ServerUser, only: str | None = None) -> None:
+        self.shared = shared
         self.user = user
         self.has_erased = False
-        self._database = database
+        self._only = only
         self._connection: Connection | None = None
-        self._location = TeamLocation(folder, user.handle)
-        caches = Caches(self._location, None, no_progress)
-        self.workspace = Workspace(caches, UpkeepStep(caches), self._writer_for)
+        self._latest: dict[str, ServerContext] = {}
+        self._location = TeamLocation(shared.folder, user.handle)
+        caches = TeamCaches(self._location, Loans(shared.shelf), self)
+        self.workspace = Workspace(caches, TeamUpkeep(caches), self._writer_for)
+
+    @property
+    def is_wide(self) -> bool:
+        """Not during a change, which holds a lock that making a digest would wait for."""
+        return len(self._latest) > MAX_NARROW_VIEW and not self._connection
 
     def refresh(self) -> None:
         """Take up the user's rights, and the database's contents, as they are now."""
         with self.caller() as caller:
-            readable = caller.contexts
-        in_view = [self._location.mirror(each) for each in readable[::-1]]
-        if in_view != self._location.readable:
-            self.workspace.close()
-            self._location.readable = in_view
+            readable = [each for each in caller.contexts if self._only in (None, each.id)]
+        self._bring_into_view(readable)
+
+    def _bring_into_view(self, readable: list[ServerContext]) -> None:
+        self.workspace.views.forget()
+        self._latest = {each.id: each for each in readable}
+        self._location.readable = [self._location.mirror(each) for each in readable[::-1]]
         for each in readable:
-            self.catch_up(each)
+            if not self.is_wide:
+                self.catch_up(each)
+            elif not self.shared.digests.current(each):
+                with self.alone(each):
+                    pass
+
+    @contextmanager
+    def alone(self, latest: ServerContext) -> Iterator[Workspace]:
+        """A view of just that context, caught up. Its files go back to the shelf afterwards."""
+        other = Mirrors(self.shared, NOBODY)
+        with closing(other.workspace):
+            other._bring_into_view([latest])
+            yield other.workspace
 
     def catch_up(self, latest: ServerContext) -> None:
-        catch_up(self.workspace, self._location.mirror(latest), latest, self._read)
+        context = self._location.mirror(latest)
+        try:
+            catch_up(self.workspace, context, latest, self._read)
+        except (StorageError, OSError):
+            if not self.shared.reserve.is_disk_full:
+                raise
+            self._empty(context)
+            catch_up(self.workspace, context, latest, self._read)
+
+    def _empty(self, context: Context) -> None:
+        """Erasing needs room for a copy of the log. Fetching the log afresh needs none."""
+        with context.log().lock():
+            for entry in list(os.scandir(context.folder)):
+                if entry.is_dir():
+                    shutil.rmtree(entry.path)
+            Position(context.log()).clear()
+        self.workspace.caches.index(context).cache.close()
+        self.workspace.views.close()
+        self.shared.shelf.sweep(has_room=False)
+        self.drop_digest(context)
+
+    def digest(self, context: Context) -> Digest:
+        return self.digest_of(self._latest[context.server_id])
+
+    def digest_of(self, latest: ServerContext) -> Digest:
+        if digest := self.shared.digests.current(latest):
+            return digest
+        with self.alone(latest) as workspace:
+            cursor, role_version, *_ = Position(self._location.mirror(latest).log()).read()
+            make = partial(_digest, workspace, place := (cursor, role_version))
+            return self.shared.digests.renewed(latest.id, place, make)
+
+    def drop_digest(self, context: Context) -> None:
+        self.shared.digests.drop(context.server_id)
 
     @contextmanager
     def caller(self, *, writes: bool = False) -> Iterator[Caller]:
@@ -108,7 +189,7 @@ class Mirrors:
             yield Caller(self._connection, self.user)
             return
         try:
-            with self._database.transaction(writes=writes) as self._connection:
+            with self.shared.database.transaction(writes=writes) as self._connection:
                 yield Caller(self._connection, self.user)
         finally:
             self._connection = None
@@ -118,7 +199,7 @@ class Mirrors:
     def _follow_commit(self) -> None:
         if self.has_erased:
             self.has_erased = False
-            self._database.wipe_leftovers()
+            self.shared.database.wipe_leftovers()
         try:
             self.refresh()
         except (TerragraphError, OSError) as error:
@@ -133,6 +214,15 @@ class Mirrors:
             if action == "role":
                 return carried_roles.stored(caller.connection, context)
             return journal.page(caller.connection, context, cursor, sent)
+
+
+@operation
+def _digest(workspace: Workspace, place: tuple[str, str], in_full: bool) -> Digest:
+    """Of the one context that the workspace has in view."""
+    (context,), (view, indexes) = workspace.location.contexts(), workspace.upkeep.run_for(None)
+    own = [each for each in view.thesaurus.folders if each.path.startswith(context.folder)]
+    rows = rows_of(indexes[0], in_full=in_full) if indexes else None
+    return Digest(place, rows, [folder_of(each, in_full=in_full) for each in own], view.watch)
 
 
 class DatabaseWriter:
@@ -152,7 +242,12 @@ class DatabaseWriter:
                 yield
 
     def append(self, lines: Iterable[bytes], *, all_or_none: bool = False) -> None:
+        if not (lines := list(lines)):
+            return
+        self._mirrors.shared.check_disk()
         with self._mirrors.caller(writes=True) as caller:
+            owner = self._context.name.partition("/")[0]
+            check_quota(caller.connection, owner, sum(map(len, lines)))
             journal.append(caller.connection, self._id, events_by(caller.username, lines))
 
     def erase(self, ids: list[str], *, moved: bool = False, **marks: str) -> None:

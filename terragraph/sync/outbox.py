@@ -46,6 +46,10 @@ class Position:
         """Needs the log's lock."""
         write_text(self._path, orjson.dumps(tuple(self.read()._replace(**changes))).decode())
 
+    def clear(self) -> None:
+        with suppress(FileNotFoundError):
+            os.remove(self._path)
+
 
 class Outbox:
     """The ids of the events that the server has not answered for. Change it under the log's lock.
@@ -61,7 +65,8 @@ class Outbox:
         """The events' ids by their memory's, in the order of each memory's last change."""
         unsent: dict[str, set[str]] = {}
         for memory_id, event_id, _ in self._entries():
-            unsent[memory_id] = unsent.pop(memory_id, set()) | {event_id}
+            unsent[memory_id] = unsent.pop(memory_id, set())
+            unsent[memory_id].add(event_id)
         return unsent
 
     def written_for_others(self, name: str) -> dict[str, str]:

@@ -1,6 +1,6 @@
 """Send a replica's own changes to the server, and apply its answer."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from itertools import chain
 from typing import Any, TypeAlias
 
@@ -10,6 +10,7 @@ from terragraph.graph import facets
 from terragraph.graph.index import reading
 from terragraph.model.events import (
     CAPTURED,
+    FORGOTTEN,
     Event,
     by_memory,
     derived_id,
@@ -94,14 +95,26 @@ def unsent_events(workspace: Workspace, context: Context, unsent: Unsent) -> dic
 @operation
 def _linked(workspace: Workspace, context: Context, unsent: Unsent) -> list[list[str]]:
     """A replacement and the memory that it supersedes are taken or refused together."""
-    groups = {memory_id: [memory_id] for memory_id in unsent}
+    links = [[memory_id] for memory_id in unsent]
     with reading(workspace.caches.current(context)) as indexes:
         for index in indexes:
             replacements = index.postings.facets_starting(facets.SUPERSEDES)
             for old in replacements.keys() & unsent.keys():
-                for new in unsent.keys() & index.records.ids_at(replacements[old]):
-                    joined = list(dict.fromkeys(groups[old] + groups[new]))
-                    groups.update(dict.fromkeys(joined, joined))
+                links.append([old, *unsent.keys() & index.records.ids_at(replacements[old])])
+    # A server with a full disk stops at the first addition, and must still hear what to forget.
+    return sorted(connected(links), key=lambda group: FORGOTTEN not in unsent[group[0]])
+
+
+def connected(links: Iterable[list[str]]) -> list[list[str]]:
+    """The groups of ids that the links join, in the order in which they were first named."""
+    groups: dict[str, list[str]] = {}
+    for link in links:
+        for each in link:
+            first, other = groups.setdefault(link[0], [link[0]]), groups.setdefault(each, [each])
+            if first is not other:
+                larger, smaller = sorted((first, other), key=len, reverse=True)
+                larger += smaller
+                groups.update(dict.fromkeys(smaller, larger))
     return list({id(group): group for group in groups.values()}.values())
 
 

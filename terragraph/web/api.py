@@ -19,6 +19,7 @@ from terragraph.model.errors import InvalidInputError, StorageError, TerragraphE
 from terragraph.server.service import Service
 from terragraph.sync.directory import ServerUser
 from terragraph.web.sites import fit_for_team, status_of
+from terragraph.web.turns import Turns
 
 _user: ContextVar[ServerUser] = ContextVar("user")
 
@@ -36,8 +37,9 @@ class TeamTools(Tools):
 class Api:
     """No session is kept, so any of several processes can answer any request."""
 
-    def __init__(self, service: Service) -> None:
+    def __init__(self, service: Service, turns: Turns) -> None:
         self._service = service
+        self._turns = turns
         self._mcp = build_server(TeamTools, self._tools)
         self._mcp_app = self._mcp.streamable_http_app(
             stateless_http=True,
@@ -58,13 +60,15 @@ class Api:
             _user.set(await self._user_of(Request(scope)))
         except TerragraphError as error:
             return await _failure(error)(scope, receive, send)
-        return await self._mcp_app(scope, receive, send)
+        async with self._turns.of(_user.get()):
+            return await self._mcp_app(scope, receive, send)
 
     async def _act(self, request: Request) -> Response:
         try:
             user = await self._user_of(request)
             body, action = await request.body(), request.path_params["action"]
-            return await run_in_threadpool(self._answer, user, action, body)
+            async with self._turns.of(user):
+                return await run_in_threadpool(self._answer, user, action, body)
         except TerragraphError as error:
             return _failure(error)
 

@@ -1,5 +1,6 @@
 """The one application, for a user's own page and for a team server."""
 
+import asyncio
 import os
 from collections.abc import Awaitable, Callable
 from functools import partial
@@ -21,10 +22,12 @@ from terragraph.sync.directory import ServerUser
 from terragraph.web.guard import HEALTH_PATH, Guard
 from terragraph.web.pages import admin, ask, concepts, files, memories, queues
 from terragraph.web.sites import Site, fit_for_team, for_page, service_of, status_of
+from terragraph.web.turns import Turns
 from terragraph.web.visit import Page, Visit, local_path, templates
 
 MAX_REQUEST_BYTES = 64_000_000
 _MAX_SIGN_IN_BYTES = 10_000
+_HEALTH_SECONDS = 3
 _PAGES = (memories, ask, concepts, queues, files)
 
 
@@ -39,7 +42,7 @@ def build_app(site: Site, port: int, url: str | None = None) -> Starlette:
     if service:
         from terragraph.web.api import Api
 
-        api = Api(service)
+        api = Api(service, pages.turns)
         lifespan = api.lifespan
         routes += [
             *api.routes,
@@ -56,13 +59,20 @@ def build_app(site: Site, port: int, url: str | None = None) -> Starlette:
     )
 
 
-def _health(service: Service, request: Request) -> Response:
-    with service.database.transaction():
-        return PlainTextResponse("ok")
+async def _health(service: Service, request: Request) -> Response:
+    """It waits neither for the database nor for the threads of the requests that do."""
+    try:
+        await asyncio.wait_for(asyncio.to_thread(service.machine.check_health), _HEALTH_SECONDS)
+    except TimeoutError:
+        return PlainTextResponse("The server's database or disk does not answer.", 503)
+    except TerragraphError as error:
+        return PlainTextResponse(str(fit_for_team(error)), 503)
+    return PlainTextResponse("ok")
 
 
 class _Pages:
     def __init__(self, site: Site, port: int, url: str | None) -> None:
+        self.turns = Turns()
         self._site = site
         self._url = url
         self._is_secure = bool(url and url.startswith("https:"))
@@ -77,7 +87,7 @@ class _Pages:
                 return self._signed_in(self._site.start_session(token), request.url.path)
             session = request.cookies.get(self._cookie, "")
             user = await run_in_threadpool(self._site.user_of_session, session)
-            async with request.form(max_part_size=MAX_REQUEST_BYTES) as form:
+            async with request.form(max_part_size=MAX_REQUEST_BYTES) as form, self.turns.of(user):
                 return await run_in_threadpool(self._answer, page, request, form, user)
 
         return respond

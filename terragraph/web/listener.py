@@ -48,17 +48,21 @@ def serve_team(
     port: int | None = None,
     host: str | None = None,
     url: str | None = None,
+    quota: int | None = None,
 ) -> None:
-    """Run one process of a team server, until interrupted. Its mirrors go in `data_folder`."""
+    """Run one process of a team server, until interrupted. Its mirrors go in `data_folder`.
+
+    `quota` is how many megabytes each user and each team may keep.
+    """
     host, url = host or _LOOPBACK, url and checked_url(url)
     if host not in LOOPBACK_HOSTS and not url:
         raise InvalidInputError("Give --url too: the address at which people reach this server.")
     _allow_more_open_files()
-    with closing(Service(database, data_folder)) as service:
+    with closing(Service(database, data_folder, quota)) as service:
         listener = _listener(host, DEFAULT_PORT if port is None else port)
         app = build_app(service, port := listener.getsockname()[1], url)
         announce(url or f"http://{f'[{host}]' if ':' in host else host}:{port}")
-        _run(app, listener, service.tend_mirrors, _TENDING_SECONDS)
+        _run(app, listener, service.machine.tend, _TENDING_SECONDS)
 
 
 def _listener(host: str, port: int) -> socket.socket:
@@ -74,7 +78,7 @@ def _listener(host: str, port: int) -> socket.socket:
 
 
 def _allow_more_open_files() -> None:
-    """Each active user has the caches of each context open."""
+    """Many systems start with 1,024, which is fewer than the server keeps open."""
     if sys.platform != "win32":
         import resource
 

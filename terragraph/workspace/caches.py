@@ -50,7 +50,7 @@ class Caches:
         filed = [index.passages.last_row(BY_MODEL if embed else BY_TABLE) for index in indexes]
         version = (view, embed, *filed, *[(index, index.version) for index in indexes])
         if (kept := self._rankers.get(view.role)) is None or kept[0] != version:
-            kept = self._rankers[view.role] = version, _ranker(view, indexes, embed)
+            kept = self._rankers[view.role] = version, ranker_for(view, indexes, embed)
         return kept[1]
 
     def embedder(self, view: RoleView) -> "Embed | None":
@@ -71,7 +71,7 @@ class Caches:
             self._files.popitem()[1].close()
 
 
-def _ranker(view: RoleView, indexes: list[Index], embed: "Embed | None") -> "Ranker":
+def ranker_for(view: RoleView, indexes: list[Index], embed: "Embed | None") -> "Ranker":
     if table := view.thesaurus.table:
         from terragraph.graph.meaning.ranker import MeaningRanker
 

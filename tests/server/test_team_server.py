@@ -233,7 +233,7 @@ def test_an_agent_needs_only_the_address_and_a_token_whichever_process_answers(c
         other.stop()
     with crew.memory("ada") as memory:
         memory.forget(memory.list()[0].id)
-    other.service.tend_mirrors()
+    other.service.machine.tend()
     other.service.close()
     assert b"xylocarp" not in all_bytes(other.folder).lower()
 

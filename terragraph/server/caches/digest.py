@@ -1,0 +1,137 @@
+"""What a search needs of one context, in memory. It never changes, so any request can read it."""
+
+import sys
+from collections import defaultdict
+from collections.abc import Iterable
+from typing import NamedTuple
+
+import orjson
+from pyroaring import BitMap
+
+from terragraph.disk.cache import as_list
+from terragraph.disk.files import Watch
+from terragraph.graph import facets
+from terragraph.graph.index import Index, State, reading
+from terragraph.graph.postings import union
+from terragraph.thesaurus.concept import ConceptKind, name_key
+from terragraph.thesaurus.folder import ConceptFolder, anchor_of
+from terragraph.thesaurus.matcher import key_of
+from terragraph.thesaurus.stems import DEFAULT_LANGUAGE
+
+# Every change has the digest made again, so a larger context is read from its files.
+MAX_EVENTS, MAX_FOLDER_BYTES = 2_000, 2_000_000
+_BYTES_PER_ENTRY = 70
+
+
+class Contents(NamedTuple):
+    """`words` has the serialized rows of each token and of each family of tokens."""
+
+    words: dict[str, bytes]
+    facets: dict[str, BitMap]
+    ids: frozenset[str]
+
+
+class Concepts(NamedTuple):
+    """A folder's terms by their anchor, its concepts by their name, and the names by their links.
+
+    The values are JSON, and interned: most contexts learn the same words.
+    """
+
+    terms: dict[str, str]
+    compiled: dict[str, str]
+    linking: dict[str, list[str]]
+
+
+class Folder(NamedTuple):
+    """Without `concepts`, it must be opened."""
+
+    path: str
+    kind: ConceptKind
+    concepts: Concepts | None
+
+
+class Rows(NamedTuple):
+    """One version of an index. Without `contents`, it must be opened."""
+
+    birth: int
+    version: int
+    state: State
+    all: BitMap
+    lengths: list[tuple[float, BitMap]]
+    contents: Contents | None
+
+
+class Digest(NamedTuple):
+    """`place` is the mirror's cursor and role version. A context with no log has no `rows`."""
+
+    place: tuple[str, str]
+    rows: Rows | None
+    folders: list[Folder]
+    watch: Watch
+
+    @property
+    def size(self) -> int:
+        """Roughly, in bytes."""
+        parts = [self.rows and self.rows.contents, *(each.concepts for each in self.folders)]
+        return _BYTES_PER_ENTRY * sum(len(table) for part in parts if part for table in part)
+
+
+def rows_of(index: Index, *, in_full: bool) -> Rows:
+    with reading([index]):
+        assert index.version
+        is_small = in_full and index.state.events_read <= MAX_EVENTS
+        # The index goes on to change the lists of its own state.
+        state = State._make(list(e) if isinstance(e, list) else e for e in index.state)
+        return Rows(
+            index.birth,
+            index.version[1],
+            state,
+            index.postings.facet(facets.ALL),
+            index.postings.lengths(DEFAULT_LANGUAGE),
+            _contents(index) if is_small else None,
+        )
+
+
+def _contents(index: Index) -> Contents:
+    words = index.postings.every_token(DEFAULT_LANGUAGE)
+    families = defaultdict(list)
+    for token, rows in words.items():
+        families[key_of([token], with_derived_words=True)].append(rows)
+    words |= {key: union(members) for key, members in families.items()}
+    blobs = {sys.intern(key): rows.serialize() for key, rows in words.items()}
+    distinct = {blob: blob for blob in blobs.values()}
+    return Contents(
+        {key: distinct[blob] for key, blob in blobs.items()},
+        index.postings.facets_starting(""),
+        frozenset(index.records.ids_at(range(index.state.events_read + 1))),
+    )
+
+
+def folder_of(folder: ConceptFolder, *, in_full: bool) -> Folder:
+    with folder.cache.reading():
+        is_small = in_full and not folder.has_faults and folder.cache.size() <= MAX_FOLDER_BYTES
+        return Folder(folder.path, folder.kind, _concepts(folder) if is_small else None)
+
+
+def _concepts(folder: ConceptFolder) -> Concepts:
+    written = folder.concepts()
+    compiled = list(folder.compiled(list({name_key(each.name) for each in written})))
+    keys = {key for _, concept in compiled for key in concept.keys}
+    keys.update(folder.key_of(term) for each in written for term, _ in each.related)
+    terms = folder.terms_under(as_list(set(map(anchor_of, keys))))
+    linking = defaultdict(list)
+    for name, concept in compiled:
+        for key in concept.link_keys:
+            linking[key].append(name)
+    return Concepts(
+        _as_json((term[0], term) for term in terms),
+        _as_json((name, (each.name, each.keys, each.link_keys)) for name, each in compiled),
+        dict(linking),
+    )
+
+
+def _as_json(entries: Iterable[tuple[str, object]]) -> dict[str, str]:
+    grouped = defaultdict(list)
+    for key, value in entries:
+        grouped[key].append(value)
+    return {sys.intern(k): sys.intern(orjson.dumps(each).decode()) for k, each in grouped.items()}

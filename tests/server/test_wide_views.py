@@ -1,0 +1,187 @@
+"""Users share what a process keeps open, and each still sees just their own view."""
+
+import os
+import shutil
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+
+import pytest
+from conftest import all_bytes
+from servers import RULES, Team
+
+import terragraph
+from terragraph.server import mirrors
+from terragraph.server.caches import digest, digests, joined_index, loans, shelf
+from terragraph.server.service import Service
+
+NOTES = {
+    RULES: ["Deploy with the blue pipeline.", "Use pnpm as the package manager, and never npm."],
+    "+crew/birds": ["Herons nest by the xylocarp pond.", "Every pull request needs two reviews."],
+    "+crew/ops": ["Rollbacks need the red phone.", "The staging database is PostgreSQL 15."],
+    "@ada/notes": ["The staging database is PostgreSQL 16.", "Egrets visit on Fridays."],
+}
+ROLE = "# Deploy\nsynonyms:: go live\nrelated:: Rollback\n\n# Rollback\nsynonyms:: rollbacks, undo"
+QUERIES = (
+    *("how do we go live", "undo", "which package manager?", "xylocrap pond", "pull request"),
+    *("staging database", "wading birds", "Who reviews a PR? Where do herons nest?", "quasar"),
+)
+LIMITS = {
+    "in memory": [],
+    "too large": [(digest, "MAX_EVENTS"), (digest, "MAX_FOLDER_BYTES")],
+    "no room": [(digests, "MAX_BYTES"), (shelf, "MAX_BYTES")],
+}
+
+
+@pytest.fixture
+def database_url(tmp_path):
+    return f"sqlite:///{tmp_path}/team.db"
+
+
+@pytest.fixture
+def company(crew):
+    for name in ("+crew/birds", "+crew/ops", "+crew/empty"):
+        crew.call("ada", "create_context", context=name)
+    crew.call("ada", "set_role", context="+crew/ops", markdown=ROLE)
+    with crew.memory("ada") as memory:
+        for context, texts in NOTES.items():
+            for text in texts:
+                memory.capture(text, context=context, tags=["kept"])
+    return crew
+
+
+@pytest.fixture
+def wide(company, monkeypatch):
+    monkeypatch.setattr(mirrors, "MAX_NARROW_VIEW", 1)
+    return company
+
+
+def seen_by(team, who):
+    with team.memory(who) as memory:
+        answers = [memory.retrieve(query, explain=True) for query in QUERIES]
+        return {
+            "answers": [(list(a), a.query_concepts, a.typos, a.reason) for a in answers],
+            "lists": (memory.list(), memory.list(search="EGR"), memory.list(provenance="none")),
+            "filtered": list(memory.retrieve("database", context="+crew/ops", tag="kept")),
+            "shown": memory.show(memory.list()[0].id[:8]),
+            "contexts": memory.contexts.list(in_view=True),
+            "concepts": sorted(memory.roles.concepts()),
+            "picture": memory.roles.picture(concept="Deploy"),
+            "briefing": memory.briefing().text,
+            "another role": list(memory.retrieve("go live", role="+crew/ops")),
+        }
+
+
+@pytest.mark.parametrize("limits", LIMITS)
+def test_a_wide_view_answers_as_a_narrow_one_does(company, monkeypatch, limits):
+    narrow = seen_by(company, "ada")
+    assert [bool(hits) for hits, *_ in narrow["answers"]].count(True) >= 7
+    assert any(hit.cautions for hits, *_ in narrow["answers"] for hit in hits)
+    monkeypatch.setattr(mirrors, "MAX_NARROW_VIEW", 1)
+    for module, name in LIMITS[limits]:
+        monkeypatch.setattr(module, name, 0)
+    assert seen_by(company, "ada") == narrow
+
+
+@pytest.mark.parametrize("narrowest", [1, 16])
+def test_nothing_out_of_view_affects_a_rank_a_count_or_a_suggestion(
+    company, monkeypatch, narrowest
+):
+    monkeypatch.setattr(mirrors, "MAX_NARROW_VIEW", narrowest)
+    before = seen_by(company, "cy")
+    company.call("bo", "set_role", context="@bo/notes", markdown="# Quasar\nsynonyms:: heron")
+    with company.memory("bo") as memory:
+        for text in ("Deploy the xylocrap.", "Deploy, deploy the staging database.", "A Quasar."):
+            memory.capture(text)
+    assert seen_by(company, "bo")["answers"] != before["answers"]
+    assert seen_by(company, "cy") == before
+
+
+def test_a_shared_index_takes_each_users_name_and_rights(wide):
+    with wide.memory("bo") as memory:
+        saved = memory.capture("Storks clatter.", context=RULES)
+    with wide.memory("ada") as memory:
+        assert memory.amend(saved.id, "Storks are mute.").updated_by == "ada"
+        assert memory.retrieve("storks")[0].memory.content == "Storks are mute."
+    with wide.memory("cy") as memory, pytest.raises(terragraph.AccessError):
+        memory.forget(saved.id)
+    wide.call("ada", "remove_member", team="crew", handle="cy")
+    with wide.memory("cy") as memory:
+        assert not memory.retrieve("storks")
+
+
+@pytest.mark.parametrize("home", ["server", "other machine"])
+def test_what_another_process_forgets_is_gone_at_once(wide, database_url, tmp_path, home):
+    with wide.memory("cy") as memory:
+        (hit,) = memory.retrieve("xylocarp")
+    other = Service(database_url, str(tmp_path / home))
+    with closing(other), other.memory(other.user_of_token(wide.tokens["ada"])) as memory:
+        memory.forget(hit.memory.id)
+    wide.service.machine.tend()
+    assert b"xylocarp" not in all_bytes(tmp_path).lower()
+    with wide.memory("cy") as memory:
+        assert not memory.retrieve("xylocarp")
+        assert not memory.retrieve("xylocrap").typos
+
+
+def test_a_question_starts_over_if_its_hit_is_edited_meanwhile(wide, monkeypatch):
+    real, edits = joined_index._Records.at, ["Herons left the xylocarp pond."]
+
+    def at(records, rows):
+        if edits:
+            with wide.memory("ada") as memory:
+                memory.amend(memory.list(search="xylocarp")[0].id, edits.pop())
+        return real(records, rows)
+
+    monkeypatch.setattr(joined_index._Records, "at", at)
+    with wide.memory("cy") as memory:
+        assert memory.retrieve("xylocarp")[0].memory.content == "Herons left the xylocarp pond."
+
+
+def test_a_wide_view_outlasts_the_loss_of_its_files(wide, tmp_path):
+    before = seen_by(wide, "cy")["lists"]
+    for index in tmp_path.glob("server/mirrors/*/contexts/*/cache/index.sqlite"):
+        index.write_bytes(b"")
+    assert seen_by(wide, "cy")["lists"] == before
+    shutil.rmtree(tmp_path / "server" / "mirrors")
+    assert seen_by(wide, "cy")["lists"] == before
+
+
+def test_readers_and_writers_share_the_files_without_a_failure(wide):
+    def work(number):
+        with wide.memory(("ada", "bo", "cy")[number % 3]) as memory:
+            if number % 3 < 2:
+                saved = memory.capture(f"Pond note {number}.", context=RULES)
+                memory.amend(saved.id, f"Lake note {number}.")
+            return "Herons" in memory.retrieve("herons by the pond")[0].memory.content
+
+    with ThreadPoolExecutor(6) as pool:
+        assert all(pool.map(work, range(18)))
+    with wide.memory("cy") as memory:
+        assert memory.count(search="lake note") == 12
+
+
+@pytest.mark.skipif(not os.path.isdir("/proc/self/fd"), reason="It counts open files as Linux does")
+def test_more_users_open_no_more_files_than_the_shelf_holds(company, monkeypatch):
+    monkeypatch.setattr(shelf, "MAX_BYTES", 6_000_000)
+    company.add(**{f"u{number}": "member" for number in range(20)})
+    before = len(os.listdir("/proc/self/fd"))
+    for who in company.tokens.keys() - {"root"}:
+        with company.memory(who) as memory:
+            assert memory.retrieve("herons")
+    # The lexicon leaves room for 16 files, and the new users have 20 ledgers alone.
+    assert len(os.listdir("/proc/self/fd")) <= before + 16
+
+
+def test_only_a_few_requests_at_once_hold_many_files(database_url, tmp_path, monkeypatch):
+    monkeypatch.setattr(loans, "FEW_FILES", 1)
+    monkeypatch.setattr(shelf, "_GREEDY_WAIT_SECONDS", 0)
+    team = Team(database_url, tmp_path)
+    team.stop()
+    with team.memory("root") as first, team.memory("root") as second:
+        assert not first.retrieve("herons")
+        assert not second.retrieve("herons")
+        with team.memory("root") as third, pytest.raises(terragraph.ServerError, match="too busy"):
+            third.retrieve("herons")
+    with team.memory("root") as memory:
+        assert not memory.retrieve("herons")
+    team.service.close()
