@@ -20,10 +20,11 @@ from statistics import median, quantiles
 
 from engines import rows_of
 from serving import browser, call_tool, server_process
+from sqlalchemy import insert
 from timing import FLOOR, report, run, seconds_of
 
 from terragraph.model.events import AMENDED, CAPTURED, new_event, timestamp
-from terragraph.server import accounts, journal, ownership, teams
+from terragraph.server import accounts, journal, ownership, schema, teams
 from terragraph.server.database import Database
 from terragraph.server.rights import Caller
 from terragraph.sync.connection import Connection
@@ -49,9 +50,10 @@ def found_company(options):
         users = []
         for number in range(options.users):
             token = accounts.create_user(Caller(c, root), f"u{number}").secret
-            for team in chance.sample(range(TEAMS), TEAMS // 2):
-                teams.set_member(Caller(c, root), f"t{team}", f"u{number}", "maintainer")
-            users.append((token, f"+t{team}/c{team}"))
+            own = chance.sample(range(TEAMS), TEAMS // 2)
+            rows = [{"team": f"t{n}", "handle": f"u{number}", "rank": "maintainer"} for n in own]
+            c.execute(insert(schema.members), rows)
+            users.append((token, f"+t{own[0]}/c{own[0]}"))
     return users
 
 

@@ -4,8 +4,9 @@ Candidates come from a sample of the memories, so the cost does not grow with th
 role. Their counts are exact.
 """
 
+from bisect import bisect_right
 from collections import Counter
-from itertools import combinations
+from itertools import accumulate, chain, combinations
 from typing import NamedTuple
 
 from pyroaring import BitMap
@@ -82,11 +83,11 @@ def surroundings(graph: Graph, centre: Compiled, size: int) -> Picture:
 def _sampled(graph: Graph, rows: list[BitMap]) -> Counter[Compiled]:
     """One concept for each name, by how often it is seen and by its kind."""
     step = max(1, sum(map(len, rows)) // _SAMPLE_MEMORIES)
-    seen: Counter[Compiled] = Counter()
+    texts = []
     for index, own in zip(graph.indexes, rows, strict=True):
         sample = BitMap(own[at] for at in range(0, len(own), step))
-        for _, text in index.records.texts(sample):
-            seen.update(_concepts_in(graph, text[:_SAMPLE_CHARACTERS]))
+        texts += [text[:_SAMPLE_CHARACTERS] for _, text in index.records.texts(sample)]
+    seen = _texts_holding(graph, texts)
     by_name: dict[str, Compiled] = {}
     for concept in sorted(seen, key=lambda each: (KINDS.index(each.kind), each.name)):
         by_name.setdefault(name_key(concept.name), concept)
@@ -95,17 +96,27 @@ def _sampled(graph: Graph, rows: list[BitMap]) -> Counter[Compiled]:
     )
 
 
-def _concepts_in(graph: Graph, text: str) -> set[Compiled]:
-    """Less the learned words that only repeat a term of another concept."""
+def _texts_holding(graph: Graph, texts: list[str]) -> Counter[Compiled]:
+    """Less the learned words that only repeat a term of another concept.
+
+    The texts are matched as one, since each look-up of terms goes through every context.
+    """
     thesaurus = graph.thesaurus
+    tokenised = [thesaurus.tokeniser.tokens(f"{text} |") for text in texts]
+    ends = list(accumulate(map(len, tokenised)))
     found = [
         (range(start, end), concept)
-        for start, end, key in thesaurus.matches(thesaurus.tokeniser.tokens(text))
+        for start, end, key in thesaurus.matches(list(chain.from_iterable(tokenised)))
         for concept, weight in thesaurus.senses(key)
         if weight == 1
     ]
     taken = {at for span, concept in found if concept.kind != LEARNED for at in span}
-    return {c for span, c in found if c.kind != LEARNED or not taken.issuperset(span)}
+    held = {
+        (bisect_right(ends, span.start), concept)
+        for span, concept in found
+        if concept.kind != LEARNED or not taken.issuperset(span)
+    }
+    return Counter(concept for _, concept in held)
 
 
 def _node(graph: Graph, concept: Compiled) -> Node:

@@ -1,12 +1,13 @@
 """Notice memories so alike that one probably corrects the other."""
 
 from collections.abc import Callable
-from itertools import chain
+from heapq import nlargest
+from operator import itemgetter
 
 from terragraph.graph import facets
 from terragraph.graph.index import Index
 from terragraph.graph.postings import union
-from terragraph.graph.selection import Sums
+from terragraph.graph.selection import Scored, Sums
 from terragraph.model.memory import Memory
 from terragraph.thesaurus.text import Tokeniser, is_word
 
@@ -16,7 +17,7 @@ _REPEAT = 0.8
 NEGATIONS = frozenset("no~ not~ never~ t~ cannot~ without~ except~ unless~".split())
 _COMPARED_CHARACTERS = 2_000
 _MAX_WORDS_LOOKED_UP = 24
-_CANDIDATES = 6
+_CANDIDATES, _CANDIDATES_IN_ALL = 6, 30
 
 
 def words_of(memory: Memory, tokeniser: Tokeniser) -> set[str]:
@@ -53,7 +54,9 @@ def closest(
     """The live memory that is most like this one, if any is near-identical."""
     words = words_of(memory, tokeniser)
     telling = sorted(filter(is_content, words))[:_MAX_WORDS_LOOKED_UP]
-    others = chain.from_iterable(_sharing_most(index, telling, tokeniser) for index in indexes)
+    found = [(s, row, i) for i in indexes for s, row, _ in _sharing_most(i, telling, tokeniser)]
+    leaders = nlargest(_CANDIDATES_IN_ALL, found, key=itemgetter(0))
+    others = [index.records.at([row])[row] for _, row, index in leaders]
     scored = [
         (likeness(words, words_of(other, tokeniser)), other.created_at, other)
         for other in others
@@ -63,9 +66,8 @@ def closest(
     return best if score >= NEAR_IDENTICAL else None
 
 
-def _sharing_most(index: Index, words: list[str], tokeniser: Tokeniser) -> list[Memory]:
+def _sharing_most(index: Index, words: list[str], tokeniser: Tokeniser) -> list[Scored]:
     holders = [index.postings.holding([word], tokeniser) for word in words]
     factors = [(length**-0.5, rows) for length, rows in index.postings.lengths(tokeniser.language)]
     rows = union(holders) & index.postings.facet(facets.LIVE)
-    best = Sums([(1, each) for each in holders], factors).best(rows, _CANDIDATES)
-    return list(index.records.at([row for _, row, _ in best]).values())
+    return Sums([(1, each) for each in holders if each], factors).best(rows, _CANDIDATES)

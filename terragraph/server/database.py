@@ -103,6 +103,9 @@ class Database:
     def _migrated(self) -> str:
         with self.transaction(writes=True) as connection:
             if not self.is_sqlite:
+                from terragraph.server import postgres
+
+                postgres.wait_without_limit(connection)
                 # Several processes may start at once, before there is a row to lock.
                 connection.execute(select(func.pg_advisory_xact_lock(_MIGRATION_LOCK)))
             config = Config(attributes={"connection": connection})

@@ -15,6 +15,7 @@ from typing import Any, NamedTuple
 
 from sqlalchemy import Connection
 
+from terragraph.disk.files import stamp_of
 from terragraph.model.errors import ServerError, StorageError, TerragraphError, UnknownNameError
 from terragraph.model.events import Event
 from terragraph.model.names import GLOBAL, PERSONAL_CONTEXT, PROJECT, USER_SIGN, full_name
@@ -112,6 +113,7 @@ class Mirrors:
         self._only = only
         self._connection: Connection | None = None
         self._latest: dict[str, ServerContext] = {}
+        self._digests: dict[str, Digest] = {}
         self._location = TeamLocation(shared.folder, user.handle)
         caches = TeamCaches(self._location, Loans(shared.shelf), self)
         self.workspace = Workspace(caches, TeamUpkeep(caches), self._writer_for)
@@ -129,12 +131,14 @@ class Mirrors:
 
     def _bring_into_view(self, readable: list[ServerContext]) -> None:
         self.workspace.views.forget()
-        self._latest = {each.id: each for each in readable}
+        self._latest, self._digests = {each.id: each for each in readable}, {}
         self._location.readable = [self._location.mirror(each) for each in readable[::-1]]
         for each in readable:
             if not self.is_wide:
                 self.catch_up(each)
-            elif not self.shared.digests.current(each):
+            elif digest := self.shared.digests.current(each):
+                self._digests[each.id] = digest
+            else:
                 with self.alone(each):
                     pass
 
@@ -169,7 +173,10 @@ class Mirrors:
         self.drop_digest(context)
 
     def digest(self, context: Context) -> Digest:
-        return self.digest_of(self._latest[context.server_id])
+        """The same one until the next refresh."""
+        if (digest := self._digests.get(key := context.server_id)) is None:
+            digest = self._digests[key] = self.digest_of(self._latest[key])
+        return digest
 
     def digest_of(self, latest: ServerContext) -> Digest:
         if digest := self.shared.digests.current(latest):
@@ -180,6 +187,7 @@ class Mirrors:
             return self.shared.digests.renewed(latest.id, place, make)
 
     def drop_digest(self, context: Context) -> None:
+        self._digests.pop(context.server_id, None)
         self.shared.digests.drop(context.server_id)
 
     @contextmanager
@@ -219,10 +227,13 @@ class Mirrors:
 @operation
 def _digest(workspace: Workspace, place: tuple[str, str], in_full: bool) -> Digest:
     """Of the one context that the workspace has in view."""
-    (context,), (view, indexes) = workspace.location.contexts(), workspace.upkeep.run_for(None)
+    (context,) = workspace.location.contexts()
+    watched = context.log().folder, workspace.views.supplied_to(context).path
+    stamps = {path: stamp_of(path) for path in watched}
+    view, indexes = workspace.upkeep.run_for(None)
     own = [each for each in view.thesaurus.folders if each.path.startswith(context.folder)]
     rows = rows_of(indexes[0], in_full=in_full) if indexes else None
-    return Digest(place, rows, [folder_of(each, in_full=in_full) for each in own], view.watch)
+    return Digest(place, rows, [folder_of(each, in_full=in_full) for each in own], stamps)
 
 
 class DatabaseWriter:

@@ -1,11 +1,12 @@
 """Connections to PostgreSQL that work behind a pooler, and do not wait for a frozen server."""
 
+import math
 import time
 from collections.abc import Generator
 from typing import Any
 
 import psycopg
-from sqlalchemy import Engine, event
+from sqlalchemy import Connection, Engine, event
 
 # A connection is pinged before each use. A statement may have to wait for a lock.
 PING_SECONDS, CONNECT_SECONDS, STATEMENT_SECONDS = 3, 5, 60
@@ -30,6 +31,11 @@ class _Connection(psycopg.Connection[Any]):
             return done.value
         self.pgconn.finish()
         raise psycopg.OperationalError(f"It has not answered for {self.patience} seconds.")
+
+
+def wait_without_limit(connection: Connection) -> None:
+    """Until the connection goes back to the pool."""
+    vars(connection.connection.dbapi_connection)["patience"] = math.inf
 
 
 def prepare(engine: Engine) -> None:

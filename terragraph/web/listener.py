@@ -1,5 +1,6 @@
 """Listen, keep things current in the background, and stop when asked."""
 
+import gc
 import logging
 import socket
 import sys
@@ -62,6 +63,8 @@ def serve_team(
         listener = _listener(host, DEFAULT_PORT if port is None else port)
         app = build_app(service, port := listener.getsockname()[1], url)
         announce(url or f"http://{f'[{host}]' if ':' in host else host}:{port}")
+        # Otherwise every few requests wait while the collector goes through all the libraries.
+        gc.freeze()
         _run(app, listener, service.machine.tend, _TENDING_SECONDS)
 
 

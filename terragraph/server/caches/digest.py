@@ -1,30 +1,34 @@
 """What a search needs of one context, in memory. It never changes, so any request can read it."""
 
+import os
 import sys
 from collections import defaultdict
 from collections.abc import Iterable
+from functools import cache
 from typing import NamedTuple
 
 import orjson
 from pyroaring import BitMap
 
 from terragraph.disk.cache import as_list
-from terragraph.disk.files import Watch
+from terragraph.disk.files import Stamp, Watch
 from terragraph.graph import facets
 from terragraph.graph.index import Index, State, reading
 from terragraph.graph.postings import union
-from terragraph.thesaurus.concept import ConceptKind, name_key
+from terragraph.thesaurus.concept import SOFTWARE, ConceptKind, name_key
 from terragraph.thesaurus.folder import ConceptFolder, anchor_of
-from terragraph.thesaurus.matcher import key_of
+from terragraph.thesaurus.matcher import Matcher, key_of
+from terragraph.thesaurus.role_finder import shipped_roles_folder
 from terragraph.thesaurus.stems import DEFAULT_LANGUAGE
+from terragraph.thesaurus.text import tokeniser_for
 
 # Every change has the digest made again, so a larger context is read from its files.
 MAX_EVENTS, MAX_FOLDER_BYTES = 2_000, 2_000_000
-_BYTES_PER_ENTRY = 70
+_BYTES_PER_ENTRY = 42
 
 
 class Contents(NamedTuple):
-    """`words` has the serialized rows of each token and of each family of tokens."""
+    """`words` has the serialized rows of each token, family of tokens and shipped phrase."""
 
     words: dict[str, bytes]
     facets: dict[str, BitMap]
@@ -62,12 +66,15 @@ class Rows(NamedTuple):
 
 
 class Digest(NamedTuple):
-    """`place` is the mirror's cursor and role version. A context with no log has no `rows`."""
+    """`place` is the mirror's cursor and role version. A context with no log has no `rows`.
+
+    `stamps` are those of the folders that can change while the place stays the same.
+    """
 
     place: tuple[str, str]
     rows: Rows | None
     folders: list[Folder]
-    watch: Watch
+    stamps: dict[str, Stamp | None]
 
     @property
     def size(self) -> int:
@@ -98,6 +105,10 @@ def _contents(index: Index) -> Contents:
     for token, rows in words.items():
         families[key_of([token], with_derived_words=True)].append(rows)
     words |= {key: union(members) for key, members in families.items()}
+    matcher, tokeniser = _phrase_matcher(), tokeniser_for(DEFAULT_LANGUAGE)
+    for row, text in index.records.texts(index.postings.facet(facets.ALL)):
+        for phrase in matcher.keys_in(tokeniser.joined_tokens(text)):
+            words.setdefault(phrase, BitMap()).add(row)
     blobs = {sys.intern(key): rows.serialize() for key, rows in words.items()}
     distinct = {blob: blob for blob in blobs.values()}
     return Contents(
@@ -105,6 +116,27 @@ def _contents(index: Index) -> Contents:
         index.postings.facets_starting(""),
         frozenset(index.records.ids_at(range(index.state.events_read + 1))),
     )
+
+
+@cache
+def shipped_phrases() -> frozenset[str]:
+    """Most questions lead to some, and matching one late would mean opening most indexes."""
+    path = os.path.join(shipped_roles_folder(), SOFTWARE)
+    folder = ConceptFolder(path, SOFTWARE, tokeniser_for(DEFAULT_LANGUAGE), None)
+    folder.refresh(Watch())
+    keys = [folder.key_of(term) for concept in folder.concepts() for term in concept.terms]
+    folder.cache.close()
+    return frozenset(key for key in keys if " " in key)
+
+
+@cache
+def _phrase_matcher() -> Matcher:
+    return Matcher(shipped_phrases())
+
+
+def is_left_out(key: str) -> bool:
+    """Whether a digest's `words` cannot tell which rows hold it."""
+    return " " in key and key not in shipped_phrases()
 
 
 def folder_of(folder: ConceptFolder, *, in_full: bool) -> Folder:

@@ -13,7 +13,7 @@ from terragraph.graph.passage_index import PassageIndex
 from terragraph.graph.postings import Postings, union
 from terragraph.graph.records import Record, Records
 from terragraph.model.memory import Memory
-from terragraph.server.caches.digest import Rows
+from terragraph.server.caches.digest import Rows, is_left_out
 from terragraph.store.contexts import Context
 from terragraph.store.log import EventLog
 from terragraph.thesaurus.text import Tokeniser
@@ -158,7 +158,7 @@ class _Postings(Postings):
         space = tokeniser.language
         wanted = [key for key in keys if (space, key) not in self._remembered]
         if self._contents:
-            wanted = [key for key in wanted if " " in key and self._candidates(space, key)]
+            wanted = [key for key in wanted if is_left_out(key) and self._candidates(space, key)]
 
         def match(index: Index) -> None:
             index.postings.match_phrases(wanted, tokeniser)

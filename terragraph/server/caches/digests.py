@@ -3,10 +3,11 @@
 import threading
 from collections.abc import Callable, Collection
 
+from terragraph.disk.files import stamp_of
 from terragraph.server.caches.digest import Digest
 from terragraph.sync.directory import ServerContext
 
-MAX_BYTES = 200_000_000
+MAX_BYTES = 240_000_000
 _LOCKS = 64
 
 
@@ -43,5 +44,5 @@ class Digests:
     def keep_only(self, keys: Collection[str]) -> None:
         """And of those, only the ones whose files are as they were."""
         for key, digest in list(self._kept.items()):
-            if key not in keys or digest.watch.has_changed():
+            if key not in keys or any(stamp_of(p) != then for p, then in digest.stamps.items()):
                 self.drop(key)

@@ -30,12 +30,11 @@ class JoinedFolder(ConceptFolder):
         return any(self._compiled)
 
     def terms_under(self, anchors: str) -> list[tuple[str, str, str, float]]:
-        return [term for each in orjson.loads(anchors) for term in _entries(self._terms, each)]
+        return [term for _, term in _entries(self._terms, set(orjson.loads(anchors)))]
 
     def compiled(self, names: list[str]) -> Iterator[tuple[str, Compiled]]:
-        for name in names:
-            for shown, keys, link_keys in _entries(self._compiled, name):
-                yield name, Compiled(shown, self.kind, tuple(keys), tuple(link_keys))
+        for name, (shown, keys, link_keys) in _entries(self._compiled, set(names)):
+            yield name, Compiled(shown, self.kind, tuple(keys), tuple(link_keys))
 
     def has_links(self) -> bool:
         return bool(self._linking)
@@ -52,7 +51,7 @@ class JoinedFolder(ConceptFolder):
         return found
 
 
-def _entries(tables: list[dict[str, str]], key: str) -> Iterator[Any]:
-    """What several members say alike is given once."""
-    for text in dict.fromkeys([each[key] for each in tables if key in each]):
-        yield from orjson.loads(text)
+def _entries(tables: list[dict[str, str]], keys: set[str]) -> Iterator[tuple[str, Any]]:
+    """In the order of the members. What several of them say alike is given once."""
+    found = dict.fromkeys([(key, each[key]) for each in tables for key in each.keys() & keys])
+    return ((key, entry) for key, text in found for entry in orjson.loads(text))

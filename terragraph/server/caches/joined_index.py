@@ -19,6 +19,7 @@ from terragraph.graph.postings import Postings, union
 from terragraph.graph.ranker import Ranker, Request
 from terragraph.graph.records import Records
 from terragraph.model.memory import Memory
+from terragraph.server.caches.digest import is_left_out
 from terragraph.server.caches.digested_index import DigestedIndex
 from terragraph.thesaurus.text import Tokeniser
 
@@ -125,7 +126,9 @@ class _Postings(Postings):
     def match_phrases(self, keys: Iterable[str], tokeniser: Tokeniser) -> None:
         """Asks only the members in which some memory has all of a phrase's words."""
         space, asked = tokeniser.language, defaultdict(list)
-        for phrase in {key for key in keys if " " in key and (space, key) not in self._remembered}:
+        for phrase in {
+            key for key in keys if is_left_out(key) and (space, key) not in self._remembered
+        }:
             for place in self._index.split(self._candidates(space, phrase)):
                 asked[place].append(phrase)
             self._remembered[space, phrase] = BitMap()

@@ -111,7 +111,6 @@ class TeamViews(RoleViews):
         return self._roles[name]
 
     def is_joined(self, name: PathLike | None) -> bool:
-        """Digests have the words that the default role has gathered."""
         return self._source.is_wide and self.role(name).key == DEFAULT_ROLE
 
     def view(self, name: PathLike | None, contexts: list[Context]) -> RoleView:
@@ -188,10 +187,13 @@ class TeamUpkeep(UpkeepStep):
 
     def run_for(self, role: PathLike | None) -> tuple[RoleView, list[Index]]:
         views, contexts = self._caches.views, self._caches.location.contexts()
-        if views.is_joined(role):
-            indexes = self.run()
-            return views.view(role, contexts), indexes
-        # Another role may have words to learn, which takes the real indexes.
+        view = views.view(role, contexts)
+        # Digests have the tokens of one language, and the words that the default role has learned.
+        is_digested = view.role.language == DEFAULT_LANGUAGE and (
+            views.is_joined(role) or not view.followers
+        )
+        if self._caches.source.is_wide and is_digested:
+            return view, self.run()
         return UpkeepStep(self._caches).run_for(role)
 
 
