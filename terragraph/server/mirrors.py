@@ -152,6 +152,9 @@ class Mirrors:
 
     def catch_up(self, latest: ServerContext) -> None:
         context = self._location.mirror(latest)
+        if not self.shared.digests.current(latest):
+            # A restore could lead back to its place, which the mirror is about to leave.
+            self.drop_digest(context)
         try:
             catch_up(self.workspace, context, latest, self._read)
         except (StorageError, OSError):
@@ -228,7 +231,11 @@ class Mirrors:
 def _digest(workspace: Workspace, place: tuple[str, str], in_full: bool) -> Digest:
     """Of the one context that the workspace has in view."""
     (context,) = workspace.location.contexts()
-    watched = context.log().folder, workspace.views.supplied_to(context).path
+    watched = (
+        Position(log := context.log()).path,
+        log.folder,
+        workspace.views.supplied_to(context).path,
+    )
     stamps = {path: stamp_of(path) for path in watched}
     view, indexes = workspace.upkeep.run_for(None)
     own = [each for each in view.thesaurus.folders if each.path.startswith(context.folder)]

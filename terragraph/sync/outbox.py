@@ -33,10 +33,10 @@ class Reached(NamedTuple):
 class Position:
     def __init__(self, log: EventLog) -> None:
         self._log = log
-        self._path = os.path.join(os.path.dirname(log.folder), "position.json")
+        self.path = os.path.join(os.path.dirname(log.folder), "position.json")
 
     def read(self) -> Reached:
-        with suppress(FileNotFoundError, ValueError, TypeError), open(self._path, "rb") as file:
+        with suppress(FileNotFoundError, ValueError, TypeError), open(self.path, "rb") as file:
             reached = Reached(*orjson.loads(file.read()))
             # A log that was deleted is fetched again.
             return reached if self._log.stamps() else Reached("", reached.role_version)
@@ -44,11 +44,11 @@ class Position:
 
     def write(self, **changes: str) -> None:
         """Needs the log's lock."""
-        write_text(self._path, orjson.dumps(tuple(self.read()._replace(**changes))).decode())
+        write_text(self.path, orjson.dumps(tuple(self.read()._replace(**changes))).decode())
 
     def clear(self) -> None:
         with suppress(FileNotFoundError):
-            os.remove(self._path)
+            os.remove(self.path)
 
 
 class Outbox:

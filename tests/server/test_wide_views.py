@@ -146,6 +146,14 @@ def test_a_wide_view_outlasts_the_loss_of_its_files(wide, tmp_path):
     assert seen_by(wide, "cy")["lists"] == before
 
 
+def test_a_wide_view_follows_a_restore(wide):
+    before, backup = seen_by(wide, "cy")["lists"], wide.dump()
+    with wide.memory("ada") as memory:
+        memory.amend(memory.list(search="xylocarp")[0].id, importance="high")
+    wide.restore(backup)
+    assert seen_by(wide, "cy")["lists"] == before
+
+
 def test_readers_and_writers_share_the_files_without_a_failure(wide):
     def work(number):
         with wide.memory(("ada", "bo", "cy")[number % 3]) as memory:

@@ -68,7 +68,7 @@ class Rows(NamedTuple):
 class Digest(NamedTuple):
     """`place` is the mirror's cursor and role version. A context with no log has no `rows`.
 
-    `stamps` are those of the folders that can change while the place stays the same.
+    `stamps` show what another process has changed in the mirror.
     """
 
     place: tuple[str, str]

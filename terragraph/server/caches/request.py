@@ -34,6 +34,8 @@ from terragraph.upkeep.step import UpkeepStep
 from terragraph.workspace.caches import Caches, ranker_for
 from terragraph.workspace.role_views import RoleView, RoleViews
 
+_MAX_ABSENT_FOLDERS = 5_000
+
 
 class Source(Protocol):
     """Has the digests of the contexts in view."""
@@ -160,6 +162,8 @@ class TeamViews(RoleViews):
         key = (path, kind, language, caches, worktree)
         # Many folders are named only to see whether they exist, and need no loan.
         if not os.path.exists(path):
+            if len(self._folders) > _MAX_ABSENT_FOLDERS:
+                self._folders.pop(next(iter(self._folders))).cache.close()
             return super()._folder(*key)
         return self._folders.get(key) or self._loans.until_closed(key, partial(_opened, *key))
 
