@@ -158,7 +158,7 @@ def main():
     parser.add_argument("--users", type=int, default=1_000)
     parser.add_argument("--contexts", type=int, default=1_000, help="beside each user's notes")
     parser.add_argument("--memories", type=int, default=100, help="in each context")
-    parser.add_argument("--rounds", type=int, default=41)
+    parser.add_argument("--rounds", type=int, default=21)
     options = parser.parse_args()
     if not (options.database or (throwaway := os.environ.get("TEST_POSTGRES_URL"))):
         parser.error("Give --database, or run this through tests/postgres.py.")

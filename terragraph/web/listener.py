@@ -1,7 +1,9 @@
 """Listen, keep things current in the background, and stop when asked."""
 
+import ctypes
 import gc
 import logging
+import platform
 import socket
 import sys
 import threading
@@ -22,6 +24,7 @@ DEFAULT_PORT = 8377
 _LOOPBACK = "127.0.0.1"
 _SYNC_SECONDS, _TENDING_SECONDS = 60, 5
 _OPEN_FILES = 8_192
+_M_ARENA_MAX = -8
 
 
 def serve_page(
@@ -59,6 +62,7 @@ def serve_team(
     if host not in LOOPBACK_HOSTS and not url:
         raise InvalidInputError("Give --url too: the address at which people reach this server.")
     _allow_more_open_files()
+    _share_one_heap()
     with closing(Service(database, data_folder, quota)) as service:
         listener = _listener(host, DEFAULT_PORT if port is None else port)
         app = build_app(service, port := listener.getsockname()[1], url)
@@ -88,6 +92,12 @@ def _allow_more_open_files() -> None:
         soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
         with suppress(ValueError, OSError):
             resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, min(_OPEN_FILES, hard)), hard))
+
+
+def _share_one_heap() -> None:
+    """glibc gives each thread a heap of its own, and what one frees the others cannot use."""
+    if platform.libc_ver()[0] == "glibc":
+        ctypes.CDLL(None).mallopt(_M_ARENA_MAX, 1)
 
 
 def _run(

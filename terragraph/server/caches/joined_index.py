@@ -9,6 +9,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from itertools import accumulate
 from typing import TypeVar
+from weakref import proxy
 
 from pyroaring import BitMap
 
@@ -33,9 +34,10 @@ class JoinedIndex(Index):
         self.members = members
         sizes = (each.state.events_read + 1 for each in members[:-1])
         self.starts = list(accumulate(sizes, initial=0))
-        self.records = _Records(self)
-        self.postings = _Postings(self)
-        self.passages = _Passages(self)
+        # In a cycle, megabytes of bitmaps would wait for the collector after each question.
+        self.records = _Records(proxy(self))
+        self.postings = _Postings(proxy(self))
+        self.passages = _Passages(proxy(self))
 
     def joined(self, rows: Iterable[BitMap]) -> BitMap:
         """From a bitmap for each member."""
