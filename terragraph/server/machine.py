@@ -17,6 +17,8 @@ from terragraph.server.database import Database
 from terragraph.server.mirrors import MAX_NARROW_VIEW, MIRRORS_FOLDER, NOBODY, Mirrors, Shared
 from terragraph.server.reserve import Reserve
 from terragraph.sync.directory import ServerContext, ServerUser
+from terragraph.thesaurus.stems import DEFAULT_LANGUAGE
+from terragraph.thesaurus.text import tokeniser_for
 from terragraph.workspace.workspace import Workspace
 
 _DIGESTING_SECONDS = 2
@@ -73,6 +75,9 @@ class Machine:
             for each in changed if len(every) > MAX_NARROW_VIEW else ():
                 if time.monotonic() < until:
                     mirrors.digest_of(each)
+        if len(changed) > MAX_NARROW_VIEW:
+            # Having read so many contexts, it would keep all of their words.
+            tokeniser_for(DEFAULT_LANGUAGE).forget()
         database.finish_wiping()
 
     def remove_deleted(self) -> None:

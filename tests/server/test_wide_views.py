@@ -170,7 +170,7 @@ def test_readers_and_writers_share_the_files_without_a_failure(wide):
 
 @pytest.mark.skipif(not os.path.isdir("/proc/self/fd"), reason="It counts open files as Linux does")
 def test_more_users_open_no_more_files_than_the_shelf_holds(company, monkeypatch):
-    monkeypatch.setattr(shelf, "MAX_BYTES", 6_000_000)
+    monkeypatch.setattr(shelf, "MAX_BYTES", 3_600_000)
     company.add(**{f"u{number}": "member" for number in range(20)})
     before = len(os.listdir("/proc/self/fd"))
     for who in company.tokens.keys() - {"root"}:

@@ -15,9 +15,9 @@ from terragraph.thesaurus.lexicon import Lexicon
 Shelved: TypeAlias = Index | ConceptFolder | Cache | Lexicon
 Item = TypeVar("Item", bound=Shelved)
 
-# An open file counts for as much as it can hold, so this also means at most 1,600 files.
-MAX_BYTES = 160_000_000
-_FILE_BYTES, _LEXICON_BYTES = 100_000, 4_000_000
+# An open file counts for as much as it can hold, so this also means at most 700 files.
+MAX_BYTES = 70_000_000
+_FILE_BYTES, _LEXICON_BYTES = 100_000, 2_000_000
 # Only so many requests at once may each hold more files than this.
 FEW_FILES, _MAX_GREEDY = 80, 2
 _GREEDY_WAIT_SECONDS = 30
