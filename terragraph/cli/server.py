@@ -27,13 +27,24 @@ user_option = click.option(
 @click.option("--database", metavar="URL", envvar="TERRAGRAPH_DATABASE", help=_DATABASE_HELP)
 @click.option("--host", metavar="ADDRESS", help="Where a team server listens, if not on loopback.")
 @click.option("--url", metavar="URL", help="The address at which people reach a team server.")
+@click.option(
+    "--quota",
+    type=click.IntRange(1),
+    metavar="MB",
+    help="What each user and each team may keep on a team server. By default 500.",
+)
 def serve(
-    session: Session, port: int | None, database: str | None, host: str | None, url: str | None
+    session: Session,
+    port: int | None,
+    database: str | None,
+    host: str | None,
+    url: str | None,
+    quota: int | None,
 ) -> None:
     """Open your memories in a web page. With --database, run a team server instead."""
-    if not database and (host or url):
+    if not database and (host or url or quota):
         raise click.UsageError(
-            "Your own page is on loopback only. --host and --url need --database."
+            "Your own page is on loopback only. --host, --url and --quota need --database."
         )
     from terragraph.web import serve_page, serve_team
 
@@ -42,7 +53,8 @@ def serve(
         session.reply(lambda: {"url": link}, [f"{what} at {link}", "Press Ctrl+C to stop."])
 
     if database:
-        serve_team(database, session.handle.data_folder, announce, port=port, host=host, url=url)
+        folder = session.handle.data_folder
+        serve_team(database, folder, announce, port=port, host=host, url=url, quota=quota)
     else:
         serve_page(session.handle, announce, port=port)
 

@@ -39,14 +39,14 @@ def _text(memory: Memory) -> tuple[str, str]:
     return memory.title or "", memory.content
 
 
-def _size(memory: Memory) -> int:
+def pinned_size(memory: Memory) -> int:
     return sum(map(len, _text(memory))) if memory.pinned and memory.is_live else 0
 
 
 def pinned_budget(index: Index) -> PinnedBudget:
     rows = index.postings.facet(facets.PINNED)
     memories = index.records.at(rows & index.postings.facet(facets.LIVE)) if rows else {}
-    return PinnedBudget(index.context.name, len(memories), sum(map(_size, memories.values())))
+    return PinnedBudget(index.context.name, len(memories), sum(map(pinned_size, memories.values())))
 
 
 def check_size(memory: Memory, before: Memory | None = None) -> None:
@@ -67,11 +67,14 @@ def check_size(memory: Memory, before: Memory | None = None) -> None:
 
 def check_room(index: Index | None, before: Iterable[Memory], after: list[Memory]) -> None:
     """Refuse a change that takes a context over its budget, or further over. None is a new one."""
-    if (growth := sum(map(_size, after)) - sum(map(_size, before))) <= 0:
-        return
+    if (growth := sum(map(pinned_size, after)) - sum(map(pinned_size, before))) > 0:
+        check_growth(index, after[0].context, growth)
+
+
+def check_growth(index: Index | None, context: str, growth: int) -> None:
     if (used := growth + (pinned_budget(index).used if index else 0)) > MAX_CONTEXT_CHARACTERS:
         raise ConflictError(
-            f"The pinned memories of {after[0].context} would take {used:,} characters, and the "
+            f"The pinned memories of {context} would take {used:,} characters, and the "
             f"budget is {MAX_CONTEXT_CHARACTERS:,}. Shorten, disable or unpin one first."
         )
 

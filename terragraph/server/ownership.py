@@ -15,6 +15,7 @@ from terragraph.model.names import (
     split_name,
 )
 from terragraph.server import journal, schema
+from terragraph.server.quota import check_quota
 from terragraph.server.rights import Caller
 from terragraph.sync.directory import ServerContext
 from terragraph.thesaurus.stems import DEFAULT_LANGUAGE
@@ -48,6 +49,7 @@ def create_context(caller: Caller, /, context: str) -> str:
     owner, name = split_name(context, caller.username)
     _check_can_own(caller, owner, name)
     _insert(caller, owner, name)
+    check_quota(caller.connection, owner)
     return f"{owner}/{name}"
 
 
@@ -86,6 +88,7 @@ def transfer(caller: Caller, /, context: str, to: str) -> str:
     caller.connection.execute(
         update(schema.contexts).where(_CONTEXTS.id == key).values(owner=owner)
     )
+    check_quota(caller.connection, owner)
     _replace_if_personal(caller, giver, name)
     if owner.startswith(TEAM_SIGN):
         _withdraw(caller, key, owner[1:])

@@ -1,9 +1,5 @@
 """One server process: the actions that it offers, and each user's handle on the library."""
 
-import os
-import shutil
-import threading
-from collections import OrderedDict
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
@@ -11,17 +7,13 @@ from typing import Any
 from pydantic import ConfigDict, ValidationError, validate_call
 from sqlalchemy import select
 
-from terragraph.disk.files import make_private_folder, storage_errors
 from terragraph.handle import Terragraph
 from terragraph.model.errors import InvalidInputError, UnknownNameError
 from terragraph.server import accounts, admission, carried_roles, journal, ownership, schema, teams
 from terragraph.server.database import Database
-from terragraph.server.mirrors import MIRRORS_FOLDER, Mirrors
+from terragraph.server.machine import Machine
 from terragraph.server.rights import Caller
-from terragraph.sync.directory import ServerContext, ServerUser, Token
-from terragraph.workspace.workspace import Workspace
-
-_MAX_OPEN_USERS = 32
+from terragraph.sync.directory import ServerUser, Token
 
 
 def _validated(*actions: Callable[..., Any]) -> dict[str, Callable[..., Any]]:
@@ -44,19 +36,9 @@ WRITES = _validated(
 class Service:
     """`home` gets the mirrors, which hold nothing that the database does not."""
 
-    def __init__(self, address: str, home: str) -> None:
-        self.database = Database(address)
-        self.folder = os.path.join(home, "mirrors", self.database.id)
-        self._make_folder()
-        self._open: OrderedDict[str, Mirrors] = OrderedDict()
-        self._lock = threading.Lock()
-
-    def _make_folder(self) -> None:
-        """Also after an operator has cleared it away while the server runs."""
-        if not os.path.exists(os.path.join(self.folder, "cache")):
-            with storage_errors(f"create {self.folder}"):
-                for name in (MIRRORS_FOLDER, "cache"):
-                    make_private_folder(os.path.join(self.folder, name))
+    def __init__(self, address: str, home: str, quota: int | None = None) -> None:
+        self.database = Database(address, quota)
+        self.machine = Machine(self.database, home)
 
     def user_of_token(self, token: str) -> ServerUser:
         with self.database.transaction() as connection:
@@ -90,52 +72,17 @@ class Service:
             raise InvalidInputError(f"{action}: {place}: {problem['msg']}.") from None
         if action == "delete_context":
             self.database.wipe_leftovers()
-            self._remove_deleted_mirrors()
+            self.machine.remove_deleted()
         return result
 
     @contextmanager
     def memory(self, user: ServerUser) -> Iterator[Terragraph]:
         """A handle on what the user can read at this moment."""
-        with self.workspace(user) as workspace:
+        with self.machine.workspace(user) as workspace:
             yield Terragraph(workspace)
 
-    @contextmanager
-    def workspace(self, user: ServerUser) -> Iterator[Workspace]:
-        self._make_folder()
-        with self._lock:
-            mirrors = self._open.pop(user.handle, None) or Mirrors(self.database, self.folder, user)
-            self._open[user.handle] = mirrors
-            idlest = (
-                self._open.popitem(last=False)[1] if len(self._open) > _MAX_OPEN_USERS else None
-            )
-        if idlest:
-            idlest.workspace.close()
-        with mirrors.workspace.calls.lock:
-            mirrors.user = user
-            with storage_errors("update a mirror"):
-                mirrors.refresh()
-            yield mirrors.workspace
-
-    def tend_mirrors(self) -> None:
-        """What is forgotten through another machine leaves this one, even if nobody asks here."""
-        self._make_folder()
-        self._remove_deleted_mirrors()
-        columns = schema.contexts.c["id", "sequence", "mark", "role_version"]
-        with self.database.transaction() as connection:
-            rows = connection.execute(select(*columns)).all()
-        mirrors = Mirrors(
-            self.database, self.folder, ServerUser("", is_admin=False, is_disabled=False)
-        )
-        try:
-            for key, sequence, mark, role_version in rows:
-                cursor = journal.cursor_at(sequence, mark)
-                mirrors.catch_up(ServerContext(key, key, False, False, (), cursor, role_version))
-        finally:
-            mirrors.workspace.close()
-
     def close(self) -> None:
-        for mirrors in self._open.values():
-            mirrors.workspace.close()
+        self.machine.close()
         self.database.close()
 
     @validate_call
@@ -154,19 +101,11 @@ class Service:
             key, current, *_ = Caller(connection, user).context(context)
             if journal.sequence_at(connection, key, after) is None:
                 return {"is_reset": True}
-        with self.workspace(user) as workspace:
+        with self.machine.workspace(user, only=key) as workspace:
             target = workspace.location.context_for_writing(current)
             answer = admission.push(workspace, target, changes, name, allow_secrets=allow_secrets)
         with self.database.transaction() as connection:
             return {**answer, "cursor": journal.cursor_of(connection, key), "is_reset": False}
-
-    def _remove_deleted_mirrors(self) -> None:
-        # The folders are listed first, so that none is newer than the list of contexts.
-        found = set(os.listdir(folder := os.path.join(self.folder, MIRRORS_FOLDER)))
-        with self.database.transaction() as connection:
-            found -= set(connection.scalars(select(schema.contexts.c.id)))
-        for name in found:
-            shutil.rmtree(os.path.join(folder, name), ignore_errors=True)
 
 
 def appoint_admin(address: str, handle: str) -> Token:

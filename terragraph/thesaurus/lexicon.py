@@ -162,6 +162,10 @@ class Lexicon:
         ).items():
             for token in self._tokeniser.tokens(word):
                 frequencies[root_of(token)] += frequency
+        # Each language's list would otherwise take tens of megabytes for as long as a server runs.
+        wordfreq.get_frequency_dict.cache_clear()
+        wordfreq.get_frequency_list.cache_clear()
+        self._tokeniser.forget()
         with cache.writing():
             cache.write_many(
                 "INSERT OR IGNORE INTO words VALUES (?, ?)", sorted(frequencies.items())

@@ -133,6 +133,10 @@ class Tokeniser:
         self._runs = remembered(self._read_run)
         self._joined_runs = remembered(lambda run: " ".join(without_parts(self._runs(run))))
 
+    def forget(self) -> None:
+        for each in (self._words, self._runs, self._joined_runs):
+            each.cache_clear()
+
     def tokens(self, text: str) -> list[str]:
         return list(chain.from_iterable(map(self._runs, text.split())))
 

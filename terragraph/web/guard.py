@@ -40,6 +40,9 @@ class Guard:
                 headers["Cache-Control"] = "no-cache" if is_static else "no-store"
             await send(message)
 
+        if self._url and Headers(scope=scope).get("host") == (public := urlsplit(self._url)).netloc:
+            # Otherwise a redirect would lead from the proxy's TLS to plain HTTP.
+            scope["scheme"] = public.scheme
         objection = self._objection(scope)
         app = PlainTextResponse(objection, 403) if objection else self._app
         return await app(scope, receive, send_with_headers)
