@@ -70,7 +70,8 @@ def _candidates(workspace: Workspace, text: str) -> list[Memory]:
     words = sorted({*words_in(" ".join([text, *choices]), tokeniser)} - small)
     findings = Findings(workspace, indexes, FOR_PROMPT)
     with reading(indexes):
-        found = [m for i in indexes for m in sharing_most(i, words, tokeniser, findings.rows(i))]
+        best = {i: sharing_most(i, words, tokeniser, findings.rows(i)) for i in indexes}
+        found = [m for i in best for m in i.records.at([row for _, row, _ in best[i]]).values()]
         others = (each for each in found if wording_of(each.content) != wording_of(text))
         return [each for each in others if not findings.is_kept(each.content, text)]
 

@@ -58,7 +58,7 @@ class Cache:
     """
 
     def __init__(self, path: str | None, schema: str, version: str = "") -> None:
-        self.path = path
+        self.path = self._intended_path = path
         self.epoch = 0
         self._schema = schema
         self._version = zlib.crc32((schema + version).encode()) >> 1 or 1
@@ -93,6 +93,10 @@ class Cache:
     def unsealed(self, blob: object) -> bytes:
         return blob[:-4] if is_sealed(blob) else self.fail()
 
+    def size(self) -> int:
+        """In bytes."""
+        return int(self.rows("PRAGMA page_count")[0][0]) * _PAGE_BYTES
+
     def is_sound(self) -> bool:
         return self.rows("PRAGMA integrity_check(1)") == [("ok",)]
 
@@ -120,6 +124,12 @@ class Cache:
         if self._connection and self._connection.in_transaction:
             self._connection.rollback()
 
+    def rest(self) -> None:
+        """Stay open, but hold no lock and no pages."""
+        self.end_transaction()
+        if self._connection:
+            self._connection.execute("PRAGMA shrink_memory")
+
     def wipe_leftovers(self) -> None:
         """Write the file afresh: moving rows between pages can leave copies of deleted ones."""
         if self.path:
@@ -134,6 +144,8 @@ class Cache:
                 # In place it takes more memory, but works while another program has the file open.
                 remove_file(draft)
                 self.rows("VACUUM")
+        else:
+            self._remove_file()
 
     def follow_file(self) -> None:
         """Let go of a file that has since been deleted, replaced or cut short."""
@@ -160,9 +172,13 @@ class Cache:
 
     def discard(self) -> None:
         self.close()
+        self._remove_file()
+
+    def _remove_file(self) -> None:
+        """Also one that was left for memory on a full disk, since it can hold erased text."""
         try:
-            for suffix in ("-journal", "") if self.path else ():
-                remove_file(f"{self.path}{suffix}")
+            for suffix in ("-journal", "") if self._intended_path else ():
+                remove_file(f"{self._intended_path}{suffix}")
         except OSError:
             self.path = None
 

@@ -15,6 +15,7 @@ from terragraph.model.names import (
     split_name,
 )
 from terragraph.server import audit, journal, schema
+from terragraph.server.quota import check_quota
 from terragraph.server.rights import ADMINISTER, Caller, Holding, holdings, level_of, ranks_by_user
 from terragraph.sync.directory import ServerContext
 from terragraph.thesaurus.stems import DEFAULT_LANGUAGE
@@ -49,6 +50,7 @@ def create_context(caller: Caller, /, context: str) -> str:
     _check_can_own(caller, new.owner)
     _check_is_free(caller, new)
     _insert(caller, new.owner, new.name)
+    check_quota(caller.connection, new.owner)
     audit.record_for_context(caller, "create_context", new.full_name, new, new.teams)
     return new.full_name
 
@@ -127,6 +129,7 @@ def hand_over(caller: Caller, key: str, owner: str) -> str:
     caller.connection.execute(
         update(schema.contexts).where(_CONTEXTS.id == key).values(owner=owner)
     )
+    check_quota(caller.connection, owner)
     words = f"{old.full_name} to {owner}"
     audit.record_for_context(caller, "transfer", words, old, old.teams | new.teams)
     caller.notes.append(f"Its name becomes {new.full_name}. Its history and shares go with it.")

@@ -40,10 +40,10 @@ class Reached(NamedTuple):
 class Position:
     def __init__(self, log: EventLog) -> None:
         self._log = log
-        self._path = os.path.join(os.path.dirname(log.folder), "position.json")
+        self.path = os.path.join(os.path.dirname(log.folder), "position.json")
 
     def read(self) -> Reached:
-        with suppress(FileNotFoundError, ValueError, TypeError), open(self._path, "rb") as file:
+        with suppress(FileNotFoundError, ValueError, TypeError), open(self.path, "rb") as file:
             reached = Reached(*orjson.loads(file.read()))
             # A log that was deleted is fetched again.
             return reached if self._log.stamps() else Reached("", reached.role_version)
@@ -51,7 +51,11 @@ class Position:
 
     def write(self, **changes: str) -> None:
         """Needs the log's lock."""
-        write_text(self._path, orjson.dumps(tuple(self.read()._replace(**changes))).decode())
+        write_text(self.path, orjson.dumps(tuple(self.read()._replace(**changes))).decode())
+
+    def clear(self) -> None:
+        with suppress(FileNotFoundError):
+            os.remove(self.path)
 
 
 class Outbox:
@@ -68,7 +72,8 @@ class Outbox:
         """The events' ids by their memory's, in the order of each memory's last change."""
         unsent: dict[str, set[str]] = {}
         for memory_id, event_id, _ in self._entries():
-            unsent[memory_id] = unsent.pop(memory_id, set()) | {event_id}
+            unsent[memory_id] = unsent.pop(memory_id, set())
+            unsent[memory_id].add(event_id)
         return unsent
 
     def written_for_others(self, name: str) -> dict[str, str]:

@@ -1,5 +1,6 @@
 """The one application, for a user's own page and for a team server."""
 
+import asyncio
 import os
 from collections.abc import Awaitable, Callable
 from functools import partial
@@ -31,9 +32,11 @@ from terragraph.web.pages import (
 )
 from terragraph.web.sign_in import Sessions, ask_to_sign_in, check_form_owner, with_owned_forms
 from terragraph.web.sites import Site, fit_for_team, for_page, service_of, status_of
+from terragraph.web.turns import Turns
 from terragraph.web.visit import Page, Visit, templates
 
 MAX_REQUEST_BYTES = 64_000_000
+_HEALTH_SECONDS = 3
 _PAGES = (memories, moving, ask, teaching, concepts, queues, files)
 
 
@@ -48,7 +51,7 @@ def build_app(site: Site, port: int, url: str | None = None) -> Starlette:
     if service:
         from terragraph.web.api import Api
 
-        api = Api(service)
+        api = Api(service, pages.turns)
         lifespan = api.lifespan
         routes += [
             *api.routes,
@@ -64,13 +67,20 @@ def build_app(site: Site, port: int, url: str | None = None) -> Starlette:
     )
 
 
-def _health(service: Service, request: Request) -> Response:
-    with service.database.transaction():
-        return PlainTextResponse("ok")
+async def _health(service: Service, request: Request) -> Response:
+    """It waits neither for the database nor for the threads of the requests that do."""
+    try:
+        await asyncio.wait_for(asyncio.to_thread(service.machine.check_health), _HEALTH_SECONDS)
+    except TimeoutError:
+        return PlainTextResponse("The server's database or disk does not answer.", 503)
+    except TerragraphError as error:
+        return PlainTextResponse(str(fit_for_team(error)), 503)
+    return PlainTextResponse("ok")
 
 
 class _Pages:
     def __init__(self, site: Site, port: int, url: str | None) -> None:
+        self.turns = Turns()
         self._site = site
         self._url = url
         self.sessions = Sessions(site, port, url)
@@ -80,7 +90,7 @@ class _Pages:
             if (token := request.query_params.get("token")) and not service_of(self._site):
                 return self.sessions.start(token, request.url.path)
             user = await run_in_threadpool(self.sessions.user_of, request)
-            async with request.form(max_part_size=MAX_REQUEST_BYTES) as form:
+            async with request.form(max_part_size=MAX_REQUEST_BYTES) as form, self.turns.of(user):
                 return await run_in_threadpool(self._answer, page, request, form, user)
 
         return respond

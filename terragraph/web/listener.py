@@ -1,6 +1,9 @@
 """Listen, keep things current in the background, and stop when asked."""
 
+import ctypes
+import gc
 import logging
+import platform
 import socket
 import sys
 import threading
@@ -21,6 +24,7 @@ DEFAULT_PORT = 8377
 _LOOPBACK = "127.0.0.1"
 _SYNC_SECONDS, _TENDING_SECONDS = 60, 5
 _OPEN_FILES = 8_192
+_M_ARENA_MAX = -8
 
 
 def serve_page(
@@ -48,17 +52,24 @@ def serve_team(
     port: int | None = None,
     host: str | None = None,
     url: str | None = None,
+    quota: int | None = None,
 ) -> None:
-    """Run one process of a team server, until interrupted. Its mirrors go in `data_folder`."""
+    """Run one process of a team server, until interrupted. Its mirrors go in `data_folder`.
+
+    `quota` is how many megabytes each user and each team may keep.
+    """
     host, url = host or _LOOPBACK, url and checked_url(url)
     if host not in LOOPBACK_HOSTS and not url:
         raise InvalidInputError("Give --url too: the address at which people reach this server.")
     _allow_more_open_files()
-    with closing(Service(database, data_folder)) as service:
+    _share_one_heap()
+    with closing(Service(database, data_folder, quota)) as service:
         listener = _listener(host, DEFAULT_PORT if port is None else port)
         app = build_app(service, port := listener.getsockname()[1], url)
         announce(url or f"http://{f'[{host}]' if ':' in host else host}:{port}")
-        _run(app, listener, service.tend_mirrors, _TENDING_SECONDS)
+        # Otherwise every few requests wait while the collector goes through all the libraries.
+        gc.freeze()
+        _run(app, listener, service.machine.tend, _TENDING_SECONDS)
 
 
 def _listener(host: str, port: int) -> socket.socket:
@@ -74,13 +85,19 @@ def _listener(host: str, port: int) -> socket.socket:
 
 
 def _allow_more_open_files() -> None:
-    """Each active user has the caches of each context open."""
+    """Many systems start with 1,024, which is fewer than the server keeps open."""
     if sys.platform != "win32":
         import resource
 
         soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
         with suppress(ValueError, OSError):
             resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, min(_OPEN_FILES, hard)), hard))
+
+
+def _share_one_heap() -> None:
+    """glibc gives each thread a heap of its own, and what one frees the others cannot use."""
+    if platform.libc_ver()[0] == "glibc":
+        ctypes.CDLL(None).mallopt(_M_ARENA_MAX, 1)
 
 
 def _run(
