@@ -23,7 +23,7 @@ from terragraph.model.events import (
     REINFORCED,
     Event,
     author_of,
-    fold,
+    folds_along,
     following_event,
     in_order,
 )
@@ -53,8 +53,8 @@ class Version(NamedTuple):
 def versions_of(events: list[Event], context: str) -> tuple[Version, ...]:
     ordered = in_order(events)
     versions: list[Version] = []
-    for count, event in enumerate(ordered, 1):
-        if memory := fold(ordered[:count], context):
+    for event, memory in zip(ordered, folds_along(ordered, context), strict=True):
+        if memory:
             before = versions[-1].memory if versions else Memory(memory.id, "")
             changed = tuple(n for n in FIELD_TYPES if getattr(memory, n) != getattr(before, n))
             kind, at, by = event["kind"], event["at"], author_of(event)

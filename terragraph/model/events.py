@@ -233,6 +233,28 @@ def fold(events: list[Event], context: str = "") -> Memory | None:
     )
 
 
+def folds_along(ordered: list[Event], context: str = "") -> Iterator[Memory | None]:
+    """The fold after each event of a history that is `in_order`, in linear time."""
+    memory, edits = None, dict[str, str]()
+    for count, event in enumerate(ordered, 1):
+        if memory is None or event["kind"] not in (AMENDED, REINFORCED):
+            memory = fold(ordered[:count], context)
+            latest = _latest_texts(living_history(ordered[:count])) if memory else []
+            edits = {e["id"]: e["fields"]["content"] for e in latest if e["kind"] != CAPTURED}
+        else:
+            _apply(event, fields := memory._asdict())
+            if _sets_text(event):
+                edits[event["id"]] = event["fields"]["content"]
+                edits = {i: text for i, text in edits.items() if i not in event.get("replaces", ())}
+            memory = Memory(**fields)._replace(
+                updated_at=event["at"],
+                updated_by=author_of(event),
+                conflicted=len(set(edits.values())) > 1 if edits else memory.conflicted,
+                edited=memory.edited or is_edit(event),
+            )
+        yield memory
+
+
 def searchable_text_of(events: list[Event]) -> str | None:
     """That of the fold, which for the usual memory, one plain capture, need not be built."""
     if len(events) == 1 and events[0]["kind"] == CAPTURED and len(events[0]["fields"]) == 1:

@@ -1,7 +1,14 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
-from terragraph.model.events import defect_of, fold, following_event, new_event
+from terragraph.model.events import (
+    defect_of,
+    fold,
+    folds_along,
+    following_event,
+    in_order,
+    new_event,
+)
 
 TIMES = st.sampled_from(["2026-01-01T00:00:00.000000Z", "2026-01-02T00:00:00.000000Z"])
 WORDS = st.sampled_from("abc")
@@ -23,7 +30,8 @@ def histories(draw):
         event = new_event(
             kind, "m", draw(st.integers(1, 3)), draw(TIMES), "me", fields=fields, remove=remove
         )
-        events.append({**event, "id": f"e{number}"})
+        seen = [each["id"] for each in events if each["n"] < event["n"] and draw(st.booleans())]
+        events.append({**event, "id": f"e{number}", "replaces": seen})
     return events
 
 
@@ -38,6 +46,12 @@ def test_the_fold_ignores_order_and_repeats(events, data):
     repeats = data.draw(st.lists(st.sampled_from(events)))
     assert fold(data.draw(st.permutations(events + repeats))) == fold(events)
     assert not any(map(defect_of, events))
+
+
+@given(histories())
+def test_each_version_is_the_fold_of_the_events_up_to_it(events):
+    ordered = in_order(events)
+    assert list(folds_along(ordered)) == [fold(ordered[: at + 1]) for at in range(len(ordered))]
 
 
 @given(histories())
