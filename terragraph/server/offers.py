@@ -24,6 +24,8 @@ def offer(caller: Caller, /, context: str, team: str, transfer: bool = False) ->
     held = caller.holding(key := own.id)
     if held.owner == TEAM_SIGN + name or (name in held.shared_with and not transfer):
         raise ConflictError(f"{TEAM_SIGN}{name} reads that context already.")
+    if transfer:
+        ownership.check_is_free(caller, held._replace(owner=TEAM_SIGN + name))
     _remove(caller.connection, key, name)
     caller.connection.execute(insert(schema.offers).values((key, name, caller.username, transfer)))
     made = Offer(held.full_name, name, caller.username, transfer)

@@ -47,7 +47,7 @@ def unheard_of(caller: Caller, /, cursors: dict[str, str]) -> list[str]:
 def create_context(caller: Caller, /, context: str) -> str:
     new = Holding(*split_name(context, caller.username))
     _check_can_own(caller, new.owner)
-    _check_is_free(caller, new)
+    check_is_free(caller, new)
     _insert(caller, new.owner, new.name)
     audit.record_for_context(caller, "create_context", new.full_name, new, new.teams)
     return new.full_name
@@ -123,7 +123,7 @@ def transfer(caller: Caller, /, context: str, to: str) -> str:
 def hand_over(caller: Caller, key: str, owner: str) -> str:
     """Transfer a context, once both sides have agreed."""
     old = caller.holding(key)
-    _check_is_free(caller, new := old._replace(owner=owner))
+    check_is_free(caller, new := old._replace(owner=owner))
     caller.connection.execute(
         update(schema.contexts).where(_CONTEXTS.id == key).values(owner=owner)
     )
@@ -176,7 +176,7 @@ def _check_can_own(caller: Caller, owner: str) -> None:
         raise AccessError("Only a server administrator can give another user a context.")
 
 
-def _check_is_free(caller: Caller, new: Holding) -> None:
+def check_is_free(caller: Caller, new: Holding) -> None:
     taken = select(_CONTEXTS.id).filter_by(owner=new.owner, name=new.name)
     if caller.connection.scalar(taken):
         raise ConflictError(f"There is already a context {new.full_name}.")

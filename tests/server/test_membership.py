@@ -63,11 +63,11 @@ def test_a_later_offer_replaces_the_first_and_a_transfer_ends_those_to_other_tea
     assert offered.call("root", "offers") == []
 
 
-def test_an_offered_transfer_waits_while_the_team_has_that_name(crew):
-    crew.call("cy", "create_context", context="@me/rules")
-    crew.call("cy", "offer", context="@me/rules", team="crew", transfer=True)
+def test_an_offered_transfer_waits_if_the_team_has_taken_that_name_since(crew):
+    crew.call("cy", "offer", context="@me/notes", team="crew", transfer=True)
+    crew.call("ada", "create_context", context="+crew/notes")
     with pytest.raises(ConflictError, match="already a context"):
-        crew.call("ada", "accept_offer", context="@cy/rules", team="crew")
+        crew.call("ada", "accept_offer", context="@cy/notes", team="crew")
     assert len(crew.call("ada", "offers")) == 1
 
 
@@ -169,3 +169,10 @@ def test_an_effect_names_no_stranger_and_no_private_context(crew):
     assert (loss.people, loss.strangers) == ((), 1)
     (loss,) = shifts(crew, "root", "set_user", handle="eve", disabled=True)
     assert (loss.people, loss.contexts) == (("eve",), (RULES,))
+
+
+def test_a_transfer_that_could_not_be_accepted_cannot_be_offered(crew):
+    crew.call("ada", "create_context", context="+crew/notes")
+    with pytest.raises(ConflictError, match=r"already a context \+crew/notes"):
+        crew.call("cy", "offer", context="@me/notes", team="crew", transfer=True)
+    assert crew.call("ada", "offers") == []
