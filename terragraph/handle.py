@@ -446,9 +446,10 @@ class Terragraph:
         `host_budget` and `is_loaded` are the `budget` and `is_loaded` of `conversation`. With them
         it is what the first prompt after the briefing would recall. It runs nothing.
         """
-        from terragraph.conversation.injection import preview
+        from terragraph.conversation.injection import preview, query_of
+        from terragraph.memories.withheld import explained
 
-        return preview(
+        applied = preview(
             self._workspace,
             prompt,
             role,
@@ -457,6 +458,10 @@ class Terragraph:
             host_budget=host_budget,
             is_loaded=is_loaded,
         )
+        if not applied.answer.reason:
+            return applied
+        answer = explained(self._workspace, applied.answer, query_of(prompt), role, {})
+        return applied._replace(answer=answer)
 
     def conversation(
         self,

@@ -10,11 +10,11 @@ import click
 from terragraph.cli.commands import command
 from terragraph.cli.lines import one_line
 from terragraph.cli.options import ids_argument, secrets_option
-from terragraph.cli.review import ADVICE, ask_about_findings, review_lines
+from terragraph.cli.review import ADVICE, as_shown, ask_about_findings, review_lines
 from terragraph.cli.session import Session
 from terragraph.cli.terminal import print_lines
 from terragraph.memories.move import Moved
-from terragraph.model.errors import MemoryNotFoundError, TerragraphError
+from terragraph.model.errors import ConflictError, MemoryNotFoundError, TerragraphError
 from terragraph.model.fields import checked_proposal
 from terragraph.model.memory import Memory
 
@@ -28,9 +28,9 @@ def forget(session: Session, ids: tuple[str, ...], yes: bool) -> None:
     On a terminal, it first shows any memory that is named by only the start of its id, and asks.
     Memories of several contexts at once need --yes.
     """
-    if not yes and (session.can_ask or len(ids) > 1):
-        _confirm(session, ids)
-    forgotten = session.handle.forget_all(ids)
+    shown = _confirm(session, ids) if not yes and (session.can_ask or len(ids) > 1) else []
+    with as_shown(session.handle, *shown):
+        forgotten = session.handle.forget_all(ids)
     items = [
         {"memory_id": each.id, "context": each.context, "in_git_history": each.in_git_history}
         for each in forgotten
@@ -42,7 +42,8 @@ def forget(session: Session, ids: tuple[str, ...], yes: bool) -> None:
     )
 
 
-def _confirm(session: Session, ids: tuple[str, ...]) -> None:
+def _confirm(session: Session, ids: tuple[str, ...]) -> list[Memory]:
+    """Returns the memories that the user was asked about."""
     # An id that names nothing is left for `forget` to report.
     with suppress(MemoryNotFoundError):
         memories = {each: session.handle.show(each) for each in ids}
@@ -54,6 +55,8 @@ def _confirm(session: Session, ids: tuple[str, ...]) -> None:
         if guessed and session.can_ask:
             print_lines(map(one_line, guessed), sys.stdout)
             click.confirm("Erase for good?", abort=True)
+            return guessed
+    return []
 
 
 @command("move", "memory move 0b6f3c1e --to repo")
@@ -108,12 +111,13 @@ def review(
     handle = session.handle
     # A mistaken id should stop the command before it has changed anything.
     good, bad = (
-        dict.fromkeys(checked_proposal(handle.show(each)).address for each in ids)
+        dict.fromkeys(checked_proposal(_in_place(session, each)).address for each in ids)
         for ids in (accept, reject)
     )
     if both := good.keys() & bad:
         raise click.UsageError(f"{min(both)} cannot be both accepted and rejected.")
-    keeping = [[handle.show(each) for each in ids] for ids in (keep_both, keep and [keep]) if ids]
+    named = filter(None, (keep_both, keep and [keep]))
+    keeping = [[_in_place(session, each) for each in ids] for ids in named]
     accepted, rejected, kept = list[str](), list[str](), list[str]()
 
     def done() -> Iterator[str]:
@@ -141,7 +145,7 @@ def review(
     def lines() -> Iterator[str]:
         yield from done()
         for each in waiting:
-            yield from (one_line(each), *_replacing(session, each))
+            yield from (one_line(each), *_replacing(handle.replaced_by(each.address)))
         yield from review_lines(found)
         if found.pairs or found.outdated or found.unhelpful:
             yield ADVICE
@@ -164,8 +168,14 @@ def review(
     )
 
 
-def _replacing(session: Session, proposal: Memory) -> list[str]:
-    old = session.handle.replaced_by(proposal.address)
+def _in_place(session: Session, memory_id: str) -> Memory:
+    """`show` follows a move, but a change that was meant for one audience must not."""
+    version = session.handle.show(memory_id).updated_at
+    with session.handle.as_seen(memory_id, version, is_judged=True) as memory:
+        return memory
+
+
+def _replacing(old: Memory | None) -> list[str]:
     return [f"  Accepting it puts it in {old.context}, in place of: {old.content}"] if old else []
 
 
@@ -173,14 +183,20 @@ def _ask_about_each(session: Session, accepted: list[str], rejected: list[str]) 
     """False if the user quit."""
     for proposal in reversed(session.handle.proposals().memories):
         text = f"[{proposal.item_type}] {proposal.content}"
-        print_lines(["", text, *_replacing(session, proposal)], sys.stdout)
+        old = session.handle.replaced_by(proposal.address)
+        print_lines(["", text, *_replacing(old)], sys.stdout)
         choices = click.Choice(["a", "e", "r", "s", "q"])
         choice = click.prompt("accept, edit, reject, skip or quit?", "s", type=choices)
         if choice == "q":
             return False
-        if choice == "r":
-            rejected.append(session.handle.reject(proposal.address).id)
-        elif choice != "s":
-            edited = click.prompt("New text") if choice == "e" else None
-            accepted.append(session.handle.accept(proposal.address, edited).id)
+        edited = click.prompt("New text") if choice == "e" else None
+        try:
+            if choice == "r":
+                with as_shown(session.handle, proposal):
+                    rejected.append(session.handle.reject(proposal.address).id)
+            elif choice != "s":
+                with as_shown(session.handle, proposal, old):
+                    accepted.append(session.handle.accept(proposal.address, edited).id)
+        except ConflictError as error:
+            print_lines([str(error)], sys.stdout)
     return True

@@ -37,9 +37,10 @@ _LEAST_SHARE = 0.005
 def show(session: Session, ids: tuple[str, ...]) -> None:
     """Show memories in full. A unique prefix of an id is enough."""
     memories = [session.handle.show(each) for each in ids]
+    shown = map(session.readable, memories)
     session.reply(
         lambda: {"id": memories[0].id, "memory_item": memories[0], "items": memories},
-        islice((line for each in memories for line in ("", *in_full(each))), 1, None),
+        islice((line for each in shown for line in ("", *in_full(each))), 1, None),
     )
 
 
@@ -63,7 +64,7 @@ def list_(
     total = session.handle.count(**filters)
 
     def lines() -> Iterator[str]:
-        yield from map(one_line, memories)
+        yield from map(one_line, map(session.readable, memories))
         if (shown := offset + len(memories)) < total:
             yield f"{total - shown:,} more. See them with --offset {shown}."
         elif not memories:
@@ -102,7 +103,8 @@ def retrieve(session: Session, words: tuple[str, ...], brief: bool, **request: A
     def lines() -> Iterator[str]:
         yield from (f'Read "{typed}" as "{meant}".' for typed, meant in answer.typos)
         for place, hit in enumerate(answer, request["offset"] + 1):
-            yield from [one_line(hit.memory)] if brief else _hit_lines(place, hit)
+            memory = session.readable(hit.memory._replace(content=_quoted(hit, brief)))
+            yield from [one_line(memory)] if brief else _hit_lines(place, hit, memory.content)
             yield from (f"   Caution: {each}" for each in hit.cautions)
             if request["explain"]:
                 yield from (
@@ -213,13 +215,17 @@ def _matches_json(text: str, matches: tuple[TermMatch, ...]) -> list[dict[str, A
     ]
 
 
-def _hit_lines(place: int, hit: Hit) -> Iterator[str]:
+def _quoted(hit: Hit, is_brief: bool) -> str:
+    return (not is_brief and answering_part(hit)) or hit.memory.content
+
+
+def _hit_lines(place: int, hit: Hit, text: str) -> Iterator[str]:
     memory = hit.memory
     about = labels(memory) + ([f"from {memory.provenance}"] if memory.provenance else [])
     title = f"  {memory.title}" if memory.title else ""
     yield Line((f"{place}. {memory.id}  [{', '.join(about)}]", DIM), (title, BOLD))
     yield from [f"   ({snippet(memory.descriptor, 100)})"] if memory.descriptor else []
-    yield answering_part(hit) or memory.content
+    yield text
     partial = f"; partial match, without: {', '.join(hit.unmatched)}" if hit.unmatched else ""
     concepts = ", ".join(hit.matched_concepts)
     basis = hit.rests_on if hit.rests_on == "time" else f"{hit.rests_on}, score {hit.score:.2f}"

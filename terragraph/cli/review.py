@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 
 import click
 
@@ -10,7 +11,8 @@ from terragraph.checks.usefulness import Unhelpful
 from terragraph.cli.lines import one_line
 from terragraph.cli.terminal import print_lines
 from terragraph.handle import Terragraph
-from terragraph.model.errors import AccessError
+from terragraph.model.errors import AccessError, ConflictError
+from terragraph.model.memory import Memory
 
 _HEADINGS = {"contradiction": "These may conflict:", "duplicate": "These say the same:"}
 ADVICE = (
@@ -46,6 +48,15 @@ def _outdated_lines(outdated: Outdated | Unhelpful) -> list[str]:
     return [one_line(outdated.memory), *(f"  {reason}" for reason in outdated.reasons)]
 
 
+@contextmanager
+def as_shown(handle: Terragraph, *memories: Memory | None) -> Iterator[None]:
+    """Enter it once a question is answered, since that can take long."""
+    with ExitStack() as shown:
+        for memory in filter(None, memories):
+            shown.enter_context(handle.as_seen(memory.address, memory.updated_at, is_judged=True))
+        yield
+
+
 def ask_about_findings(handle: Terragraph) -> None:
     """An answer can settle later questions too, so the findings are read again after each."""
     asked: set[tuple[str, ...]] = set()
@@ -62,7 +73,7 @@ def ask_about_findings(handle: Terragraph) -> None:
         item = waiting[key]
         try:
             choice = _ask_pair(handle, item) if isinstance(item, Pair) else _ask_gone(handle, item)
-        except AccessError as error:
+        except (AccessError, ConflictError) as error:
             print_lines([str(error)], sys.stdout)
             continue
         if choice == "q":
@@ -78,12 +89,15 @@ def _ask_pair(handle: Terragraph, pair: Pair) -> str:
         f"keep the older, the newer or both, {replace}skip or quit?",
         "onbrsq" if replace else "onbsq",
     )
-    if choice in "on":
-        handle.amend((pair.newer if choice == "o" else pair.older).address, status="retired")
-    elif choice == "b":
-        handle.keep(pair.older.address, pair.newer.address)
-    elif choice == "r":
-        handle.supersede(pair.older.address, by=pair.newer.address)
+    if choice in "sq":
+        return choice
+    with as_shown(handle, pair.older, pair.newer):
+        if choice == "b":
+            handle.keep(pair.older.address, pair.newer.address)
+        elif choice == "r":
+            handle.supersede(pair.older.address, by=pair.newer.address)
+        else:
+            handle.amend((pair.newer if choice == "o" else pair.older).address, status="retired")
     return choice
 
 
@@ -91,12 +105,16 @@ def _ask_gone(handle: Terragraph, outdated: Outdated | Unhelpful) -> str:
     memory = outdated.memory
     print_lines(["", memory.content, *(f"  {each}" for each in outdated.reasons)], sys.stdout)
     choice = _choice("edit, retire, keep, skip or quit?", "erksq")
-    if choice == "e":
-        handle.amend(memory.address, click.prompt("New text"))
-    elif choice == "r":
-        handle.amend(memory.address, status="retired")
-    elif choice == "k":
-        handle.keep(memory.address)
+    if choice in "sq":
+        return choice
+    edited = click.prompt("New text") if choice == "e" else None
+    with as_shown(handle, memory):
+        if choice == "k":
+            handle.keep(memory.address)
+        elif choice == "r":
+            handle.amend(memory.address, status="retired")
+        else:
+            handle.amend(memory.address, edited)
     return choice
 
 

@@ -168,7 +168,13 @@ def teach(
         session.reply(removed._asdict, lines + [f"Changed {file}" for file in removed.files])
         return
     taught = session.handle.roles.teach(role, concept, terms, everywhere=everywhere)
-    _reply_taught(session, taught, concept, *terms)
+    everyday = session.handle.roles.preview(role, concept, terms, limit=0).everyday if terms else ()
+    warnings = [
+        f"{term!r} is an everyday wording, so many prompts on other subjects will be given the "
+        f"memories of {taught.concept}. The same command with --remove takes it back."
+        for term in everyday
+    ]
+    _reply_taught(session, taught, concept, *terms, warnings=warnings)
 
 
 @command("promote", "role promote default pnpm")
@@ -217,7 +223,9 @@ def reply_learned(session: Session, learned: Learned, *more: str, dry_run: bool 
     )
 
 
-def _reply_taught(session: Session, taught: Taught, *inputs: str) -> None:
+def _reply_taught(
+    session: Session, taught: Taught, *inputs: str, warnings: Sequence[str] = ()
+) -> None:
     lines = [f"Created the role {taught.role!r}."] if taught.created else []
     if taught.file:
         lines += [
@@ -228,4 +236,4 @@ def _reply_taught(session: Session, taught: Taught, *inputs: str) -> None:
         lines += [f"{taught.concept} already has those terms."]
     if redacted := any(map(has_private_part, inputs)):
         lines.append("Its <private> parts were removed.")
-    session.reply(lambda: {**taught._asdict(), "private_removed": redacted}, lines)
+    session.reply(lambda: {**taught._asdict(), "private_removed": redacted}, lines, warnings)

@@ -191,7 +191,7 @@ def history(session: Session, memory_id: str) -> None:
         for number, kind, at, by, changed, memory, mover in versions:
             yield f"{number}. {kind} {at[:19]}Z by {by}" + (f", moved by {mover}" if mover else "")
             for name in changed:
-                value = getattr(memory, name)
+                value = getattr(session.readable(memory), name)
                 text = ", ".join(value) if isinstance(value, tuple) else str(value)
                 yield f"   {name}: " + text.rstrip("\n").replace("\n", "\n     ")
         if versions[-1].memory.conflicted:

@@ -14,6 +14,7 @@ from terragraph.cli.terminal import PLAIN, RED, YELLOW, Line, print_json_text, p
 from terragraph.disk.files import is_terminal
 from terragraph.handle import Terragraph
 from terragraph.model.errors import TerragraphError
+from terragraph.model.memory import Memory
 
 FORMATS = {"text": "text", "human": "text", "json": "json", "json-compact": "json-compact"}
 
@@ -33,6 +34,14 @@ class Session:
         return terragraph.open(
             self.data, config=self.config, project=self.project, progress=_progress
         )
+
+    def readable(self, memory: Memory) -> Memory:
+        """Only for showing: a session note with its decisions in words."""
+        if memory.item_type != "Session":
+            return memory
+        from terragraph.memories.texts import Texts
+
+        return memory._replace(content=Texts(self.handle.show).plain(memory))
 
     @property
     def wants_json(self) -> bool:

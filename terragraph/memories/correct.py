@@ -16,6 +16,7 @@ from terragraph.memories.changes import (
 )
 from terragraph.memories.find import locate, with_unexamined
 from terragraph.memories.save import capture_event, given, link_to_session
+from terragraph.memories.whereabouts import traced
 from terragraph.model.dates import today
 from terragraph.model.errors import ConflictError, InvalidInputError
 from terragraph.model.events import (
@@ -220,6 +221,6 @@ def resolve(
 @operation
 def history(workspace: Workspace, memory_id: str) -> tuple[Version, ...]:
     with reading(workspace.upkeep.run()) as indexes:
-        index, memory, events = locate(indexes, memory_id)
+        index, memory, events = traced(indexes, memory_id)
     past = workspace.writer(index.context).past(memory.id)
     return versions_of(with_past(past, events), memory.context)

@@ -6,8 +6,9 @@ from contextvars import ContextVar
 from typing import NamedTuple
 
 from terragraph.graph.index import reading
+from terragraph.memories.find import locate
 from terragraph.memories.whereabouts import traced
-from terragraph.model.errors import ConflictError
+from terragraph.model.errors import ConflictError, MemoryNotFoundError
 from terragraph.model.events import Event, author_of, fold, in_order
 from terragraph.model.memory import FIELD_TYPES, SET_FIELDS, Memory
 from terragraph.workspace.workspace import Workspace, operation
@@ -43,13 +44,15 @@ def as_seen(
 @operation
 def _read(workspace: Workspace, memory_id: str, updated_at: str, is_judged: bool) -> _Seen:
     with reading(workspace.upkeep.run()) as indexes:
-        _, current, events = traced(indexes, memory_id)
-    if not (current.address == memory_id or current.id.startswith(memory_id)):
-        raise ConflictError(f"It is now in {current.context}. Copy what you typed, and reload.")
+        try:
+            _, current, events = locate(indexes, memory_id)
+        except MemoryNotFoundError:
+            context = traced(indexes, memory_id)[1].context
+            raise _refusal(f"It is now in {context}", is_judged) from None
     ordered = in_order(events)
     count = max((n for n, e in enumerate(ordered, 1) if e["at"] == updated_at), default=0)
     if not (memory := fold(ordered[:count], current.context)):
-        raise ConflictError("The memory has no such version. Copy what you typed, and reload.")
+        raise _refusal("The memory has no such version", is_judged)
     _check(seen := _Seen(memory, is_judged, set()), current, events, {})
     return seen
 
@@ -71,7 +74,11 @@ def _check(seen: _Seen, current: Memory, history: list[Event], fields: Iterable[
             if last["id"] in seen.own:
                 continue
             when = "since you read it" if seen.is_judged else "while you were editing"
-            raise ConflictError(
-                f"{author_of(last)} changed the {_LABELS.get(name, name)} {when}, "
-                "so nothing was saved. Copy what you typed, and reload."
-            )
+            change = f"{author_of(last)} changed the {_LABELS.get(name, name)} {when}"
+            raise _refusal(change, seen.is_judged)
+
+
+def _refusal(reason: str, is_judged: bool) -> ConflictError:
+    if is_judged:
+        return ConflictError(f"{reason}, so nothing was done. Load it again before you decide.")
+    return ConflictError(f"{reason}, so nothing was saved. Copy what you typed, and reload.")

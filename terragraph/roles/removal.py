@@ -41,7 +41,7 @@ def own_folders(workspace: Workspace, role: Role, *, with_files: bool) -> set[st
 
 
 def remove_taught(
-    workspace: Workspace, role: Role, given: Concept, *, from_own_files: bool
+    workspace: Workspace, role: Role, given: Concept, *, from_own_files: bool, keep_supplied: bool
 ) -> Removed:
     if not workspace.location.roles_folder:
         raise AccessError("A role on a server is changed with `terragraph context role`.")
@@ -55,7 +55,11 @@ def remove_taught(
             if os.path.isdir(os.path.join(context.folder, SUPPLIED)):
                 locks.enter_context(context.log().lock())
         folders = views.view_of(role, contexts, Watch()).thesaurus.folders
-        editable = [each for each in folders if each.kind == SUPPLIED or each.path in own]
+        editable = [
+            each
+            for each in folders
+            if each.path in own or (each.kind == SUPPLIED and not keep_supplied)
+        ]
         places = [(each, c) for each in editable for c in each.concepts(given.name)]
         going = set(map(name_key, given.synonyms))
         written = {name_key(term): term for _, each in places for term in each.terms}

@@ -205,11 +205,13 @@ class Roles(HasWorkspace):
         terms: Iterable[str] = (),
         *,
         everywhere: bool = False,
+        keep_supplied: bool = False,
     ) -> terragraph.Removed:
         """Take authored or supplied terms from a concept, or with no terms the whole concept.
 
-        It reaches the role's own files where `teach` would. Raises UnknownNameError for what was
-        not taught, InvalidInputError if a file needs a person's edit, and AccessError for an agent.
+        It reaches the role's own files where `teach` would. `keep_supplied` leaves what agents
+        gave. Raises UnknownNameError for what was not taught, InvalidInputError if a file needs a
+        person's edit, and AccessError for an agent.
         """
         from terragraph.roles.removal import remove_taught
 
@@ -221,7 +223,9 @@ class Roles(HasWorkspace):
             raise InvalidInputError(f"{concept!r} names the concept. Give no terms to remove it.")
         is_wide = everywhere or _is_named_place(role, found) or not workspace.location.is_in_project
         with storage_errors("change the role"):
-            return remove_taught(workspace, found, given, from_own_files=is_wide)
+            return remove_taught(
+                workspace, found, given, from_own_files=is_wide, keep_supplied=keep_supplied
+            )
 
     @operation
     def supply(

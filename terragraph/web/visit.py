@@ -1,8 +1,8 @@
 """One request for a page: who asks, what they sent, and the ways to answer."""
 
 import os
-from collections.abc import Callable, Iterable, Sequence
-from contextlib import AbstractContextManager, nullcontext
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from functools import cached_property
 from typing import Any, NamedTuple, TypeAlias
 from urllib.parse import quote, unquote, urlencode
@@ -16,16 +16,17 @@ from terragraph.disk.files import file_name_for
 from terragraph.graph.answer import TermMatch
 from terragraph.handle import Terragraph
 from terragraph.memories.contexts import ContextInfo
-from terragraph.model.errors import AccessError, InvalidInputError, UnknownNameError
+from terragraph.memories.texts import Texts
+from terragraph.model.errors import AccessError, ConflictError, InvalidInputError, UnknownNameError
 from terragraph.model.fields import has_private_part
 from terragraph.model.memory import CHOICES, LISTED_FIELDS, STORED_FIELDS, Memory
 from terragraph.model.names import full_name
 from terragraph.model.text import as_text, counted, snippet
 from terragraph.server.service import Service
 from terragraph.sync.directory import RANKS, ServerUser
-from terragraph.web.texts import Texts
 
 PAGE_SIZE = 25
+QUOTED_CHARACTERS = 80
 _NOTICE_COOKIE = "terragraph-notice"
 _MAX_NOTICE_CHARACTERS = 400
 _SAVED_TEXTS = (*STORED_FIELDS, "note", "concept", "terms", "markdown")
@@ -115,7 +116,7 @@ class Visit:
         self.user = user
         self.handle = handle
         self.service = service
-        self.texts = Texts(handle)
+        self.texts = Texts(handle.show)
 
     def given(self, name: str) -> str:
         """From the form or the address. A browser sends each line break as CRLF."""
@@ -140,6 +141,24 @@ class Visit:
         if not self.given(seen):
             return nullcontext(self.handle.show(self.given(name)))
         return self.handle.as_seen(self.given(name), self.given(seen), is_judged=is_judged)
+
+    def ticked(self) -> list[str]:
+        if not (ids := self.given_all("id")):
+            raise InvalidInputError("Tick some memories first.")
+        return ids
+
+    @contextmanager
+    def ticked_as_seen(self) -> Iterator[None]:
+        """For an action that rests on what each of the ticked memories said in the list."""
+        with ExitStack() as shown:
+            for address in self.ticked():
+                if version := self.given(f"seen-{file_name_for(address)}"):
+                    try:
+                        shown.enter_context(self.handle.as_seen(address, version, is_judged=True))
+                    except ConflictError as error:
+                        text = snippet(self.handle.show(address).content, QUOTED_CHARACTERS)
+                        raise ConflictError(f"“{text}”: {error}") from None
+            yield
 
     def check_can_write(self, context: str) -> None:
         """Before a form is offered, so that nobody fills in one that will be refused."""
@@ -201,6 +220,11 @@ class Visit:
             first + 1, last, total, previous if first else None, following if last < total else None
         )
 
+    def _waiting_offers(self) -> int:
+        """Those that others have made, and that this user can accept."""
+        offers = self.call("offers") if self.service else ()
+        return sum(each.by != self.user.handle for each in offers)
+
     def render(self, template: str, **values: object) -> Response:
         notice = unquote(self.request.cookies.get(_NOTICE_COOKIE, ""))
         html = templates.get_template(f"{template}.html").render(
@@ -208,6 +232,7 @@ class Visit:
             notice=notice,
             warnings=() if self.service else self.handle.warnings(),
             proposals=self.handle.proposals(limit=0).total,
+            waiting_offers=self._waiting_offers(),
             open_commitments=self.handle.count_commitments(),
             **values,
         )

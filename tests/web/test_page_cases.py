@@ -38,14 +38,14 @@ def contexts(app):
 
 def test_a_memory_is_moved_to_another_context(app, page):
     saved = app.capture("We use pnpm.")
-    assert notice(page, "/move", id=saved.id, to="global") == "Moved to global."
+    assert notice(page, "/move", id=saved.id, to="global") == "Moved 1 memory to global."
     assert contexts(app) == {"We use pnpm.": "global"}
 
 
 def test_moving_several_counts_only_those_that_were_elsewhere(app, page):
     ticked = [app.capture("One.").id, app.capture("Two.", context="global").id]
     app.capture("Three.")
-    assert notice(page, "/many", id=ticked, do="move", to="global") == "Moved 1 of 2 memories."
+    assert notice(page, "/move", id=ticked, to="global") == "Moved 1 memory to global."
     assert contexts(app) == {"One.": "global", "Two.": "global", "Three.": "project"}
 
 
@@ -167,3 +167,20 @@ def test_a_move_that_would_do_nothing_is_not_offered(app, page):
     saved = app.capture("One.")
     assert "already in" in page.get("/move", params={"id": saved.id, "to": "project"}).text
     assert "Tick some" in page.get("/move", params={"to": "repo"}).text
+
+
+def test_an_edit_of_a_list_does_not_bring_back_what_was_removed_meanwhile(app, page):
+    saved = app.capture("One.", tags=["old", "kept"])
+    app.amend(saved.id, remove_tags=["old"])
+    assert notice(page, "/edit", **form_of(saved, tags="kept\nold\nnew")) == "Saved."
+    assert set(app.show(saved.id).tags) == {"kept", "new"}
+    same = form_of(app.show(saved.id), tags="new\n\n kept")
+    assert notice(page, "/edit", **same) == "Nothing was changed."
+
+
+def test_a_lesson_for_a_private_memory_does_not_follow_it_to_other_readers(app, page):
+    saved = app.capture("One.")
+    app.move(saved.id, "repo")
+    lesson = {"concept": "zorbat", "terms": "zorbat", "seen": saved.updated_at}
+    assert page.post("/teach", data={**lesson, "memory": saved.address}).status_code == 409
+    assert (app.show(saved.id).concepts, app.roles.taught()) == ((), ())

@@ -185,3 +185,29 @@ def test_the_picture_leaves_out_numbers_and_everyday_words_and_explains_dashes(p
         assert "zorbat" in names
         assert names.isdisjoint({"14", "8080", "things", "thing"})
     expect(page.locator("figcaption")).to_contain_text("a dashed line")
+
+
+def test_ticked_memories_are_not_deleted_if_one_was_reworded(page, memory):
+    saved = memory.capture("One.")
+    memory.amend(memory.capture("Two.").id, favourite=True)
+    page.reload()
+    page.get_by_label("Select", exact=True).first.check()
+    press(page, "Select all")
+    memory.amend(saved.id, "Precious.")
+    press(page, "Delete", "“Precious.”")
+    expect(page.locator("#toast")).to_contain_text("changed the text since you read it")
+    assert memory.count() == 2
+
+
+def test_a_correction_shows_what_it_replaces_and_spares_it_once_reworded(page, memory):
+    old, talk = memory.capture("Staging runs on port 6001."), memory.conversation("one")
+    talk.prompt("Actually, staging moved to port 7001.")
+    talk.turn_ended()
+    go(page, "/review")
+    expect(page.locator("form .text")).to_have_text(old.content)
+    memory.amend(old.id, "Staging runs on port 8001.")
+    press(page, "Accept", "changed the text since you read it")
+    assert memory.show(old.id).is_live
+    page.reload()
+    press(page, "Accept", "Accepted")
+    assert memory.show(old.id).status == "superseded"

@@ -73,3 +73,26 @@ def test_a_wording_leads_to_one_memory_until_it_is_removed(teaching, memory, but
     press(teaching, button, "Removed: zorbat")
     assert texts(memory.retrieve("zorbat")) == []
     assert memory.roles.taught() == ()
+
+
+@pytest.mark.parametrize("button", ["Undo", "Remove"])
+def test_taking_a_concept_back_leaves_what_was_saved_with_a_memory(teaching, memory, button):
+    saved = memory.capture("Tag it first.", concepts=["Shipping: quuxle"])
+    go(teaching, "/teach?concept=Shipping&terms=zorbat")
+    press(teaching, "Teach", "zorbat")
+    if button == "Remove":
+        go(teaching, "/taught")
+    press(teaching, button, "Removed: Shipping, zorbat.")
+    assert memory.show(saved.id).concepts == ("Shipping",)
+    assert [texts(memory.retrieve(each)) for each in ("zorbat", "quuxle")] == [[], [saved.content]]
+
+
+@pytest.mark.parametrize("button", ["Undo", "Remove"])
+def test_taking_a_concept_back_spares_a_wording_that_was_taught_since(teaching, memory, button):
+    go(teaching, "/teach?concept=pnpm&terms=zorbat")
+    press(teaching, "Teach", "zorbat")
+    if button == "Remove":
+        go(teaching, "/taught")
+    memory.roles.teach(None, "pnpm", ["fetcher"])
+    press(teaching, button, "has since been taught fetcher")
+    assert [each.terms for each in memory.roles.taught()] == [("pnpm", "zorbat", "fetcher")]

@@ -87,11 +87,11 @@ def test_a_move_first_names_who_gains_and_who_loses(ada, crew):
     expect(ada.locator(".losing")).to_have_text("Nobody")
     with crew.memory("cy") as member:
         assert member.count() == 0
-    press(ada, "Move", "Moved 2 of 2")
+    press(ada, "Move", f"Moved 2 memories to {RULES}")
     ada.locator(".row .text").first.click()
     press(ada, "Move…")
     expect(ada.locator(".losing")).to_have_text("+crew: @bo, @cy")
-    press(ada, "Move", "Moved to @ada/notes")
+    press(ada, "Move", "Moved 1 memory to @ada/notes")
 
 
 def test_a_move_from_ones_own_page_says_that_the_text_leaves_the_machine(tab, crew):
@@ -155,3 +155,56 @@ def test_the_longest_names_fit_a_phone(tab, server):
         for box in tab.locator("[form=many]").all():
             box.check()
         assert tab.evaluate("document.documentElement.scrollWidth") <= 340, view
+
+
+def test_a_move_is_asked_about_again_if_the_readers_or_the_text_have_changed(ada, crew):
+    with crew.memory("ada") as own:
+        saved = own.capture("One.")
+    go(ada, f"/move?id={saved.id}&to=%2Bcrew/rules")
+    crew.add(dee="member")
+    crew.call("root", "set_user", handle="bo", disabled=True)
+    press(ada, "Move")
+    expect(ada.locator(".gaining")).to_have_text("+crew: @cy, @dee")
+    expect(ada.locator(".warning")).to_contain_text("nothing was done")
+    with crew.memory("ada") as own:
+        own.amend(saved.id, "For my eyes only.")
+    press(ada, "Move")
+    expect(ada.locator(".lines")).to_have_text("For my eyes only.")
+    with crew.memory("cy") as member:
+        assert member.count() == 0
+    press(ada, "Move", "Moved 1 memory")
+
+
+def test_a_wording_for_a_private_memory_is_not_taught_to_the_team_unasked(ada, crew):
+    with crew.memory("ada") as own:
+        own.capture("A heron.", context=RULES)
+        own.capture("My interview is on Monday.")
+    go(ada, "/teach?q=zorbat&word=0&concept=interview")
+    expect(ada.locator("[data-preview]")).to_contain_text("everyone who reads @ada/notes")
+    ada.get_by_label("A heron").click()
+    expect(ada.locator("[data-preview]")).to_contain_text(f"everyone who reads {RULES}")
+    ada.get_by_label("My interview").click()
+    expect(ada.locator("[data-preview]")).to_contain_text("everyone who reads @ada/notes")
+    press(ada, "Teach", "It leads to the memory")
+    assert crew.call("cy", "role", context=RULES)["authored"] == ""
+
+
+def test_a_manager_sees_from_every_view_that_an_offer_waits(ada, crew):
+    crew.call("cy", "offer", context="@me/notes", team="crew")
+    go(ada, "/")
+    ada.get_by_role("link", name="Teams 1").click()
+    press(ada, "Decline", "You declined")
+    expect(ada.get_by_role("link", name="Teams", exact=True)).to_be_visible()
+
+
+def test_a_member_is_told_what_she_can_do_about_a_teams_contradiction(tab, crew):
+    with crew.memory("ada") as owner:
+        for port in (6001, 7001):
+            owner.capture(f"Staging listens on port {port}.", context=RULES)
+    sign_in(tab, crew, crew.tokens["cy"])
+    go(tab, "/review")
+    expect(tab.locator(".rivals")).to_contain_text("for you alone")
+    press(tab, "Keep both", "Kept")
+    for who, pairs in (("cy", 0), ("ada", 1)):
+        with crew.memory(who) as theirs:
+            assert len(theirs.review().pairs) == pairs

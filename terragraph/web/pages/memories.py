@@ -14,7 +14,7 @@ from terragraph.model.errors import (
 )
 from terragraph.model.memory import STORED_FIELDS, Memory
 from terragraph.model.text import counted, snippet
-from terragraph.web.visit import PAGE_SIZE, Visit, page_of
+from terragraph.web.visit import PAGE_SIZE, QUOTED_CHARACTERS, Visit, page_of
 
 _SHOWN: dict[str, dict[str, bool]] = {
     "enabled": {"enabled": True},
@@ -24,7 +24,6 @@ _SHOWN: dict[str, dict[str, bool]] = {
 }
 _FILTERS = ("search", "item_type", "status", "source", "context", "tag")
 _MAX_CHARACTERS_MATCHED = 20_000
-_QUOTED_CHARACTERS = 80
 _LINES = (
     *(name for name in STORED_FIELDS if STORED_FIELDS[name].label),
     "item_type",
@@ -84,18 +83,18 @@ def _in_form(memory: Memory) -> dict[str, str]:
 
 
 def _changes(visit: Visit, memory: Memory) -> dict[str, Any]:
-    typed = {
+    changes: dict[str, Any] = {
         name: visit.given(name)
         for name, was in _in_form(memory).items()
         if visit.given(name) != was
     }
-    changes: dict[str, Any] = {**typed, "allow_secrets": bool(visit.given("allow_secrets"))}
-    changes |= {name: bool(typed[name]) for name in _SWITCHES if name in typed}
-    return changes | {
-        name: list(filter(None, map(str.strip, typed[name].split("\n"))))
-        for name in _LISTS
-        if name in typed
-    }
+    changes |= {name: bool(changes[name]) for name in _SWITCHES if name in changes}
+    for name in changes.keys() & _LISTS:
+        old, new = getattr(memory, name), [line.strip() for line in changes.pop(name).split("\n")]
+        for key, these, others in ((name, new, old), (f"remove_{name}", old, new)):
+            if members := [each for each in these if each and each not in others]:
+                changes[key] = members
+    return changes
 
 
 def new(visit: Visit) -> Response:
@@ -108,10 +107,11 @@ def new(visit: Visit) -> Response:
 
 def create(visit: Visit) -> Response:
     fields = {"content": "", **_changes(visit, Memory("", ""))}
+    fields["allow_secrets"] = bool(visit.given("allow_secrets"))
     receipt = visit.handle.save(**fields, context=visit.given("context") or None)
     notes = ["Saved." if receipt.created else "That text was already saved.", *receipt.changes]
     if similar := receipt.similar:
-        notes.append(f"It is close to “{snippet(similar.content, _QUOTED_CHARACTERS)}”")
+        notes.append(f"It is close to “{snippet(similar.content, QUOTED_CHARACTERS)}”")
     saved = page_of(receipt.memory, like=similar and similar.address)
     return visit.redirect(" ".join((*notes, *receipt.warnings)), saved)
 
@@ -128,11 +128,11 @@ def amend(visit: Visit) -> Response:
         changes = _changes(visit, seen)
         if seen.conflicted:
             changes.setdefault("content", seen.content)
-        if len(changes) == 1:
+        if not changes:
             return visit.redirect("Nothing was changed.", page_of(seen))
-        for name in set(_LISTS).intersection(changes):
-            changes[f"remove_{name}"] = set(getattr(seen, name)).difference(changes[name])
-        return visit.redirect("Saved.", page_of(visit.handle.amend(visit.given("id"), **changes)))
+        allow_secrets = bool(visit.given("allow_secrets"))
+        saved = visit.handle.amend(visit.given("id"), **changes, allow_secrets=allow_secrets)
+        return visit.redirect("Saved.", page_of(saved))
 
 
 def switch(visit: Visit) -> Response:
@@ -158,16 +158,12 @@ def forget(visit: Visit) -> Response:
 
 def change_many(visit: Visit) -> Response:
     """Each action changes all of the memories, or none."""
-    if not (ids := visit.given_all("id")):
-        raise InvalidInputError("Tick some memories first.")
+    ids = visit.ticked()
     verb, count = visit.given("do"), counted(len(ids), "memory", "memories")
     if verb == "delete":
-        notes = {note: None for each in visit.handle.forget_all(ids) for note in each.warnings}
+        with visit.ticked_as_seen():
+            notes = {note: None for each in visit.handle.forget_all(ids) for note in each.warnings}
         return visit.redirect(" ".join((f"Deleted {count}.", *notes)))
-    if verb == "move":
-        moves = visit.handle.move_all(ids, visit.given("to"))
-        notes = {note: None for each in moves for note in each.warnings}
-        return visit.redirect(" ".join((f"Moved {len(moves)} of {count}.", *notes)))
     if verb not in ("enable", "disable"):
         raise InvalidInputError("Choose what to do with them.")
     try:

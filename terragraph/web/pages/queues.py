@@ -34,7 +34,7 @@ def accept(visit: Visit) -> Response:
 
 
 def reject(visit: Visit) -> Response:
-    with _judging(visit):
+    with visit.as_seen(is_judged=True):
         visit.handle.reject(visit.given("id"))
     return visit.redirect("Rejected. It will not be proposed again.")
 

@@ -7,12 +7,13 @@ from typing import NamedTuple
 
 from starlette.responses import Response
 
-from terragraph.model.errors import InvalidInputError
+from terragraph.model.errors import ConflictError, InvalidInputError
 from terragraph.model.memory import Memory
-from terragraph.model.names import TEAM_SIGN, is_server_name
+from terragraph.model.names import is_server_name
 from terragraph.roles.removal import remove_carried
 from terragraph.thesaurus.concept import Concept, name_key
 from terragraph.thesaurus.term_lists import format_terms, parse_terms
+from terragraph.thesaurus.vocabulary import concepts_given_with
 from terragraph.web.visit import PAGE_SIZE, Visit, link
 
 _WORD = re.compile(r"\w(?:[\w.+#/'-]*[\w+#])?")
@@ -31,13 +32,19 @@ class Lesson(NamedTuple):
     is_whole: str = ""
 
 
-def pupils(visit: Visit, preferred: Sequence[str] = ()) -> list[str]:
+def pupils(visit: Visit) -> list[str]:
     """The roles that this user can teach, and whose concepts count under the chosen one."""
     role = visit.role
     within = (role, *visit.handle.roles.show(role).extends)
     carried = [name for name in visit.writable if is_server_name(name) and name in within]
-    carried.sort(key=lambda name: (name not in preferred, not name.startswith(TEAM_SIGN)))
     return carried if visit.service or is_server_name(role) else [role, *carried]
+
+
+def _usual_pupil(visit: Visit, choices: list[str], memories: Sequence[Memory]) -> str:
+    """A wording can be as private as its memories, so a team gets it only if all are the team's."""
+    contexts = {each.context for each in memories}
+    is_one_place = visit.service and len(contexts) == 1 and contexts <= {*choices}
+    return min(contexts) if is_one_place else choices[0]
 
 
 def prepare(visit: Visit) -> Response:
@@ -48,14 +55,15 @@ def prepare(visit: Visit) -> Response:
     target = handle.show(visit.given("memory")) if visit.given("memory") else None
     near = handle.retrieve(query, role, _OFFERED, all=True) if query.strip() else ()
     offered = _offered(visit, [hit.memory for hit in near], target)
-    choices = pupils(visit, [each.context for each in (target, *offered) if each])
+    choices, pupil = pupils(visit), visit.given("pupil")
     # A memory is filed under a concept that the wording itself names.
     concept = next(iter(wordings), "") if target else visit.given("concept").strip()
     lesson = effect = None
     if wordings and concept and choices:
-        pupil = visit.given("pupil") if visit.given("pupil") in choices else choices[0]
+        effect = handle.roles.preview(role, concept, wordings, filed=target and target.address)
+        if pupil not in choices:
+            pupil = _usual_pupil(visit, choices, [target] if target else effect.memories)
         lesson = Lesson(pupil, concept, format_terms(wordings), target.address if target else "")
-        effect = handle.roles.preview(role, concept, wordings, filed=lesson.memory or None)
     return visit.render(
         "teach",
         words=list(zip(words, picked, strict=True)),
@@ -87,13 +95,15 @@ def teach(visit: Visit) -> Response:
     if not (terms := parse_terms(visit.given("terms"))):
         raise InvalidInputError("Give the wording that should lead to the concept.")
     roles = visit.handle.roles
-    if memory := visit.handle.show(visit.given("memory")) if visit.given("memory") else None:
-        visit.check_can_write(memory.context)
+    memory = None
+    if visit.given("memory"):
+        with visit.as_seen("memory", is_judged=True) as memory:
+            visit.check_can_write(memory.context)
     taught = roles.teach(visit.role, visit.given("concept"), terms)
     is_new = taught.concept in taught.added
     notice = f"{taught.concept} now has: {', '.join(taught.added)}."
     notice = notice if taught.added else f"{taught.concept} already has that wording."
-    added = "" if is_new else format_terms(taught.added)
+    added = format_terms([term for term in taught.added if term != taught.concept])
     undo = Lesson(visit.role, taught.concept, added, is_whole="on" if is_new else "")
     if memory and name_key(taught.concept) not in map(name_key, memory.concepts):
         roles.file(memory.address, taught.concept)
@@ -122,21 +132,44 @@ def taught(visit: Visit) -> Response:
     return visit.render("taught", lessons=shown, paging=paging, written=format_terms)
 
 
+def _check_has_no_more(visit: Visit, name: str, shown: Sequence[str]) -> None:
+    known = set(map(name_key, shown))
+    same = (c for c in visit.handle.roles.taught(visit.role) if name_key(c.name) == name_key(name))
+    if more := [term for each in same for term in each.synonyms if name_key(term) not in known]:
+        raise ConflictError(
+            f"{name} has since been taught {format_terms(more)}, so nothing was removed. "
+            "“What was taught” lists each wording."
+        )
+
+
+def _filed_by_hand(visit: Visit, name: str) -> list[str]:
+    """A concept that was saved with a memory is a part of that memory."""
+    return [
+        memory.address
+        for memory in visit.handle.roles.preview(visit.role, name, limit=_MAX_UNFILED).memories
+        if name in memory.concepts
+        and memory.context in visit.writable
+        and name not in (each.name for each in concepts_given_with(memory.details))
+    ]
+
+
 def remove(visit: Visit) -> Response:
     role, name, roles = visit.role, visit.given("concept"), visit.handle.roles
     terms, is_whole = parse_terms(visit.given("terms")), bool(visit.given("is_whole"))
     if not (terms or is_whole or visit.given("memory")):
         raise InvalidInputError("Give the wording to remove.")
     filed = [visit.given("memory")] if visit.given("memory") else []
-    if is_whole and not filed:
-        holders = roles.preview(role, name, limit=_MAX_UNFILED).memories
-        filed = [m.address for m in holders if name in m.concepts and m.context in visit.writable]
+    if is_whole:
+        _check_has_no_more(visit, name, terms)
+        terms = []
+    if visit.given("unfile"):
+        filed = _filed_by_hand(visit, name)
     if not (terms or is_whole):
         removed: tuple[str, ...] = (name,)
     elif visit.service and is_server_name(role):
         removed = remove_carried(visit.call, role, Concept(name, tuple(terms))).terms
     else:
-        removed = roles.remove(role, name, terms, everywhere=True).terms
+        removed = roles.remove(role, name, terms, everywhere=True, keep_supplied=True).terms
     for address in filed:
         roles.file(address, name, is_filed=False)
     return visit.redirect(f"Removed: {', '.join(removed)}.")

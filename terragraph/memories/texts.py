@@ -1,9 +1,9 @@
 """A memory's text as a person should read it."""
 
 import re
+from collections.abc import Callable
 from contextlib import suppress
 
-from terragraph.handle import Terragraph
 from terragraph.model.errors import MemoryNotFoundError
 from terragraph.model.memory import Memory
 from terragraph.model.text import snippet
@@ -15,8 +15,8 @@ _DECISION_CHARACTERS = 200
 class Texts:
     """A session note keeps only the ids of its decisions, so that forgetting one leaves no copy."""
 
-    def __init__(self, handle: Terragraph) -> None:
-        self._handle = handle
+    def __init__(self, show: Callable[[str], Memory]) -> None:
+        self._show = show
         self._decisions: dict[str, tuple[str, Memory | None]] = {}
 
     def linked(self, memory: Memory) -> list[tuple[str, Memory | None]]:
@@ -32,6 +32,6 @@ class Texts:
         if memory_id not in self._decisions:
             self._decisions[memory_id] = "(no longer here)", None
             with suppress(MemoryNotFoundError):
-                found = self._handle.show(memory_id)
+                found = self._show(memory_id)
                 self._decisions[memory_id] = snippet(found.content, _DECISION_CHARACTERS), found
         return self._decisions[memory_id]
