@@ -61,6 +61,8 @@ def mark_useless(workspace: Workspace, memory_id: str, at: str, *, is_useless: b
     workspace.check_is_user("judge whether a memory was of use")
     with reading(workspace.upkeep.run()) as indexes:
         index, memory, _ = locate(indexes, memory_id)
-    if not any(each.at == at and memory.id in each.given for each in entries_here(workspace, None)):
+    # A mark can be taken off even after its entry has left the log.
+    times = (each.at for each in entries_here(workspace, None) if memory.id in each.given)
+    if is_useless and at not in times:
         raise InvalidInputError(f"The hook log does not say that {memory.id} was given then.")
     Usage(index.context.folder).mark(memory.id, at, is_useless=is_useless)

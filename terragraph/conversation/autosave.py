@@ -17,9 +17,9 @@ from terragraph.conversation.session_note import SessionNote
 from terragraph.conversation.state import Conversations, State
 from terragraph.graph.index import reading
 from terragraph.memories.changes import apply_fields, cleaner_for, commit
-from terragraph.memories.decisions import with_decisions
 from terragraph.memories.find import show
 from terragraph.memories.save import Capture, capture, capture_event
+from terragraph.memories.texts import with_decisions
 from terragraph.model.errors import MemoryNotFoundError
 from terragraph.model.events import AUTOMATIC, fold
 from terragraph.model.memory import Fields, Memory

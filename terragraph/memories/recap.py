@@ -13,7 +13,7 @@ from terragraph.graph.answer import Answer, Evidence, Hit
 from terragraph.graph.filters import RowFilter, created_on
 from terragraph.graph.index import Index
 from terragraph.graph.ranker import Request
-from terragraph.memories.decisions import with_decisions
+from terragraph.memories.texts import with_decisions
 from terragraph.memories.time_questions import TimeQuestion
 from terragraph.model.dates import local_day_span, local_time
 from terragraph.model.memory import Memory

@@ -1,11 +1,14 @@
-"""A memory's text as a person should read it."""
+"""Spell out the decisions that a session's note holds only by their ids."""
 
 import re
 from collections.abc import Callable
 from contextlib import suppress
 
+from terragraph.graph.index import Index
 from terragraph.model.errors import MemoryNotFoundError
+from terragraph.model.events import fold
 from terragraph.model.memory import Memory
+from terragraph.model.names import is_from_repository
 from terragraph.model.text import snippet
 
 _LISTED_ID = re.compile(r"(?m)(?<=^- )([\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12})$")
@@ -35,3 +38,23 @@ class Texts:
                 found = self._show(memory_id)
                 self._decisions[memory_id] = snippet(found.content, _DECISION_CHARACTERS), found
         return self._decisions[memory_id]
+
+
+def with_decisions(indexes: list[Index], note: Memory) -> Memory:
+    """For an agent, so with only the live ones. Call it while reading."""
+    if (note.item_type, note.source) != ("Session", "hook"):
+        return note
+    # A repository's text must not pass for the user's own.
+    own = [index for index in indexes if not is_from_repository(index.context.name)]
+
+    def words(entry: re.Match[str]) -> str:
+        for index in own:
+            if (decision := fold(index.records.events_of(entry[1]))) and decision.is_live:
+                return f"\n- {snippet(decision.content, _DECISION_CHARACTERS)}"
+        return ""
+
+    def section(found: re.Match[str]) -> str:
+        entries = re.sub(r"\n- (\S+)(?=\n|$)", words, found[1])
+        return entries and f"\nDecisions:{entries}"
+
+    return note._replace(content=re.sub(r"\nDecisions:((?:\n- .*)+)", section, note.content))

@@ -168,7 +168,7 @@ def test_twins_are_one_memory_that_each_host_has_already(app, imported, twin):
         name: bool(app.apply("pnpm", is_loaded=lambda f, h=host: h.loads(os.getcwd(), f)).text)
         for name, host in HOSTS.items()
     }
-    assert given == {"claude-code": False, "codex": False, "gemini": True, "cursor": False}
+    assert [name for name in given if given[name]] == ["gemini"]
 
 
 @pytest.mark.parametrize(
