@@ -69,7 +69,7 @@ class Hook:
 
     def _serve(self) -> dict[str, object]:
         self._input = sys.stdin.buffer.read(_MAX_INPUT_BYTES)
-        data = orjson.loads(self._input.decode("utf-8-sig", "replace"))
+        data = orjson.loads(self._input.decode(errors="replace").removeprefix("\ufeff"))
         if not isinstance(data, dict):
             raise ValueError("The input is not a JSON object.")
         known = {"--data", "--config", "--host", "--via", CATCH_UP}

@@ -188,7 +188,7 @@ class Conversation:
         """The memories that are about a shell command, or about the files that it opens."""
         if self.is_off:
             return Injection()
-        return self._delivery.given("command", self._delivery.about(command, agent), agent)
+        return self._delivery.for_command(command, agent)
 
     def rules_for_files(self, paths: Iterable[str], *, agent: str = "") -> Injection:
         """When files are read, or about to be changed: the memories whose `paths` cover them."""

@@ -10,6 +10,7 @@ from terragraph.conversation.excerpts import passage_key, render
 from terragraph.conversation.hook_log import HookLog
 from terragraph.conversation.injection import Audience, for_briefing, for_prompt, recall_budget
 from terragraph.conversation.state import Conversations
+from terragraph.disk.files import file_name_for
 from terragraph.graph.answer import Hit
 from terragraph.memories.find import note_use
 from terragraph.model.fields import is_blank
@@ -75,14 +76,25 @@ class Delivery:
         applied = for_prompt(self._workspace, query, None, audience, is_typed=event == "prompt")
         return self._delivered(event, applied.text, applied.hits, agent)
 
-    def about(self, command: str, agent: str) -> list[Hit]:
-        from terragraph.conversation.actions.command_rules import about_command
+    def for_command(self, command: str, agent: str) -> Injection:
+        """An agent repeats its commands, so one is looked up again only after a change."""
         from terragraph.conversation.actions.shell import files_in, steps_of
 
-        steps, audience = steps_of(command), self.audience(agent, self._budget)
-        hits = about_command(self._workspace, steps, audience.rows(self._workspace))
-        files = files_in(steps, self._workspace.location.folder)
-        return [*audience.lacking(hits), *self.covering(files, agent)]
+        steps, location = steps_of(command), self._workspace.location
+        audience = self.audience(agent, self._budget)
+        hits = self.covering(files_in(steps, location.folder), agent)
+        key = "\n" + file_name_for(repr([(s.program, s.names, s.options) for s in steps]))
+        version = file_name_for(repr([each.log().stamps() for each in location.contexts()]))
+        found = []
+        if audience.has.get(key) != version:
+            from terragraph.conversation.actions.command_rules import about_command
+
+            found = about_command(self._workspace, steps, audience.rows(self._workspace))
+        injection = self.given("command", [*audience.lacking(found), *hits], agent)
+        if found and not self._catching_up:
+            with self._states.changing(self._key) as state:
+                state.given.setdefault(agent, {})[key] = version
+        return injection
 
     def covering(self, paths: Iterable[str], agent: str) -> list[Hit]:
         if not (whole := [os.path.join(self._workspace.location.folder, each) for each in paths]):

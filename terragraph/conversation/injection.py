@@ -19,8 +19,6 @@ from terragraph.disk.program import as_command, program
 from terragraph.graph.answer import Answer, Hit, TermMatch
 from terragraph.graph.filters import RowFilter
 from terragraph.graph.index import reading
-from terragraph.graph.query import term_matches
-from terragraph.graph.similarity import says_the_same, words_in
 from terragraph.memories.find import retrieve
 from terragraph.model.credentials import MASK, credentials_in, masked
 from terragraph.model.dates import today
@@ -164,6 +162,8 @@ def _concepts_shared(hit: Hit, thesaurus: Thesaurus, text: str) -> int:
 
 def _best_passages(hits: list[Hit], thesaurus: Thesaurus) -> list[Hit]:
     """Of passages that say the same, the first takes the one place."""
+    from terragraph.graph.similarity import says_the_same, words_in
+
     scores = sorted((p.score for hit in hits for p in hit.passages), reverse=True)
     least, said, kept = min(scores[:MAX_PASSAGES], default=0), list[list[str]](), []
     for hit in hits:
@@ -190,6 +190,8 @@ def preview(
     is_loaded: Callable[[str], bool] | None,
 ) -> Applied:
     """What `Conversation.prompt` recalls for a first prompt. Nothing is saved from the prompt."""
+    from terragraph.graph.query import term_matches
+
     if is_blank(checked_text("prompt", prompt)):
         raise InvalidInputError("The prompt is blank. Give its text.")
     if budget is None:

@@ -56,6 +56,11 @@ class Table:
         """Each of the tokens, listed or not."""
         return {token: word or _unlisted(token) for token, word in self._looked_up(tokens).items()}
 
+    def weight_of(self, tokens: Iterable[str]) -> float:
+        """How much the tokens say together. Unlike `words`, it makes no vector."""
+        words = self._looked_up(tokens).values()
+        return sum(word.weight if word else _UNLISTED_WEIGHT for word in words)
+
     def vectors(self, tokens: Iterable[str]) -> dict[str, bytes]:
         """Of those tokens that it lists."""
         return {token: word.vector for token, word in self._looked_up(tokens).items() if word}

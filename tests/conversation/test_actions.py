@@ -60,6 +60,16 @@ def test_a_command_is_given_only_the_rules_that_are_about_it(memory, command, ex
     assert conversation.rules_for_command(command).text == ""
 
 
+def test_a_repeated_command_gets_a_new_rule_and_all_again_after_a_compaction(memory):
+    memory.capture("Never push to main.")
+    conversation = memory.conversation("one")
+    conversation.rules_for_command("git push")
+    memory.capture("Run the linter before you `git push`.")
+    assert conversation.rules_for_command("git push").text.count("<memory ") == 1
+    conversation.compacted()
+    assert conversation.rules_for_command("git push").text.count("<memory ") == 2
+
+
 def test_under_a_strict_role_only_its_concepts_lead_to_a_rule(memory, make_role, root):
     (root / "settings.toml").write_text(f'role = "{make_role(Release="ship, publish")}"')
     memory.capture("Never ship on a Friday.")

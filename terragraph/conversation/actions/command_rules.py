@@ -6,7 +6,7 @@ memory counts if one of its sentences names the command's own concepts together.
 
 import re
 from collections.abc import Iterator
-from functools import partial
+from functools import cached_property, partial
 from typing import NamedTuple
 
 from pyroaring import BitMap
@@ -19,6 +19,8 @@ from terragraph.graph.filters import RowFilter
 from terragraph.graph.index import Index, reading
 from terragraph.thesaurus.concept import LEARNED
 from terragraph.thesaurus.matcher import Matcher, key_of
+from terragraph.thesaurus.stems import DEFAULT_LANGUAGE
+from terragraph.thesaurus.text import tokeniser_for
 from terragraph.thesaurus.thesaurus import Thesaurus
 from terragraph.workspace.workspace import Workspace, operation
 
@@ -76,7 +78,6 @@ class _Action:
         others = [*names[verb_at + 1 :], *(each[2:] for each in options[:_MAX_NAMES])]
         self._others = frozenset(k for each in others for k in self._word(each, wide=False).keys)
         self._lone: frozenset[str] = frozenset()
-        self._forbidden_forms = _forms_with_options(step) if step.is_routine else None
 
     def candidates(self, allowed: dict[Index, BitMap]) -> Iterator[tuple[Index, BitMap]]:
         """The likeliest rows first."""
@@ -86,10 +87,6 @@ class _Action:
             return {i: i.postings.holding(keys, tokeniser) & allowed[i] for i in allowed}
 
         program, verb, others = rows(self._program.keys), rows(self._verb.keys), rows(self._others)
-        if self._forbidden_forms is not None:
-            is_git = self._spelled[0] == "git"
-            yield from ((i, program[i] & verb[i] if is_git else program[i]) for i in allowed)
-            return
         for index in allowed:
             yield index, verb[index] & program[index] & others[index]
             yield index, verb[index] & program[index]
@@ -105,19 +102,18 @@ class _Action:
 
     def closeness(self, title: str, text: str) -> int:
         """0 if no sentence is about it. Call it after `candidates`."""
-        if self._forbidden_forms is not None:
-            is_quoted = any(form in text for form in self._forbidden_forms)
-            return int(is_quoted and bool(re.search(_FORBIDS, f"{title} {text}")))
-        keys = {*self._phrases, *self._program.keys, *self._verb.keys, *self._others}
-        matcher = Matcher(keys)
         best = max(
-            self._score(title, sentence, matcher)
+            self._score(title, sentence)
             for sentence in re.split(_SENTENCE_END, text[:_MAX_CHARACTERS])
         )
         return best if best >= _QUOTED or len(text) <= _SHORT_CHARACTERS else 0
 
-    def _score(self, title: str, sentence: str, matcher: Matcher) -> int:
-        tokens_of = self._thesaurus.tokeniser.joined_tokens
+    @cached_property
+    def _matcher(self) -> Matcher:
+        return Matcher({*self._phrases, *self._program.keys, *self._verb.keys, *self._others})
+
+    def _score(self, title: str, sentence: str) -> int:
+        matcher, tokens_of = self._matcher, self._thesaurus.tokeniser.joined_tokens
         if not (held := matcher.keys_in(tokens_of(sentence))):
             return 0
         is_rule = bool(re.search(_IS_A_RULE, f"{title} {sentence}"))
@@ -150,34 +146,45 @@ class _Action:
         synonyms = {k for each in concepts if wide and each.kind != LEARNED for k in each.keys}
         if not table:
             return _Word(frozenset({key, *synonyms}), 1) if concepts else _Word()
-        weight = sum(word.weight for word in table.words(key.split()).values())
-        return _Word(frozenset({key, *synonyms}), weight)
-
-
-def _forms_with_options(step: Step) -> list[str]:
-    """A routine step gets only a rule that forbids it with this option, such as `git add -A`."""
-    start = " ".join([step.program, *step.names[: step.program == "git"]])
-    return [f"{start} {word}" for word in step.arguments if word[:1] == "-" or word == "."]
+        return _Word(frozenset({key, *synonyms}), table.weight_of(key.split()))
 
 
 @operation
 def about_command(workspace: Workspace, steps: tuple[Step, ...], wanted: RowFilter) -> list[Hit]:
     """The closest few, for each step."""
-    notable = [step for step in steps if not step.is_routine]
-    notable += [step for step in steps if step.is_routine and _forms_with_options(step)]
-    if not notable:
+    notable = [step for step in steps if not step.is_routine][:_MAX_STEPS]
+    forms = [form for step in steps if step.is_routine for form in _forms_with_options(step)]
+    if not (notable or forms):
         return []
-    view, indexes = workspace.upkeep.run_for(None)
-    hits: dict[str, Hit] = {}
+    # Learning and the passages' vectors can wait for a prompt.
+    view = workspace.views.view(None, workspace.location.contexts()) if notable else None
+    indexes = workspace.upkeep.run(language=view.role.language if view else DEFAULT_LANGUAGE)
     with reading(indexes):
         allowed = {
             # A commit's note has the words of many commands, and is a rule for none.
             index: wanted.rows(index) - index.postings.facet(facets.TYPE + "WorkflowEvent")
             for index in reversed(indexes)
         }
-        for step in notable[:_MAX_STEPS]:
-            hits |= {hit.memory.address: hit for hit in _closest(step, view.thesaurus, allowed)}
-    return list(hits.values())
+        hits = [hit for step in notable if view for hit in _closest(step, view.thesaurus, allowed)]
+        hits += [hit for form in forms[:_MAX_STEPS] for hit in _forbidding(form, allowed)]
+    return list({hit.memory.address: hit for hit in hits}.values())
+
+
+def _forms_with_options(step: Step) -> list[str]:
+    start = " ".join([step.program, *step.names[: step.program == "git"]])
+    return [f"{start} {word}" for word in step.options]
+
+
+def _forbidding(form: str, allowed: dict[Index, BitMap]) -> Iterator[Hit]:
+    """A routine step gets only a rule that forbids this very form of it, such as `git add -A`."""
+    tokeniser = tokeniser_for(DEFAULT_LANGUAGE)
+    for index, rows in allowed.items():
+        for token in tokeniser.tokens(form):
+            rows = rows & index.postings.holding([token], tokeniser) if rows else rows
+        for memory in index.records.newest(rows, _MAX_HITS) if rows else ():
+            if form in memory.content and re.search(_FORBIDS, memory.searchable_text):
+                hit = Hit(memory, 1, (form,), "command", (), ())
+                yield with_passages(hit, lambda text: form in text)
 
 
 def _closest(step: Step, thesaurus: Thesaurus, allowed: dict[Index, BitMap]) -> list[Hit]:
@@ -191,7 +198,8 @@ def _closest(step: Step, thesaurus: Thesaurus, allowed: dict[Index, BitMap]) -> 
     scores = {memory: action.closeness(memory.title or "", memory.content) for memory in memories}
     # Of two that are as close, the shorter is more about the command.
     least = max(1, max(scores.values(), default=0) // 2)
-    close = (memory for memory in scores if scores[memory] >= least)
+    # A prohibition is worth giving even beside memories that are much closer.
+    close = (m for m in scores if scores[m] >= (1 if re.search(_FORBIDS, m.content) else least))
     best = sorted(close, key=lambda memory: (-scores[memory], len(memory.content)))
     hits = (Hit(m, scores[m], (action.name,), "command", (), ()) for m in best[:_MAX_HITS])
     return [with_passages(hit, partial(action.closeness, hit.memory.title or "")) for hit in hits]

@@ -50,6 +50,11 @@ class Step(NamedTuple):
         ]
 
     @property
+    def options(self) -> list[str]:
+        """Also ".", which like an option changes what `git add` does."""
+        return [word for word in self.arguments if word[:1] == "-" or word == "."]
+
+    @property
     def is_routine(self) -> bool:
         if self.program in _ROUTINE or self.program in _FILE_PROGRAMS:
             return True
@@ -89,8 +94,9 @@ def files_in(steps: Iterable[Step], start: str) -> Iterator[str]:
 
 
 def program_name(word: str) -> str:
-    name = re.split(r"[/\\]", word)[-1].casefold()
-    return re.sub(r"(?<=.)\.(?:exe|cmd|bat|ps1|sh)$", "", name)
+    name = word.replace("\\", "/").rpartition("/")[2].casefold()
+    stem, ending = os.path.splitext(name)
+    return stem if ending in (".exe", ".cmd", ".bat", ".ps1", ".sh") else name
 
 
 def _steps(command: str, folder: str, depth: int) -> Iterator[Step]:
