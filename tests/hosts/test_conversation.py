@@ -95,8 +95,8 @@ def test_a_guard_keeps_a_command_from_running_and_a_plain_rule_does_not(user):
     assert user.run("git", "tag") == ""
     assert first_with("guards this command", turn) == 2
     # Where the host cannot ask, the model does, and the user's answer counts.
-    user.says("Yes.", user.shell("git tag v2"), resume=True)
-    assert user.run("git", "tag") == ("" if isinstance(user, ClaudeCode | Copilot) else "v2\n")
+    user.says("Yes.", user.shell("git tag v1"), resume=True)
+    assert user.run("git", "tag") == ("" if isinstance(user, ClaudeCode | Copilot) else "v1\n")
 
 
 def test_the_tools_share_the_hooks_store_and_only_reading_needs_no_approval(user):
