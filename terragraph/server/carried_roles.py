@@ -19,15 +19,17 @@ from terragraph.thesaurus.vocabulary import given_concept
 
 
 def role(caller: Caller, /, context: str) -> dict[str, str]:
-    return stored(caller.connection, caller.context(context).id)
+    if found := stored(caller.connection, caller.context(context).id):
+        return found
+    raise UnknownNameError("That context has just been deleted.")
 
 
-def stored(connection: Connection, context_id: str) -> dict[str, str]:
+def stored(connection: Connection, context_id: str) -> dict[str, str] | None:
     version = contexts.c.role_version.label("version")
     columns = select(*contexts.c["authored", "supplied", "language"], version)
     if row := connection.execute(columns.where(contexts.c.id == context_id)).first():
         return {str(name): value for name, value in row._asdict().items()}
-    raise UnknownNameError("That context has just been deleted.")
+    return None
 
 
 def set_role(

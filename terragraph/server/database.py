@@ -71,8 +71,13 @@ class Database:
                 yield opened
         except DBAPIError as error:
             _log.error("The database failed: %s", str(error.orig).partition("\n")[0])
-            if getattr(error.orig, "sqlstate", None) == _POSTGRES_DISK_FULL:
+            code = getattr(error.orig, "sqlite_errorcode" if self.is_sqlite else "sqlstate", 0)
+            if code in (_POSTGRES_DISK_FULL, sqlite3.SQLITE_FULL):
                 self._full_until = time.monotonic() + _SECONDS_THOUGHT_FULL
+                raise ServerError(
+                    "The database's disk is too full for this change. Tell the server's "
+                    "administrator. To make room, forget a few memories at a time."
+                ) from error
             raise ServerError("The server's database does not answer. Try again later.") from error
 
     @property

@@ -5,6 +5,7 @@ import shutil
 import time
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
+from functools import cached_property
 
 from sqlalchemy import select
 
@@ -13,8 +14,16 @@ from terragraph.model.errors import ServerError
 from terragraph.server import journal, schema
 from terragraph.server.caches.digests import Digests
 from terragraph.server.caches.shelf import Shelf
+from terragraph.server.caches.traces import discard_traces, start_noting
 from terragraph.server.database import Database
-from terragraph.server.mirrors import MAX_NARROW_VIEW, MIRRORS_FOLDER, NOBODY, Mirrors, Shared
+from terragraph.server.mirrors import (
+    MAX_NARROW_VIEW,
+    MIRRORS_FOLDER,
+    NOBODY,
+    Mirrors,
+    Shared,
+    TeamLocation,
+)
 from terragraph.server.reserve import Reserve
 from terragraph.sync.directory import ServerContext, ServerUser
 from terragraph.thesaurus.stems import DEFAULT_LANGUAGE
@@ -55,7 +64,6 @@ class Machine:
     def tend(self) -> None:
         """What is forgotten through another machine leaves this one, even if nobody asks here."""
         database, _, reserve, shelf, digests = self._shared
-        self._make_folder()
         self.remove_deleted()
         columns = schema.contexts.c["id", "sequence", "mark", "role_version"]
         with database.transaction() as connection:
@@ -81,15 +89,22 @@ class Machine:
         database.finish_wiping()
 
     def remove_deleted(self) -> None:
+        self._make_folder()
         # The folders are listed first, so that none is newer than the list of contexts.
         found = set(os.listdir(folder := os.path.join(self.folder, MIRRORS_FOLDER)))
         with self._shared.database.transaction() as connection:
             found -= set(connection.scalars(select(schema.contexts.c.id)))
+        discard_traces(self._location, found)
         for name in found:
             shutil.rmtree(os.path.join(folder, name), ignore_errors=True)
 
     def close(self) -> None:
         self._shared.shelf.clear()
+
+    @cached_property
+    def _location(self) -> TeamLocation:
+        """The folder must be there first."""
+        return TeamLocation(self.folder, NOBODY.handle)
 
     @contextmanager
     def _mirrors(self, user: ServerUser, only: str | None = None) -> Iterator[Mirrors]:
@@ -107,3 +122,5 @@ class Machine:
             with storage_errors(f"create {self.folder}"):
                 for name in (MIRRORS_FOLDER, "cache"):
                     make_private_folder(os.path.join(self.folder, name))
+        with storage_errors(f"use {self.folder}"):
+            start_noting(self._location)

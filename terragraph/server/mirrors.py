@@ -25,6 +25,7 @@ from terragraph.server.caches.digests import Digests
 from terragraph.server.caches.loans import Loans
 from terragraph.server.caches.request import TeamCaches, TeamUpkeep
 from terragraph.server.caches.shelf import Shelf
+from terragraph.server.caches.traces import discard_traces
 from terragraph.server.database import Database
 from terragraph.server.quota import check_quota
 from terragraph.server.reserve import Reserve
@@ -38,6 +39,7 @@ from terragraph.sync.pull import catch_up
 from terragraph.thesaurus.concept import Concept, ConceptKind
 from terragraph.thesaurus.markdown_writer import render
 from terragraph.thesaurus.role_finder import Role
+from terragraph.thesaurus.stems import DEFAULT_LANGUAGE
 from terragraph.workspace.protocols import Writer
 from terragraph.workspace.workspace import Workspace, operation
 
@@ -45,6 +47,8 @@ MIRRORS_FOLDER = "contexts"
 # More contexts than this are read through their digests.
 MAX_NARROW_VIEW = 16
 NOBODY = ServerUser("", is_admin=False, is_disabled=False)
+# A context that is deleted during a request is empty for the rest of it.
+_NO_ROLE = {"authored": "", "supplied": "", "language": DEFAULT_LANGUAGE, "version": ""}
 _log = logging.getLogger("terragraph")
 
 
@@ -165,6 +169,7 @@ class Mirrors:
 
     def _empty(self, context: Context) -> None:
         """Erasing needs room for a copy of the log. Fetching the log afresh needs none."""
+        discard_traces(self._location, [context.server_id])
         with context.log().lock():
             for entry in list(os.scandir(context.folder)):
                 if entry.is_dir():
@@ -223,7 +228,7 @@ class Mirrors:
     def _read(self, action: str, /, *, context: str, cursor: str = "", sent: str = "") -> Any:
         with self.caller() as caller:
             if action == "role":
-                return carried_roles.stored(caller.connection, context)
+                return carried_roles.stored(caller.connection, context) or _NO_ROLE
             return journal.page(caller.connection, context, cursor, sent)
 
 

@@ -207,3 +207,15 @@ def test_health_fails_once_postgresql_has_refused_a_write_for_want_of_room(postg
         with pytest.raises(terragraph.ServerError), team.service.database.transaction() as opened:
             opened.execute(refusal)
         assert team.http().get("/health").status_code == 503
+
+
+def test_a_change_too_large_for_the_room_left_says_so(small_team):
+    def fill(connection):
+        connection.exec_driver_sql("PRAGMA max_page_count = 1")
+        connection.exec_driver_sql("CREATE TABLE junk AS SELECT zeroblob(1000000)")
+
+    with (
+        pytest.raises(terragraph.ServerError, match="disk is too full"),
+        small_team.service.database.transaction(writes=True) as connection,
+    ):
+        fill(connection)

@@ -1,5 +1,6 @@
 """Users share what a process keeps open, and each still sees just their own view."""
 
+import errno
 import os
 import shutil
 from concurrent.futures import ThreadPoolExecutor
@@ -10,8 +11,9 @@ from conftest import all_bytes
 from servers import RULES, Team
 
 import terragraph
+from terragraph.checks import findings
 from terragraph.server import mirrors
-from terragraph.server.caches import digest, digests, joined_index, loans, shelf
+from terragraph.server.caches import digest, digests, joined_index, loans, shelf, traces
 from terragraph.server.service import Service
 
 NOTES = {
@@ -46,6 +48,8 @@ def company(crew):
         for context, texts in NOTES.items():
             for text in texts:
                 memory.capture(text, context=context, tags=["kept"])
+        memory.capture("Quokkas drink daily.", context=RULES, enabled=False)
+        memory.capture("We chose Kafka.", context="+crew/ops", item_type="Decision")
     return crew
 
 
@@ -67,6 +71,11 @@ def seen_by(team, who):
             "concepts": sorted(memory.roles.concepts()),
             "picture": memory.roles.picture(concept="Deploy"),
             "briefing": memory.briefing().text,
+            "by time": list(memory.retrieve("What did we decide today?")),
+            "today": memory.list(since="today"),
+            "withheld": memory.withheld("quokkas"),
+            "preview": memory.roles.preview(None, "Deploy", ["red phone"]),
+            "taught": memory.roles.taught("+crew/ops"),
             "another role": list(memory.retrieve("go live", role="+crew/ops")),
         }
 
@@ -75,6 +84,7 @@ def seen_by(team, who):
 def test_a_wide_view_answers_as_a_narrow_one_does(company, monkeypatch, limits):
     narrow = seen_by(company, "ada")
     assert [bool(hits) for hits, *_ in narrow["answers"]].count(True) >= 7
+    assert all(narrow.values())
     assert any(hit.cautions for hits, *_ in narrow["answers"] for hit in hits)
     monkeypatch.setattr(mirrors, "MAX_NARROW_VIEW", 1)
     for module, name in LIMITS[limits]:
@@ -193,3 +203,87 @@ def test_only_a_few_requests_at_once_hold_many_files(database_url, tmp_path, mon
     with team.memory("root") as memory:
         assert not memory.retrieve("herons")
     team.service.close()
+
+
+@pytest.mark.parametrize("narrowest", [1, 16])
+def test_a_request_outlasts_the_deletion_of_a_context_in_its_view(company, monkeypatch, narrowest):
+    monkeypatch.setattr(mirrors, "MAX_NARROW_VIEW", narrowest)
+    question = "Do herons need the red phone for rollbacks?"
+    with company.memory("cy") as memory:
+        assert "+crew/ops" in {hit.memory.context for hit in memory.retrieve(question)}
+        company.call("ada", "delete_context", context="+crew/ops")
+        assert "+crew/ops" not in {hit.memory.context for hit in memory.retrieve(question)}
+        assert memory.retrieve("xylocarp")
+
+
+def test_a_deleted_context_leaves_nothing_in_a_readers_checks(wide, tmp_path):
+    with wide.memory("cy") as memory:
+        rivals = {each.id for each in memory.list(search="staging database")}
+    with wide.memory("ada") as memory:
+        assert any(hit.cautions for hit in memory.retrieve("staging database", explain=True))
+    wide.call("ada", "delete_context", context="+crew/ops")
+    assert not any(each.encode() in all_bytes(tmp_path / "server") for each in rivals)
+
+
+@pytest.fixture
+def opened(monkeypatch):
+    """What requests take from the shelf."""
+    real, keys = shelf.Shelf.take, []
+
+    def take(self, key, make):
+        keys.append(str(key))
+        return real(self, key, make)
+
+    monkeypatch.setattr(shelf.Shelf, "take", take)
+    return keys
+
+
+def test_a_day_or_a_short_id_opens_only_the_contexts_that_have_it(wide, opened):
+    with wide.memory("cy") as memory:
+        (hit,) = memory.retrieve("xylocarp")
+        assert memory.count(since="today") == memory.count()
+        opened.clear()
+        assert not memory.list(since="2020-01-01", until="2020-01-09")
+        assert not opened
+        assert memory.show(hit.memory.id[:8]).id == hit.memory.id
+        assert len(set(opened)) == 1
+
+
+def test_the_list_of_taught_terms_opens_no_contexts_files(wide, opened):
+    page = wide.http(headers={"Origin": wide.url})
+    page.post("/sign-in", data={"token": wide.tokens["ada"]})
+    page.get("/").raise_for_status()
+    opened.clear()
+    assert "Remove go live" in page.get("/taught").text
+    assert not [key for key in opened if mirrors.MIRRORS_FOLDER + os.sep in key]
+
+
+def test_forgetting_discards_the_checks_of_its_past_readers_and_no_others(
+    wide, monkeypatch, tmp_path
+):
+    def is_cautioned():
+        with wide.memory("ada") as memory:
+            return any(hit.cautions for hit in memory.retrieve("staging database", explain=True))
+
+    assert is_cautioned()
+    # As in a view so large that a question has no time to check all of it again.
+    monkeypatch.setattr(findings.FOR_QUESTION, "rows", 1)
+    with wide.memory("bo") as memory:
+        memory.forget(memory.capture("A private note.").id)
+    assert is_cautioned()
+    wide.call("root", "set_member", team="crew", handle="bo", rank="owner")
+    wide.call("bo", "remove_member", team="crew", handle="ada")
+    assert list(tmp_path.glob("server/mirrors/*/cache/checks-*"))
+    with wide.memory("bo") as memory:
+        memory.forget(memory.list(search="staging database")[0].id)
+    assert not list(tmp_path.glob("server/mirrors/*/cache/checks-*"))
+
+
+def test_checks_stay_in_memory_if_the_disk_has_no_room_to_note_them(wide, monkeypatch, tmp_path):
+    def refuse(*_):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    monkeypatch.setattr(traces, "private_opener", refuse)
+    with wide.memory("ada") as memory:
+        assert any(hit.cautions for hit in memory.retrieve("staging database", explain=True))
+    assert not list(tmp_path.glob("server/mirrors/*/cache/checks-*"))

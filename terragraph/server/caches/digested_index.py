@@ -8,6 +8,7 @@ from typing import Any, NoReturn, Protocol
 from pyroaring import BitMap
 
 from terragraph.disk.cache import Cache, CacheResetError
+from terragraph.graph import facets
 from terragraph.graph.index import Index, reading
 from terragraph.graph.passage_index import PassageIndex
 from terragraph.graph.postings import Postings, union
@@ -117,6 +118,18 @@ class _Records(Records):
     def ages(self, rows: BitMap, count: int | None) -> list[tuple[str, int]]:
         return super().ages(rows, count) if rows else []
 
+    def ids_at(self, rows: Iterable[int]) -> list[str]:
+        return super().ids_at(listed) if (listed := list(rows)) else []
+
+    def ids_starting(self, prefix: str, limit: int) -> list[str]:
+        contents = self._index.rows.contents
+        is_possible = not contents or any(each.startswith(prefix) for each in contents.ids)
+        return super().ids_starting(prefix, limit) if is_possible else []
+
+    def created_between(self, start: str, end: str) -> BitMap:
+        is_possible = self._index.postings.days(facets.CREATED, start[:10], end[:10])
+        return super().created_between(start, end) if is_possible else BitMap()
+
     def containing(self, rows: BitMap, search: str) -> BitMap:
         found: BitMap = self._index.ask(lambda index: index.records.containing(rows, search))
         return found
@@ -140,6 +153,12 @@ class _Postings(Postings):
             return super().facets_starting(prefix)
         found = self._contents.facets
         return {key[len(prefix) :]: found[key] for key in found if key.startswith(prefix)}
+
+    def days(self, prefix: str, first: str, last: str) -> BitMap:
+        if not self._contents:
+            return super().days(prefix, first, last)
+        found = self.facets_starting(prefix)
+        return union([found[day] for day in found if first <= day <= last])
 
     def lengths(self, language: str) -> list[tuple[float, BitMap]]:
         return self._index.rows.lengths

@@ -8,7 +8,7 @@ import os
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import partial
+from functools import cached_property, partial
 from typing import Protocol
 
 from terragraph.disk.cache import Cache
@@ -21,12 +21,13 @@ from terragraph.server.caches.digested_index import DigestedIndex
 from terragraph.server.caches.joined_concepts import JoinedFolder
 from terragraph.server.caches.joined_index import JoinedIndex, JoinedRanker
 from terragraph.server.caches.loans import Loans
+from terragraph.server.caches.traces import TeamEraser, note_view
 from terragraph.store.contexts import Context
 from terragraph.store.location import Location
 from terragraph.thesaurus.concept import KINDS, ConceptKind
 from terragraph.thesaurus.folder import ConceptFolder
 from terragraph.thesaurus.lexicon import Lexicon
-from terragraph.thesaurus.role_finder import DEFAULT_ROLE, SERVER, Role
+from terragraph.thesaurus.role_finder import DEFAULT_ROLE, SERVER, Role, RoleFinder
 from terragraph.thesaurus.stems import DEFAULT_LANGUAGE
 from terragraph.thesaurus.text import tokeniser_for
 from terragraph.thesaurus.thesaurus import Thesaurus
@@ -59,6 +60,11 @@ class TeamCaches(Caches):
         self._digested: dict[Context, DigestedIndex] = {}
 
     def file(self, path: str, schema: str, version: str) -> Cache:
+        try:
+            note_view(self.location, path)
+        except OSError:
+            # On a full disk. In memory, it leaves no trace that an erasure could miss.
+            return self._files.setdefault(path, Cache(None, schema, version))
         cache = self._loans.until_closed(path, partial(Cache, path, schema, version))
         cache.follow_file()
         return cache
@@ -106,6 +112,12 @@ class TeamViews(RoleViews):
         self._source = source
         self._roles: dict[PathLike | None, Role] = {}
         self._joined: RoleView | None = None
+        self._finder: tuple[RoleFinder, str] | None = None
+
+    def finder(self, watch: Watch, *, with_repo: bool = True) -> tuple[RoleFinder, str]:
+        """Making one goes through every context, and a page may look up the role of each."""
+        self._finder = self._finder or super().finder(watch)
+        return self._finder
 
     def role(self, name: PathLike | None) -> Role:
         if name not in self._roles:
@@ -125,7 +137,7 @@ class TeamViews(RoleViews):
     def forget(self) -> None:
         super().forget()
         self._roles.clear()
-        self._joined = None
+        self._joined = self._finder = None
 
     def _joined_view(self, role: Role, contexts: list[Context]) -> RoleView:
         shipped = tuple(each for each in role.extends if each.origin != SERVER)
@@ -176,6 +188,10 @@ class TeamUpkeep(UpkeepStep):
     """A context is caught up, and its words are learned, before its digest is made."""
 
     _caches: TeamCaches
+
+    @cached_property
+    def eraser(self) -> TeamEraser:
+        return TeamEraser(self._caches)
 
     def run(
         self,
