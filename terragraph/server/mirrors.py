@@ -114,6 +114,7 @@ class Mirrors:
         self.shared = shared
         self.user = user
         self.has_erased = False
+        self._has_written = False
         self._only = only
         self._connection: Connection | None = None
         self._latest: dict[str, ServerContext] = {}
@@ -131,7 +132,25 @@ class Mirrors:
         """Take up the user's rights, and the database's contents, as they are now."""
         with self.caller() as caller:
             readable = [each for each in caller.contexts if self._only in (None, each.id)]
-        self._bring_into_view(readable)
+        try:
+            self._bring_into_view(readable)
+        except (StorageError, OSError):
+            if not self._has_lost_context():
+                raise
+            self.refresh()
+
+    def drop_deleted(self) -> bool:
+        """A deleted context's files go at once. A call that has written must not go again."""
+        if self._has_written or not self._has_lost_context():
+            return False
+        self.refresh()
+        return True
+
+    def _has_lost_context(self) -> bool:
+        if self._connection or self.user is NOBODY:
+            return False
+        with self.caller() as caller:
+            return bool(self._latest.keys() - {each.id for each in caller.contexts})
 
     def _bring_into_view(self, readable: list[ServerContext]) -> None:
         self.workspace.views.forget()
@@ -210,6 +229,7 @@ class Mirrors:
         finally:
             self._connection = None
         if writes:
+            self._has_written = True
             self._follow_commit()
 
     def _follow_commit(self) -> None:

@@ -61,6 +61,10 @@ class Caches:
             self._embedders[view.model_marker] = embedder_named_in(view.model_marker).as_bytes
         return self._embedders.get(view.model_marker or "")
 
+    def drop_deleted(self) -> bool:
+        """After a file has failed. True if a context has left the view, and a call can go again."""
+        return False
+
     def close(self) -> None:
         self._rankers.clear()
         self.views.close()

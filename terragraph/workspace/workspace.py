@@ -144,6 +144,11 @@ def _attempt(workspace: Workspace, work: Callable[[], Result]) -> Result:
         except CacheResetError as reset:
             cause = reset.__cause__
             workspace.views.forget()
-        except OSError as error:
-            raise storage_error(f"use the data in {workspace.location.home}", error) from error
+        except (OSError, StorageError) as error:
+            if workspace.calls.depth == 1 and workspace.caches.drop_deleted():
+                cause = error
+            elif isinstance(error, StorageError):
+                raise
+            else:
+                raise storage_error(f"use the data in {workspace.location.home}", error) from error
     raise StorageError(f"The index cannot be built: {cause}. Check the disk and the memory.")

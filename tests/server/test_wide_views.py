@@ -15,6 +15,8 @@ from terragraph.checks import findings
 from terragraph.server import mirrors
 from terragraph.server.caches import digest, digests, joined_index, loans, shelf, traces
 from terragraph.server.service import Service
+from terragraph.sync import pull
+from terragraph.workspace import role_views
 
 NOTES = {
     RULES: ["Deploy with the blue pipeline.", "Use pnpm as the package manager, and never npm."],
@@ -287,3 +289,37 @@ def test_checks_stay_in_memory_if_the_disk_has_no_room_to_note_them(wide, monkey
     with wide.memory("ada") as memory:
         assert any(hit.cautions for hit in memory.retrieve("staging database", explain=True))
     assert not list(tmp_path.glob("server/mirrors/*/cache/checks-*"))
+
+
+def test_a_question_starts_over_if_a_rival_is_forgotten_meanwhile(wide, monkeypatch):
+    real, forgetters = findings.Findings.written_at, ["bo"]
+
+    def written_at(self, rival):
+        if forgetters:
+            with wide.memory(forgetters.pop()) as memory:
+                memory.forget(memory.list(search="staging database")[0].id)
+        return real(self, rival)
+
+    with wide.memory("ada") as memory:
+        assert any(hit.cautions for hit in memory.retrieve("staging database", explain=True))
+        monkeypatch.setattr(findings.Findings, "written_at", written_at)
+        assert not any(hit.cautions for hit in memory.retrieve("staging database", explain=True))
+
+
+@pytest.mark.parametrize("step", ["take_role", "view_of"])
+def test_a_request_goes_again_if_a_deleted_contexts_files_go_under_it(company, monkeypatch, step):
+    owner = pull if step == "take_role" else role_views.RoleViews
+    real, doomed = getattr(owner, step), ["+crew/ops"]
+
+    def interrupted(*arguments):
+        if doomed:
+            company.call("ada", "delete_context", context=doomed.pop())
+            raise FileNotFoundError
+        return real(*arguments)
+
+    company.call("ada", "set_role", context="+crew/ops", markdown="")
+    monkeypatch.setattr(owner, step, interrupted)
+    with company.memory("cy") as memory:
+        assert memory.retrieve("xylocarp")
+        assert not doomed
+        assert "+crew/ops" not in {each.context for each in memory.list()}

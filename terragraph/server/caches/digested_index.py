@@ -13,6 +13,7 @@ from terragraph.graph.index import Index, reading
 from terragraph.graph.passage_index import PassageIndex
 from terragraph.graph.postings import Postings, union
 from terragraph.graph.records import Record, Records
+from terragraph.model.events import is_forgotten
 from terragraph.model.memory import Memory
 from terragraph.server.caches.digest import Rows, is_left_out
 from terragraph.store.contexts import Context
@@ -69,6 +70,9 @@ class DigestedIndex(Index):
         with self.borrowed() as index, reading([index]):
             return question(index)
 
+    def is_behind(self) -> bool:
+        return bool(self.ask(lambda index: index.version and index.version[1]) != self.rows.version)
+
     def start_over(self) -> NoReturn:
         self._lender.drop_digest(self.context)
         raise CacheResetError
@@ -110,7 +114,11 @@ class _Records(Records):
         return super().at(rows) if rows else {}
 
     def by_id(self, ids: Iterable[str]) -> dict[str, Record]:
-        return super().by_id(known) if (known := self._possible(ids)) else {}
+        found = super().by_id(known) if (known := self._possible(ids)) else {}
+        # The caller may have found one of them alive in the digest.
+        if any(is_forgotten(each.events) for each in found.values()) and self._index.is_behind():
+            self._index.start_over()
+        return found
 
     def rows_of(self, ids: Iterable[str]) -> BitMap:
         return super().rows_of(known) if (known := self._possible(ids)) else BitMap()

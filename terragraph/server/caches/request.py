@@ -48,6 +48,8 @@ class Source(Protocol):
 
     def drop_digest(self, context: Context) -> None: ...
 
+    def drop_deleted(self) -> bool: ...
+
 
 class TeamCaches(Caches):
     views: "TeamViews"
@@ -83,6 +85,9 @@ class TeamCaches(Caches):
 
     def drop_digest(self, context: Context) -> None:
         self.source.drop_digest(context)
+
+    def drop_deleted(self) -> bool:
+        return self.source.drop_deleted()
 
     def digested(self, contexts: list[Context]) -> list[Index]:
         indexes: list[Index] = []
