@@ -88,6 +88,9 @@ class Database:
     def check_health(self) -> None:
         with self.transaction() as connection:
             connection.execute(select(schema.installation))
+            is_read_only = select(func.current_setting("transaction_read_only") == "on")
+            if not self.is_sqlite and connection.scalar(is_read_only):
+                raise ServerError("The server's database is read-only. Tell its administrator.")
 
     def wipe_leftovers(self) -> None:
         """Moving rows between SQLite's pages can leave copies of erased ones."""

@@ -219,3 +219,13 @@ def test_a_change_too_large_for_the_room_left_says_so(small_team):
         small_team.service.database.transaction(writes=True) as connection,
     ):
         fill(connection)
+
+
+def test_health_fails_while_postgresql_is_read_only(postgres_url, tmp_path):
+    name = postgres_url.rpartition("/")[2]
+    with closing(Team(postgres_url, tmp_path)) as team:
+        assert team.http().get("/health").status_code == 200
+        with team.service.database.transaction() as opened:
+            opened.execute(text(f"ALTER DATABASE {name} SET default_transaction_read_only = on"))
+        team.service.database.engine.dispose()
+        assert team.http().get("/health").status_code == 503
