@@ -1,16 +1,19 @@
 """What a lesson would do before it is taught, and what has been taught."""
 
+import os
 from typing import NamedTuple
 
-from terragraph.disk.files import PathLike
+from terragraph.disk.files import PathLike, read_text
 from terragraph.graph.cooccurrence import Graph
 from terragraph.graph.index import reading
 from terragraph.memories.find import locate, newest, row_filter
 from terragraph.model.memory import Memory
 from terragraph.roles.removal import own_folders
-from terragraph.thesaurus.concept import AUTHORED, SOFTWARE, Concept, name_key
-from terragraph.thesaurus.folder import Compiled
+from terragraph.thesaurus.concept import AUTHORED, CARRIED_FILE, SOFTWARE, Concept, name_key
+from terragraph.thesaurus.folder import MAX_FILE_BYTES, Compiled
+from terragraph.thesaurus.markdown_reader import read_concepts
 from terragraph.thesaurus.matcher import key_of
+from terragraph.thesaurus.role_finder import SERVER
 from terragraph.thesaurus.text import is_word
 from terragraph.workspace.workspace import Workspace
 
@@ -56,11 +59,20 @@ def effect_of(
 
 def taught_to(workspace: Workspace, role: PathLike | None) -> tuple[Concept, ...]:
     """Sections of one name are one concept."""
-    view, _ = workspace.upkeep.run_for(role)
-    own, merged = own_folders(workspace, view.role, with_files=True), dict[str, Concept]()
-    for folder in (each for each in view.thesaurus.folders if each.path in own):
-        for concept in folder.concepts():
-            first = merged.setdefault(key := name_key(concept.name), concept)
-            terms = {name_key(term): term for term in (*first.synonyms, *concept.synonyms)}
-            merged[key] = first._replace(synonyms=tuple(terms.values()))
+    merged: dict[str, Concept] = {}
+    for concept in _sections(workspace, role):
+        first = merged.setdefault(key := name_key(concept.name), concept)
+        terms = {name_key(term): term for term in (*first.synonyms, *concept.synonyms)}
+        merged[key] = first._replace(synonyms=tuple(terms.values()))
     return tuple(merged[key] for key in sorted(merged))
+
+
+def _sections(workspace: Workspace, role: PathLike | None) -> list[Concept]:
+    if (found := workspace.views.role(role)).origin == SERVER:
+        # A view of each context's role would go through all the other contexts.
+        path = os.path.join(str(found.path), CARRIED_FILE)
+        text = read_text(path, MAX_FILE_BYTES) if os.path.exists(path) else ""
+        return read_concepts(text, path, None)
+    view, _ = workspace.upkeep.run_for(role)
+    own = own_folders(workspace, view.role, with_files=True)
+    return [c for each in view.thesaurus.folders if each.path in own for c in each.concepts()]
