@@ -71,8 +71,13 @@ class Database:
                 yield opened
         except DBAPIError as error:
             _log.error("The database failed: %s", str(error.orig).partition("\n")[0])
-            if getattr(error.orig, "sqlstate", None) == _POSTGRES_DISK_FULL:
+            code = getattr(error.orig, "sqlite_errorcode" if self.is_sqlite else "sqlstate", 0)
+            if code in (_POSTGRES_DISK_FULL, sqlite3.SQLITE_FULL):
                 self._full_until = time.monotonic() + _SECONDS_THOUGHT_FULL
+                raise ServerError(
+                    "The database's disk is too full for this change. Tell the server's "
+                    "administrator. To make room, forget a few memories at a time."
+                ) from error
             raise ServerError("The server's database does not answer. Try again later.") from error
 
     @property
@@ -83,6 +88,9 @@ class Database:
     def check_health(self) -> None:
         with self.transaction() as connection:
             connection.execute(select(schema.installation))
+            is_read_only = select(func.current_setting("transaction_read_only") == "on")
+            if not self.is_sqlite and connection.scalar(is_read_only):
+                raise ServerError("The server's database is read-only. Tell its administrator.")
 
     def wipe_leftovers(self) -> None:
         """Moving rows between SQLite's pages can leave copies of erased ones."""

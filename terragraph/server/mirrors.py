@@ -25,6 +25,7 @@ from terragraph.server.caches.digests import Digests
 from terragraph.server.caches.loans import Loans
 from terragraph.server.caches.request import TeamCaches, TeamUpkeep
 from terragraph.server.caches.shelf import Shelf
+from terragraph.server.caches.traces import discard_traces
 from terragraph.server.database import Database
 from terragraph.server.quota import check_quota
 from terragraph.server.reserve import Reserve
@@ -38,6 +39,7 @@ from terragraph.sync.pull import catch_up
 from terragraph.thesaurus.concept import Concept, ConceptKind
 from terragraph.thesaurus.markdown_writer import render
 from terragraph.thesaurus.role_finder import Role
+from terragraph.thesaurus.stems import DEFAULT_LANGUAGE
 from terragraph.workspace.protocols import Writer
 from terragraph.workspace.workspace import Workspace, operation
 
@@ -45,6 +47,8 @@ MIRRORS_FOLDER = "contexts"
 # More contexts than this are read through their digests.
 MAX_NARROW_VIEW = 16
 NOBODY = ServerUser("", is_admin=False, is_disabled=False)
+# A context that is deleted during a request is empty for the rest of it.
+_NO_ROLE = {"authored": "", "supplied": "", "language": DEFAULT_LANGUAGE, "version": ""}
 _log = logging.getLogger("terragraph")
 
 
@@ -110,6 +114,7 @@ class Mirrors:
         self.shared = shared
         self.user = user
         self.has_erased = False
+        self._has_written = False
         self._only = only
         self._connection: Connection | None = None
         self._latest: dict[str, ServerContext] = {}
@@ -127,7 +132,25 @@ class Mirrors:
         """Take up the user's rights, and the database's contents, as they are now."""
         with self.caller() as caller:
             readable = [each for each in caller.contexts if self._only in (None, each.id)]
-        self._bring_into_view(readable)
+        try:
+            self._bring_into_view(readable)
+        except (StorageError, OSError):
+            if not self._has_lost_context():
+                raise
+            self.refresh()
+
+    def drop_deleted(self) -> bool:
+        """A deleted context's files go at once. A call that has written must not go again."""
+        if self._has_written or not self._has_lost_context():
+            return False
+        self.refresh()
+        return True
+
+    def _has_lost_context(self) -> bool:
+        if self._connection or self.user is NOBODY:
+            return False
+        with self.caller() as caller:
+            return bool(self._latest.keys() - {each.id for each in caller.contexts})
 
     def _bring_into_view(self, readable: list[ServerContext]) -> None:
         self.workspace.views.forget()
@@ -165,6 +188,7 @@ class Mirrors:
 
     def _empty(self, context: Context) -> None:
         """Erasing needs room for a copy of the log. Fetching the log afresh needs none."""
+        discard_traces(self._location, [context.server_id])
         with context.log().lock():
             for entry in list(os.scandir(context.folder)):
                 if entry.is_dir():
@@ -205,6 +229,7 @@ class Mirrors:
         finally:
             self._connection = None
         if writes:
+            self._has_written = True
             self._follow_commit()
 
     def _follow_commit(self) -> None:
@@ -223,7 +248,7 @@ class Mirrors:
     def _read(self, action: str, /, *, context: str, cursor: str = "", sent: str = "") -> Any:
         with self.caller() as caller:
             if action == "role":
-                return carried_roles.stored(caller.connection, context)
+                return carried_roles.stored(caller.connection, context) or _NO_ROLE
             return journal.page(caller.connection, context, cursor, sent)
 
 

@@ -8,10 +8,12 @@ from typing import Any, NoReturn, Protocol
 from pyroaring import BitMap
 
 from terragraph.disk.cache import Cache, CacheResetError
+from terragraph.graph import facets
 from terragraph.graph.index import Index, reading
 from terragraph.graph.passage_index import PassageIndex
 from terragraph.graph.postings import Postings, union
 from terragraph.graph.records import Record, Records
+from terragraph.model.events import is_forgotten
 from terragraph.model.memory import Memory
 from terragraph.server.caches.digest import Rows, is_left_out
 from terragraph.store.contexts import Context
@@ -68,6 +70,9 @@ class DigestedIndex(Index):
         with self.borrowed() as index, reading([index]):
             return question(index)
 
+    def is_behind(self) -> bool:
+        return bool(self.ask(lambda index: index.version and index.version[1]) != self.rows.version)
+
     def start_over(self) -> NoReturn:
         self._lender.drop_digest(self.context)
         raise CacheResetError
@@ -109,13 +114,29 @@ class _Records(Records):
         return super().at(rows) if rows else {}
 
     def by_id(self, ids: Iterable[str]) -> dict[str, Record]:
-        return super().by_id(known) if (known := self._possible(ids)) else {}
+        found = super().by_id(known) if (known := self._possible(ids)) else {}
+        # The caller may have found one of them alive in the digest.
+        if any(is_forgotten(each.events) for each in found.values()) and self._index.is_behind():
+            self._index.start_over()
+        return found
 
     def rows_of(self, ids: Iterable[str]) -> BitMap:
         return super().rows_of(known) if (known := self._possible(ids)) else BitMap()
 
     def ages(self, rows: BitMap, count: int | None) -> list[tuple[str, int]]:
         return super().ages(rows, count) if rows else []
+
+    def ids_at(self, rows: Iterable[int]) -> list[str]:
+        return super().ids_at(listed) if (listed := list(rows)) else []
+
+    def ids_starting(self, prefix: str, limit: int) -> list[str]:
+        contents = self._index.rows.contents
+        is_possible = not contents or any(each.startswith(prefix) for each in contents.ids)
+        return super().ids_starting(prefix, limit) if is_possible else []
+
+    def created_between(self, start: str, end: str) -> BitMap:
+        is_possible = self._index.postings.days(facets.CREATED, start[:10], end[:10])
+        return super().created_between(start, end) if is_possible else BitMap()
 
     def containing(self, rows: BitMap, search: str) -> BitMap:
         found: BitMap = self._index.ask(lambda index: index.records.containing(rows, search))
@@ -140,6 +161,12 @@ class _Postings(Postings):
             return super().facets_starting(prefix)
         found = self._contents.facets
         return {key[len(prefix) :]: found[key] for key in found if key.startswith(prefix)}
+
+    def days(self, prefix: str, first: str, last: str) -> BitMap:
+        if not self._contents:
+            return super().days(prefix, first, last)
+        found = self.facets_starting(prefix)
+        return union([found[day] for day in found if first <= day <= last])
 
     def lengths(self, language: str) -> list[tuple[float, BitMap]]:
         return self._index.rows.lengths
