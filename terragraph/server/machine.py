@@ -4,7 +4,7 @@ import os
 import shutil
 import time
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, nullcontext
 from functools import cached_property
 
 from sqlalchemy import select
@@ -49,7 +49,8 @@ class Machine:
         with self._mirrors(user, only) as mirrors:
             with storage_errors("update a mirror"):
                 mirrors.refresh()
-            yield mirrors.workspace
+            with self._shared.shelf.wide_view() if mirrors.is_wide else nullcontext():
+                yield mirrors.workspace
 
     def check_health(self) -> None:
         """Raises an error unless a memory could be saved and read."""

@@ -5,8 +5,6 @@ from array import array
 from collections.abc import Sequence
 from typing import Any
 
-import simsimd
-
 _LARGEST = 127
 
 
@@ -50,6 +48,8 @@ def _scaled(column: "memoryview[Any]", factor: float) -> bytes:
 
 
 def _pairwise(first: Any, second: Any, metric: Any, result_type: Any = "float64") -> Any:
+    import simsimd
+
     # simsimd's `out=` would be quicker, but it miscounts references to None and crashes Python.
     result: Any = simsimd.cdist(first, second, metric, out_dtype=result_type)
     return memoryview(result)

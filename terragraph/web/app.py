@@ -4,6 +4,7 @@ import asyncio
 import os
 from collections.abc import Awaitable, Callable
 from functools import partial
+from http import HTTPStatus
 
 from starlette.applications import Starlette
 from starlette.concurrency import run_in_threadpool
@@ -112,4 +113,6 @@ class _Pages:
         else:
             assert isinstance(error, HTTPException)
             status, message = error.status_code, f"{error.detail}."
+            if status == HTTPStatus.METHOD_NOT_ALLOWED:
+                message = "This address only takes a form, and nothing was changed."
         return HTMLResponse(templates.get_template("error.html").render(message=message), status)

@@ -23,6 +23,7 @@ from terragraph.web.sites import OwnSite
 DEFAULT_PORT = 8377
 _LOOPBACK = "127.0.0.1"
 _SYNC_SECONDS, _TENDING_SECONDS = 60, 5
+_COLLECTING = (200_000, 2, 2)
 _OPEN_FILES = 8_192
 _M_ARENA_MAX = -8
 
@@ -69,6 +70,8 @@ def serve_team(
         announce(url or f"http://{f'[{host}]' if ':' in host else host}:{port}")
         # Otherwise every few requests wait while the collector goes through all the libraries.
         gc.freeze()
+        # The command line's setting would keep finished requests in memory for long.
+        gc.set_threshold(*_COLLECTING)
         _run(app, listener, service.machine.tend, _TENDING_SECONDS)
 
 

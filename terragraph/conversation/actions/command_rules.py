@@ -7,7 +7,6 @@ memory counts if one of its sentences names the command's own concepts together.
 import re
 from collections.abc import Iterator
 from functools import cached_property, partial
-from typing import NamedTuple
 
 from pyroaring import BitMap
 
@@ -46,13 +45,6 @@ _SENTENCE_END = r"(?<=[.?!;])\s|(?<![:*\n])\n"
 _OPTION_OR_PATH = r"(?<![\w-])-[\w-]+|[\w.-]*/[\w./@-]*"
 
 
-class _Word(NamedTuple):
-    """`keys` are its own and its synonyms'. There are none if it is no concept of the role."""
-
-    keys: frozenset[str] = frozenset()
-    weight: float = 0
-
-
 class _Action:
     """A program and its verb, such as `git push`. `others` are the rest of its names."""
 
@@ -68,15 +60,11 @@ class _Action:
             self._key(" ".join(self._spelled[:length]))
             for length in range(verb_at + 2, len(self._spelled) + 1)
         ]
-        self._program = self._word(step.program, wide=not verb_at)
-        self._verb = self._word(self._verb_text)
-        least = _MIN_VERB_WEIGHT if len(self._program.keys) > 1 else _MIN_PROGRAM_WEIGHT
-        is_general = step.program in _GENERAL_PROGRAMS
-        is_rare = self._program.weight >= least or step.program == "sudo"
-        self._is_telling = is_rare and not is_general
+        self._program = self._keys_of(step.program, wide=not verb_at)
+        self._verb = self._keys_of(self._verb_text)
         options = [each for each in step.arguments if re.fullmatch(r"--[\w-]{3,40}", each)]
         others = [*names[verb_at + 1 :], *(each[2:] for each in options[:_MAX_NAMES])]
-        self._others = frozenset(k for each in others for k in self._word(each, wide=False).keys)
+        self._others = frozenset(k for each in others for k in self._keys_of(each, wide=False))
         self._lone: frozenset[str] = frozenset()
 
     def candidates(self, allowed: dict[Index, BitMap]) -> Iterator[tuple[Index, BitMap]]:
@@ -86,19 +74,21 @@ class _Action:
             tokeniser = self._thesaurus.tokeniser
             return {i: i.postings.holding(keys, tokeniser) & allowed[i] for i in allowed}
 
-        program, verb, others = rows(self._program.keys), rows(self._verb.keys), rows(self._others)
+        program, verb, others = rows(self._program), rows(self._verb), rows(self._others)
         for index in allowed:
             yield index, verb[index] & program[index] & others[index]
             yield index, verb[index] & program[index]
             yield index, (verb[index] | program[index]) & others[index]
-        for word, found, is_telling in (
-            (self._program, program, self._is_telling),
-            (self._verb, verb, self._verb.weight >= _MIN_VERB_WEIGHT),
+        if (
+            any(program.values())
+            and self._is_telling
+            and (_are_few(program) or not self._verb_text)
         ):
-            is_rare = sum(map(len, found.values())) <= _MAX_WITH_A_LONE_WORD
-            if is_telling and (is_rare or not self._verb_text):
-                self._lone |= word.keys
-                yield from found.items()
+            self._lone |= self._program
+            yield from program.items()
+        if _are_few(verb) and self._weight(self._verb_text) >= _MIN_VERB_WEIGHT:
+            self._lone |= self._verb
+            yield from verb.items()
 
     def closeness(self, title: str, text: str) -> int:
         """0 if no sentence is about it. Call it after `candidates`."""
@@ -109,16 +99,23 @@ class _Action:
         return best if best >= _QUOTED or len(text) <= _SHORT_CHARACTERS else 0
 
     @cached_property
+    def _is_telling(self) -> bool:
+        """Whether the program's name says what the command is about."""
+        name, has_synonyms = self._spelled[0], len(self._program) > 1
+        least = _MIN_VERB_WEIGHT if has_synonyms else _MIN_PROGRAM_WEIGHT
+        return name == "sudo" or (name not in _GENERAL_PROGRAMS and self._weight(name) >= least)
+
+    @cached_property
     def _matcher(self) -> Matcher:
-        return Matcher({*self._phrases, *self._program.keys, *self._verb.keys, *self._others})
+        return Matcher({*self._phrases, *self._program, *self._verb, *self._others})
 
     def _score(self, title: str, sentence: str) -> int:
         matcher, tokens_of = self._matcher, self._thesaurus.tokeniser.joined_tokens
         if not (held := matcher.keys_in(tokens_of(sentence))):
             return 0
         is_rule = bool(re.search(_IS_A_RULE, f"{title} {sentence}"))
-        has_other, has_verb = bool(held & self._others), bool(held & self._verb.keys)
-        has_program = self._is_telling and bool(held & self._program.keys)
+        has_other, has_verb = bool(held & self._others), bool(held & self._verb)
+        has_program = self._is_telling and bool(held & self._program)
         if phrases := len(held.intersection(self._phrases)):
             return _QUOTED + 2 * phrases + has_other + is_rule
         if not is_rule or self._shows_another_use(sentence):
@@ -139,14 +136,21 @@ class _Action:
     def _key(self, text: str) -> str:
         return key_of(self._thesaurus.tokeniser.tokens(text))
 
-    def _word(self, text: str, *, wide: bool = True) -> _Word:
+    def _weight(self, text: str) -> float:
+        table = self._thesaurus.table
+        return table.weight_of(self._key(text).split()) if table else 1
+
+    def _keys_of(self, text: str, *, wide: bool = True) -> frozenset[str]:
+        """Its key and its synonyms'. There are none if it is no concept of the role."""
         if not (key := self._key(text)):
-            return _Word()
-        concepts, table = self._thesaurus.named(text), self._thesaurus.table
+            return frozenset()
+        concepts = self._thesaurus.named(text)
         synonyms = {k for each in concepts if wide and each.kind != LEARNED for k in each.keys}
-        if not table:
-            return _Word(frozenset({key, *synonyms}), 1) if concepts else _Word()
-        return _Word(frozenset({key, *synonyms}), table.weight_of(key.split()))
+        return frozenset({key, *synonyms} if concepts or self._thesaurus.table else ())
+
+
+def _are_few(rows: dict[Index, BitMap]) -> bool:
+    return 0 < sum(map(len, rows.values())) <= _MAX_WITH_A_LONE_WORD
 
 
 @operation

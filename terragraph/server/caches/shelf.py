@@ -3,7 +3,7 @@
 import threading
 from collections import OrderedDict
 from collections.abc import Callable, Hashable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from typing import Any, TypeAlias, TypeVar
 
 from terragraph.disk.cache import Cache
@@ -15,12 +15,14 @@ from terragraph.thesaurus.lexicon import Lexicon
 Shelved: TypeAlias = Index | ConceptFolder | Cache | Lexicon
 Item = TypeVar("Item", bound=Shelved)
 
-# An open file counts for as much as it can hold, so this also means at most 700 files.
-MAX_BYTES = 70_000_000
+# An open file counts for as much as it can hold, so this also means at most 500 files.
+MAX_BYTES = 50_000_000
 _FILE_BYTES, _LEXICON_BYTES = 100_000, 2_000_000
 # Only so many requests at once may each hold more files than this.
 FEW_FILES, _MAX_GREEDY = 80, 2
-_GREEDY_WAIT_SECONDS = 30
+# And only so many may each hold the joined index of a wide view.
+_MAX_WIDE = 4
+_WAIT_SECONDS = 30
 
 
 class Shelf:
@@ -31,6 +33,7 @@ class Shelf:
         self._idle: OrderedDict[Hashable, list[tuple[Any, int]]] = OrderedDict()
         self._bytes = 0
         self._greedy = threading.Semaphore(_MAX_GREEDY)
+        self._wide = threading.Semaphore(_MAX_WIDE)
 
     def take(self, key: Hashable, make: Callable[[], Item]) -> Item:
         with self._lock:
@@ -49,14 +52,11 @@ class Shelf:
             while self._bytes > MAX_BYTES:
                 _close(self._pop(next(iter(self._idle))))
 
-    @contextmanager
-    def many_files(self) -> Iterator[None]:
-        if not self._greedy.acquire(timeout=_GREEDY_WAIT_SECONDS):
-            raise ServerError("The server is too busy. Try again later.")
-        try:
-            yield
-        finally:
-            self._greedy.release()
+    def many_files(self) -> AbstractContextManager[None]:
+        return _one_of(self._greedy)
+
+    def wide_view(self) -> AbstractContextManager[None]:
+        return _one_of(self._wide)
 
     def sweep(self, *, has_room: bool) -> None:
         """Let go of deleted files, which can hold erased text, and of what a full disk left."""
@@ -81,6 +81,16 @@ class Shelf:
         if not self._idle[key]:
             del self._idle[key]
         return item
+
+
+@contextmanager
+def _one_of(permits: threading.Semaphore) -> Iterator[None]:
+    if not permits.acquire(timeout=_WAIT_SECONDS):
+        raise ServerError("The server is too busy. Try again later.")
+    try:
+        yield
+    finally:
+        permits.release()
 
 
 def _cache_of(item: Shelved) -> Cache | None:
