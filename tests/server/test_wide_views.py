@@ -4,7 +4,7 @@ import errno
 import os
 import shutil
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
+from contextlib import ExitStack, closing
 
 import pytest
 from conftest import all_bytes
@@ -194,7 +194,7 @@ def test_more_users_open_no_more_files_than_the_shelf_holds(company, monkeypatch
 
 def test_only_a_few_requests_at_once_hold_many_files(database_url, tmp_path, monkeypatch):
     monkeypatch.setattr(loans, "FEW_FILES", 1)
-    monkeypatch.setattr(shelf, "_GREEDY_WAIT_SECONDS", 0)
+    monkeypatch.setattr(shelf, "_WAIT_SECONDS", 0)
     team = Team(database_url, tmp_path)
     team.stop()
     with team.memory("root") as first, team.memory("root") as second:
@@ -205,6 +205,17 @@ def test_only_a_few_requests_at_once_hold_many_files(database_url, tmp_path, mon
     with team.memory("root") as memory:
         assert not memory.retrieve("herons")
     team.service.close()
+
+
+def test_only_a_few_requests_at_once_hold_a_wide_view(wide, monkeypatch):
+    monkeypatch.setattr(shelf, "_WAIT_SECONDS", 0)
+    with ExitStack() as requests:
+        for _ in range(4):
+            requests.enter_context(wide.memory("ada"))
+        with pytest.raises(terragraph.ServerError, match="too busy"):
+            requests.enter_context(wide.memory("ada"))
+    with wide.memory("ada") as memory:
+        assert memory.retrieve("herons")
 
 
 @pytest.mark.parametrize("narrowest", [1, 16])
