@@ -58,6 +58,12 @@ class Delivery:
             note = Notes(self._workspace, self._states, self._key).text()
         note = note.encode()[: min(_MAX_NOTE_BYTES, budget // 3)].decode(errors="ignore")
         text, pinned = for_briefing(self._workspace, self.audience("", budget), note)
+        if not self._catching_up:
+            # Copilot runs the hooks of the start and of the first prompt at the same time.
+            with self._states.changing(self._key) as state:
+                is_first, state.owes_briefing = state.owes_briefing, False
+            if not is_first:
+                return Injection()
         self.note_given(
             event, {m.id: (m.updated_at, "pinned") for m in pinned}, "", is_briefing=True
         )

@@ -8,6 +8,7 @@ import pytest
 from conftest import commit_all, git, write
 
 from terragraph import AccessError
+from terragraph.conversation import delivery
 from terragraph.disk.files import locked
 
 RULES = {
@@ -68,6 +69,20 @@ def test_a_repeated_command_gets_a_new_rule_and_all_again_after_a_compaction(mem
     assert conversation.rules_for_command("git push").text.count("<memory ") == 1
     conversation.compacted()
     assert conversation.rules_for_command("git push").text.count("<memory ") == 2
+
+
+def test_of_two_hooks_that_run_at_once_only_one_gives_the_briefing(memory, monkeypatch):
+    memory.capture("Sign every release.", pinned=True)
+    render, given = delivery.for_briefing, []
+
+    def with_a_prompt_meanwhile(*arguments):
+        monkeypatch.setattr(delivery, "for_briefing", render)
+        given.append(memory.conversation("one").prompt("Hello.").text)
+        return render(*arguments)
+
+    monkeypatch.setattr(delivery, "for_briefing", with_a_prompt_meanwhile)
+    given.append(memory.conversation("one").start().text)
+    assert "".join(given).count("Sign every release.") == 1
 
 
 def test_under_a_strict_role_only_its_concepts_lead_to_a_rule(memory, make_role, root):

@@ -128,7 +128,10 @@ def test_the_pinned_rules_return_after_a_compaction(user):
     save(user, "Sign every release.", "LARCH", "--pin")
     user.says(CHORES, user.create("a.txt"))
     turn = user.compacts()
-    assert "This conversation so far" in turn.requests[-1].partition(SUMMARY)[2]
+    before, summary, after = turn.requests[-1].partition(SUMMARY)
+    assert summary
+    # Copilot puts the text from a start before the whole history.
+    assert "This conversation so far" in (before + after if isinstance(user, Copilot) else after)
     assert "LARCH" in turn.requests[-1]
     assert "- a.txt" in turn.requests[-1]
 

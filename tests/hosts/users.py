@@ -251,7 +251,10 @@ class Copilot(User):
         write(self.home / ".copilot" / "config.json", {"trustedFolders": [str(self.project)]})
 
     def command(self, prompt, resume, approving):
-        options = [*["--allow-all-tools"] * approving, *["--continue"] * resume]
+        options = [
+            *["--allow-all-tools", "--allow-all-paths"] * approving,
+            *["--continue"] * resume,
+        ]
         return [PROGRAMS / "copilot", *options, "--prompt", prompt]
 
     def shell(self, command):
