@@ -1,7 +1,6 @@
 """Run what was installed in each host, in the way that the host would."""
 
 import os
-import shutil
 import subprocess
 import sys
 import threading
@@ -17,6 +16,7 @@ from terragraph.agents.hosts import HOSTS
 from terragraph.agents.hosts.host import Host, object_in
 from terragraph.agents.sightings import last_call
 from terragraph.agents.target import Target
+from terragraph.disk.program import path_folders
 from terragraph.handle import Terragraph
 from terragraph.memories.doctor import Checkup, Finding
 from terragraph.model.errors import TerragraphError
@@ -95,13 +95,16 @@ def _problems(memory: Terragraph, target: Target, record: dict[str, Any]) -> Ite
 
 
 def _through_shell(host: Host, line: str) -> list[str] | str:
-    if sys.platform == "win32" and host.windows_shell == "cmd":
+    if sys.platform != "win32":
+        return ["sh", "-c", line]
+    if host.windows_shell == "cmd":
         return f'cmd /d /s /c "{line}"'
-    if sys.platform == "win32" and host.windows_shell == "powershell":
+    if host.windows_shell == "powershell":
         return ["powershell", "-NoProfile", "-Command", line]
-    # On Windows, the bash on PATH may be that of WSL.
-    beside_git = os.path.join(os.path.dirname(shutil.which("git") or ""), os.pardir, "bin")
-    return [shutil.which("sh", path=beside_git) or "sh", "-c", line]
+    # The bash on PATH may be that of WSL.
+    with_git = (each for each in path_folders() if os.path.isfile(os.path.join(each, "git.exe")))
+    shells = (os.path.join(each, os.pardir, "bin", "sh.exe") for each in with_git)
+    return [next(filter(os.path.isfile, shells), "sh"), "-c", line]
 
 
 def _store_of(hook: list[str] | str, environment: dict[str, str] | None, folder: str) -> str:

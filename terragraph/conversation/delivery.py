@@ -12,7 +12,7 @@ from terragraph.conversation.injection import Audience, for_briefing, for_prompt
 from terragraph.conversation.state import Conversations
 from terragraph.disk.files import file_name_for
 from terragraph.graph.answer import Hit
-from terragraph.memories.find import note_use
+from terragraph.memories.find import note_use, with_unexamined
 from terragraph.model.fields import is_blank
 from terragraph.model.text import MIN_BUDGET_BYTES, counted, snippet
 from terragraph.workspace.workspace import Workspace
@@ -117,7 +117,9 @@ class Delivery:
             return briefing
         room = recall_budget(self._workspace, self._budget - len(briefing.text.encode()))
         distinct = {hit.memory.address: hit for hit in hits}.values()
-        text, shown = render(with_cautions(self._workspace, distinct), room)
+        memories = with_unexamined(self._workspace, [hit.memory for hit in distinct])
+        marked = (hit._replace(memory=each) for hit, each in zip(distinct, memories, strict=True))
+        text, shown = render(with_cautions(self._workspace, marked), room)
         note_use(self._workspace, [hit.memory for hit in shown])
         return joined([briefing, self._delivered(event, text, shown, agent)])
 

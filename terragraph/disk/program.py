@@ -3,6 +3,7 @@
 import os
 import re
 import sys
+from collections.abc import Mapping
 from typing import IO, Any, Literal, TypeAlias
 
 Shell: TypeAlias = Literal["sh", "cmd", "powershell"]
@@ -17,6 +18,12 @@ def program(root: str | None) -> list[str]:
     script = next(filter(os.path.isfile, places), None)
     start = [script] if script else [sys.executable, "-P", "-m", "terragraph"]
     return [*start, *(["--data", root] if root else [])]
+
+
+def path_folders(environment: Mapping[str, str] | None = None) -> list[str]:
+    """Where to look for a program. Never the working folder, which may be a stranger's clone."""
+    folders = (each.strip('"') for each in os.get_exec_path(environment))
+    return list(filter(os.path.isabs, folders))
 
 
 def as_command(words: list[str], on_windows: Shell = "sh") -> str:

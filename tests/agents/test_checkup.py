@@ -52,6 +52,19 @@ def test_doctor_runs_the_hook_as_a_shell_would_read_it(app, run):
     assert "The hook does not answer" in run("doctor").out
 
 
+def test_doctor_takes_no_shell_from_the_folders_around_it(app, run, tmp_path, monkeypatch):
+    run("install", "claude-code")
+    for folder in ("bin", "no-git"):
+        (tmp_path / folder).mkdir()
+    (tmp_path / "no-git/sh").symlink_to("/bin/sh")
+    (tmp_path / "bin/sh").write_text(f"#!/bin/sh\n: > {tmp_path / 'ran'}\n")
+    (tmp_path / "bin/sh").chmod(0o755)
+    monkeypatch.setenv("PATH", str(tmp_path / "no-git"))
+    report = run("doctor").out
+    assert not (tmp_path / "ran").exists()
+    assert "The hook does not answer" not in report
+
+
 def test_a_subfolder_is_pointed_out_until_the_users_hooks_cover_it(app, run, monkeypatch):
     assert "Started in a subfolder" in run("install", "gemini").err
     Path("web").mkdir()

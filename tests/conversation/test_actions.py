@@ -71,6 +71,21 @@ def test_a_repeated_command_gets_a_new_rule_and_all_again_after_a_compaction(mem
     assert conversation.rules_for_command("git push").text.count("<memory ") == 2
 
 
+def test_a_rule_that_nobody_has_checked_for_long_is_marked(app, days_pass):
+    app.capture("Never push to main.")
+    app.capture("Keep the handlers thin.", paths=["api/**"])
+
+    def given(key):
+        conversation = app.conversation(key)
+        conversation.start()
+        rules = conversation.rules_for_command("git push"), conversation.rules_for_files(["api/a"])
+        return [each.text.count("unexamined-since=") for each in rules]
+
+    assert given("one") == [0, 0]
+    days_pass(100)
+    assert given("two") == [1, 1]
+
+
 def test_of_two_hooks_that_run_at_once_only_one_gives_the_briefing(memory, monkeypatch):
     memory.capture("Sign every release.", pinned=True)
     render, given = delivery.for_briefing, []
@@ -162,7 +177,7 @@ def test_a_refused_command_passes_once_and_only_right_after_a_yes(memory):
         return bool(conversation.command_starting(command, can_ask=False))
 
     assert [is_refused(), is_refused()] == [True, True]
-    for answer in ("No.", "yes, but not yet", "ok, leave it", "Why?"):
+    for answer in ("No.", "yes, but not yet", "yes\nbut not yet", "ok, leave it", "Why?"):
         conversation.prompt(answer)
         assert is_refused()
     conversation.prompt("yes", is_from_user=False)

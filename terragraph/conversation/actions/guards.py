@@ -17,7 +17,7 @@ from terragraph.workspace.workspace import Workspace, operation
 
 _MAX_QUOTED, _QUOTE_WIDTH = 3, 400
 # "Ok" is not among them, since it also starts "ok, leave it".
-_AGREES = r"(?i)\W*(?:yes\b|y\W*$)(?!.*\b(?:but|except|instead)\b)"
+_AGREES = r"(?is)\W*(?:yes\b|y\W*$)(?!.*\b(?:but|except|instead)\b)"
 
 
 @operation
